@@ -25,16 +25,7 @@ holdfast_SOURCES = \
 	cli/top_sample.c cli/top_sample.h \
 	cli/verify.c
 
-# holdfast stress
-holdfast_SOURCES += \
-	cli/stress/command.c cli/stress/stress.h \
-	cli/stress/daemon.c cli/stress/daemon.h \
-	cli/stress/ids.c \
-	cli/stress/ledger.c cli/stress/ledger.h \
-	cli/stress/report.c cli/stress/report.h \
-	cli/stress/rounds.c \
-	cli/stress/supervisor.c \
-	cli/stress/worker.c cli/stress/worker.h
+include cli/stress/local.mk
 
 # holdfast bench. The library is shared with bench/.
 holdfast_SOURCES += cli/bench/command.c

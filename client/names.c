@@ -142,7 +142,7 @@ void names_shrink(hf_session *s, uint32_t keep)
         else
             names->chunks[kept++] = names->chunks[i];
         if (count == RELEASE_BATCH || i + 1 == names->chunk_count) {
-            chunks_release(&s->table.name_pool, surplus, count);
+            chunks_release(&s->table, &s->table.name_pool, surplus, count);
             count = 0;
         }
     }

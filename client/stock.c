@@ -273,7 +273,8 @@ static void shrink(hf_session *s, uint32_t keep)
             *link = batch->next;
             stock->capacity -= batch->size;
             stock->scarce -= batch->is_scarce;
-            chunks_release(&s->table.record_pool, batch->chunks, batch->size / CHUNK_RECORDS);
+            chunks_release(&s->table, &s->table.record_pool, batch->chunks,
+                           batch->size / CHUNK_RECORDS);
             batch_free(batch);
         } else {
             link = &batch->next;

@@ -13,13 +13,6 @@ libconfig_la_SOURCES = \
 	daemon/config/keys.c daemon/config/keys.h \
 	daemon/config/values.c daemon/config/values.h
 
-# The graph search, which the tests call in one process.
-noinst_LTLIBRARIES += libwaitgraph.la
-libwaitgraph_la_SOURCES = \
-	daemon/deadlock/waitgraph.c daemon/deadlock/waitgraph.h \
-	daemon/deadlock/waitgraph_plan.c \
-	daemon/deadlock/waitgraph_space.c daemon/deadlock/waitgraph_space.h
-
 bin_PROGRAMS += holdfastd
 holdfastd_CPPFLAGS = $(AM_CPPFLAGS) -DSYSCONFDIR='"$(sysconfdir)"'
 holdfastd_CFLAGS = $(AM_CFLAGS) $(LIBEVENT_CFLAGS) $(URCU_CFLAGS) $(SYSTEMD_CFLAGS) \
@@ -32,12 +25,6 @@ holdfastd_SOURCES = \
 	daemon/base/reply.c daemon/base/reply.h \
 	daemon/config/options.c daemon/config/options.h \
 	daemon/config/settings.c daemon/config/settings.h \
-	daemon/deadlock/capture.c daemon/deadlock/capture.h \
-	daemon/deadlock/chores.c daemon/deadlock/chores.h \
-	daemon/deadlock/detector.c daemon/deadlock/detector.h \
-	daemon/deadlock/pass.c daemon/deadlock/pass.h \
-	daemon/deadlock/recent.c daemon/deadlock/recent.h \
-	daemon/deadlock/text.c daemon/deadlock/text.h \
 	daemon/files/directory.c daemon/files/directory.h \
 	daemon/files/fault.c daemon/files/fault.h \
 	daemon/files/file_events.c daemon/files/file_events.h \
@@ -54,23 +41,8 @@ holdfastd_SOURCES = \
 	daemon/loop/reception.c daemon/loop/reception.h \
 	daemon/loop/reload.c daemon/loop/reload.h \
 	daemon/loop/server.c daemon/loop/server.h \
-	daemon/main.c \
-	daemon/report/blockers.c \
-	daemon/report/census.c daemon/report/census.h \
-	daemon/report/deadlocks.c \
-	daemon/report/handler.h \
-	daemon/report/intervene.c \
-	daemon/report/locks.c \
-	daemon/report/metrics.c \
-	daemon/report/output.c daemon/report/output.h \
-	daemon/report/query.c daemon/report/query.h \
-	daemon/report/sessions.c \
-	daemon/report/status.c \
-	daemon/report/table.c daemon/report/table.h \
-	daemon/report/verify.c \
-	daemon/report/waits.c daemon/report/waits.h \
-	daemon/steward/reaper.c daemon/steward/reaper.h \
-	daemon/steward/request.c daemon/steward/request.h \
-	daemon/steward/service.c daemon/steward/service.h \
-	daemon/steward/steward.c daemon/steward/steward.h \
-	daemon/steward/tenure.c daemon/steward/tenure.h
+	daemon/main.c
+
+include daemon/deadlock/local.mk
+include daemon/report/local.mk
+include daemon/steward/local.mk

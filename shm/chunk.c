@@ -90,7 +90,7 @@ int chunks_claim(const struct table *table, const struct pool *pool, struct clai
         length = run_length(chunks + i, count - i);
         error = table_back(pool->base + (size_t)chunks[i] * CHUNK_SIZE, length * CHUNK_SIZE);
         if (error < 0) {
-            chunks_release(pool, chunks, count);
+            chunks_release(table, pool, chunks, count);
             return error;
         }
     }
@@ -110,8 +110,10 @@ static bool is_worth_unbacking(const struct pool *pool, uint32_t first, size_t l
             first >= pool->first_shared + (pool->first_kept - pool->first_shared) / 16);
 }
 
-void chunks_release(const struct pool *pool, const uint32_t *chunks, size_t count)
+void chunks_release(const struct table *table, const struct pool *pool, const uint32_t *chunks,
+                    size_t count)
 {
+    (void)table;
     for (size_t i = 0; i < count; i++)
         SET(pool->owners[chunks[i]], GET(pool->owners[chunks[i]]) & ~CHUNK_READY);
     for (size_t i = 0, length = 1; i < count; i += length) {

@@ -42,7 +42,8 @@ int chunks_claim(const struct table *table, const struct pool *pool, struct clai
 
 /* Gives back chunks that nothing leads to. A slot's own chunk stays backed, for its next session.
  */
-void chunks_release(const struct pool *pool, const uint32_t *chunks, size_t count);
+void chunks_release(const struct table *table, const struct pool *pool, const uint32_t *chunks,
+                    size_t count);
 
 /* The first chunk after this one (0 to start) that a slot owns, ready or not; 0 at the end. */
 uint32_t chunk_next_owned(const struct table *table, const struct pool *pool, uint32_t slot,

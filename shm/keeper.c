@@ -119,12 +119,12 @@ void keeper_collect(struct keeper *keeper, const struct agent *agent)
             pool_owner(records, chunk) ? collect_records(keeper, agent, chunk, used_cells) : 0;
 
         if (used == 0)
-            chunks_release(records, &chunk, 1);
+            chunks_release(table, records, &chunk, 1);
         marks += used;
     }
     for (uint32_t chunk = 0; (chunk = next_chunk(table, names, chunk)) != 0;)
         if (!pool_owner(names, chunk) || !collect_cells(keeper, table, chunk, used_cells))
-            chunks_release(names, &chunk, 1);
+            chunks_release(table, names, &chunk, 1);
     SET(table->header->marks, marks);
     free(used_cells);
 }

@@ -123,7 +123,10 @@ struct slot {
     _Atomic uint64_t label[LABEL_SIZE / 8];
 
     _Atomic uint32_t moving; /* a note: a waiter that it has unlinked, to link it further ahead */
-    uint32_t spare[39];
+    uint32_t spare_word;
+    /* Equal to session if that session's library is of release 0.2 or later. */
+    _Atomic uint64_t new_library;
+    uint32_t spare[36];
 };
 
 /*
@@ -273,6 +276,9 @@ struct table_header {
     _Atomic uint32_t retired;    /* enum retirement */
     _Atomic uint32_t slots_used; /* every slot from here on is free */
     _Atomic uint32_t marks;      /* about how many keys are abandoned */
+    /* The rest of this cache line is zero until a daemon of release 0.2 or later fills it in. */
+    _Atomic uint32_t claim_timeout_ms; /* a tunable; 0: a waiter is never passed for being late */
+    _Atomic uint64_t chunk_cache;      /* the daemon thread that trims cached chunks; see chunk.h */
 
     _Alignas(64) _Atomic uint64_t waits; /* waits begun by sessions that held something */
     _Atomic uint32_t doorbell;           /* futex word */

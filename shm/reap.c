@@ -170,11 +170,11 @@ static void drop_chunks(const struct table *table, const struct pool *pool, uint
     for (uint32_t chunk = 0; (chunk = chunk_next_owned(table, pool, slot, chunk)) != 0;) {
         chunks[count++] = chunk;
         if (count == RELEASE_BATCH) {
-            chunks_release(pool, chunks, count);
+            chunks_release(table, pool, chunks, count);
             count = 0;
         }
     }
-    chunks_release(pool, chunks, count);
+    chunks_release(table, pool, chunks, count);
 }
 
 /* Whether a live session may be about to take over a latch that it saw the slot hold. */

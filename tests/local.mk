@@ -55,3 +55,10 @@ include tests/cli/local.mk
 include tests/deadlock/local.mk
 include tests/models/local.mk
 include tests/daemon/local.mk
+include tests/compat/local.mk
+include tests/connect/local.mk
+include tests/reaper/local.mk
+include tests/room/local.mk
+include tests/run/local.mk
+include tests/torture/local.mk
+include tests/waiters/local.mk

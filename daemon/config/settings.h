@@ -31,6 +31,7 @@ struct settings {
     struct geometry geometry;
     uint32_t max_locks_per_session; /* 0: half of the table's max_locks */
     uint32_t max_overtakes;
+    uint32_t claim_timeout_ms;    /* at least 1; 1000 by default */
     uint32_t deadlock_timeout_ms; /* at least 1; 2 by default */
     uint32_t log_lock_waits_ms;   /* 0: off; 1000 by default */
     bool fast_path;

@@ -161,6 +161,7 @@ void service_apply_settings(struct service *service)
     SET(tunables->max_locks_per_session,
         settings_session_limit(&settings, service->table->geometry.max_locks));
     SET(tunables->max_overtakes, settings.max_overtakes);
+    SET(service->table->header->claim_timeout_ms, settings.claim_timeout_ms);
     SET(tunables->fast_path, settings.fast_path);
     SET(tunables->long_wait_ms, settings.log_lock_waits_ms);
 }

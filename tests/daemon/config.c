@@ -16,8 +16,8 @@ TEST(check_prints_the_defaults)
     ck_assert_str_eq(check_text("")->out,
                      "max_sessions = 4096\nmax_locks = 4000000\nrelext_slots = 1024\n"
                      "xid_history = 64000000\nmax_locks_per_session = 2000000\nmax_overtakes = 16\n"
-                     "fast_path = on\ndeadlock_timeout = 2ms\nlog_lock_waits = 1s\n"
-                     "allow_users =\nallow_groups =\nmetrics_listen = off\n");
+                     "claim_timeout = 1s\nfast_path = on\ndeadlock_timeout = 2ms\n"
+                     "log_lock_waits = 1s\nallow_users =\nallow_groups =\nmetrics_listen = off\n");
 }
 
 static const char *const accepted[][2] = {

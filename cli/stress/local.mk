@@ -1,0 +1,9 @@
+holdfast_SOURCES += \
+	cli/stress/command.c cli/stress/stress.h \
+	cli/stress/daemon.c cli/stress/daemon.h \
+	cli/stress/ids.c \
+	cli/stress/ledger.c cli/stress/ledger.h \
+	cli/stress/report.c cli/stress/report.h \
+	cli/stress/rounds.c \
+	cli/stress/supervisor.c \
+	cli/stress/worker.c cli/stress/worker.h

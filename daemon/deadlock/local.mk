@@ -1,0 +1,14 @@
+holdfastd_SOURCES += \
+	daemon/deadlock/capture.c daemon/deadlock/capture.h \
+	daemon/deadlock/chores.c daemon/deadlock/chores.h \
+	daemon/deadlock/detector.c daemon/deadlock/detector.h \
+	daemon/deadlock/pass.c daemon/deadlock/pass.h \
+	daemon/deadlock/recent.c daemon/deadlock/recent.h \
+	daemon/deadlock/text.c daemon/deadlock/text.h
+
+# The graph search, which the tests call in one process.
+noinst_LTLIBRARIES += libwaitgraph.la
+libwaitgraph_la_SOURCES = \
+	daemon/deadlock/waitgraph.c daemon/deadlock/waitgraph.h \
+	daemon/deadlock/waitgraph_plan.c \
+	daemon/deadlock/waitgraph_space.c daemon/deadlock/waitgraph_space.h
