@@ -1,10 +1,12 @@
 #include "daemon/jobs/workers.h"
 
+#include "daemon/base/descriptor.h"
 #include "daemon/base/problem.h"
 #include "daemon/base/thread.h"
 #include "daemon/files/storage.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <time.h>
@@ -28,6 +30,8 @@ struct workers {
     const struct agent *agents;
     const struct registry *registry;
     struct problem outage;
+    struct roster roster; /* while there is no registry */
+    int liveness_fd;
     struct worker threads[WORKER_COUNT];
 };
 
@@ -38,6 +42,7 @@ struct workers *workers_new(int wake_fd)
     if (workers == NULL)
         return NULL;
     workers->wake_fd = wake_fd;
+    workers->liveness_fd = -1;
     workers->started_s = time(NULL);
     workers->last = &workers->first;
     pthread_mutex_init(&workers->mutex, NULL);
@@ -155,18 +160,44 @@ void workers_attach(struct workers *workers, const struct agent agents[WORKER_CO
     pthread_mutex_lock(&workers->mutex);
     workers->agents = agents;
     workers->registry = registry;
+    roster_deinit(&workers->roster);
     pthread_mutex_unlock(&workers->mutex);
 }
 
 void workers_detach(struct workers *workers, const char *outage)
 {
     pthread_mutex_lock(&workers->mutex);
+    if (workers->agents != NULL)
+        roster_take(&workers->roster, workers->registry, workers->agents->table->slot_count);
     workers->agents = NULL;
     workers->registry = NULL;
     problem_set(&workers->outage, "%s", outage);
     while (workers->table_users > 0)
         pthread_cond_wait(&workers->table_unused, &workers->mutex);
     pthread_mutex_unlock(&workers->mutex);
+}
+
+void workers_set_liveness(struct workers *workers, int liveness_fd)
+{
+    pthread_mutex_lock(&workers->mutex);
+    descriptor_close(&workers->liveness_fd);
+    workers->liveness_fd = fcntl(liveness_fd, F_DUPFD_CLOEXEC, 0);
+    pthread_mutex_unlock(&workers->mutex);
+}
+
+int workers_recall(const struct job_context *context, struct roster *roster)
+{
+    struct workers *workers = ((const struct worker *)context)->workers;
+    int fd;
+
+    pthread_mutex_lock(&workers->mutex);
+    fd = fcntl(workers->liveness_fd, F_DUPFD_CLOEXEC, 0);
+    if (roster != NULL && workers->agents != NULL)
+        roster_take(roster, workers->registry, workers->agents->table->slot_count);
+    else if (roster != NULL)
+        roster_copy(roster, &workers->roster);
+    pthread_mutex_unlock(&workers->mutex);
+    return fd;
 }
 
 void workers_stop(struct workers *workers)
@@ -188,6 +219,8 @@ void workers_free(struct workers *workers)
 {
     if (workers == NULL)
         return;
+    roster_deinit(&workers->roster);
+    descriptor_close(&workers->liveness_fd);
     pthread_cond_destroy(&workers->table_unused);
     pthread_cond_destroy(&workers->work);
     pthread_mutex_destroy(&workers->mutex);

@@ -3,6 +3,7 @@
 #define DAEMON_JOBS_WORKERS_H
 
 #include "daemon/jobs/job.h"
+#include "daemon/jobs/roster.h"
 
 enum {
     WORKER_COUNT = 8,
@@ -22,6 +23,15 @@ void workers_attach(struct workers *workers, const struct agent agents[WORKER_CO
 
 /* Gives later jobs this explanation instead, and waits for those that still use a table. */
 void workers_detach(struct workers *workers, const char *outage);
+
+/* Keeps a copy of the descriptor, which locks no byte, of the latest table's liveness file. */
+void workers_set_liveness(struct workers *workers, int liveness_fd);
+
+/*
+ * For a job: a copy of that descriptor, which is the caller's to close, or -1. Unless roster is
+ * NULL, it gets the sessions that the latest table had, even if that is out of service.
+ */
+int workers_recall(const struct job_context *context, struct roster *roster);
 
 /*
  * For a job whose peer is not reading: whether it must give up, because its table or the daemon is

@@ -51,6 +51,7 @@ static void put_node(const struct tree *tree, uint32_t slot, uint32_t depth)
 
     put_open(out, NULL, '{');
     put_client(out, node->client.session, node->client.pid, node->client.label);
+    put_bool(out, "kept", client_is_kept(&node->client));
     put_number(out, "depth", depth);
     put_number(out, "blocking", node->blocking);
     if (node->mode != 0)

@@ -9,8 +9,8 @@
 struct json_object;
 
 struct query {
-    const struct job_context *context; /* with a table in service */
-    const struct table *table;
+    const struct job_context *context;
+    const struct table *table; /* NULL only for the handlers that work without one */
     const struct peer *peer;
     struct json_object *request;
     enum message_status status;
@@ -49,6 +49,12 @@ void report_deadlocks(struct query *query);
  * listing thus keeps no worker from its other jobs.
  */
 void report_locks(struct query *query);
+
+/* What "sessions" gives without a table: those who keep a new one from being made. */
+void report_retired_sessions(struct query *query);
+
+/* The "device" and "inode" of the liveness file, by which the tool finds who has it open. */
+void query_liveness(struct query *query);
 
 /* Prometheus text. */
 void report_metrics(struct query *query);

@@ -1,5 +1,7 @@
 /* An operator's commands. */
+#include "daemon/base/descriptor.h"
 #include "daemon/base/log.h"
+#include "daemon/jobs/workers.h"
 #include "daemon/report/table.h"
 #include "protocol/text.h"
 #include "protocol/transport.h"
@@ -68,7 +70,7 @@ void query_process(struct query *query)
         query_fail(query, MESSAGE_STATE,
                    "the program of session %" PRIu64 " (pid %d) has exited or called exec. Its "
                    "locks last while a process has its descriptor from hf_keep_fd, as the command "
-                   "of 'holdfast run' does: end that process",
+                   "of 'holdfast run' does: end the processes that 'holdfast sessions' names",
                    client.session, client.pid);
         return;
     }
@@ -79,6 +81,21 @@ void query_process(struct query *query)
     put_nonzero(out, "must_map",
                 client.connected_s <= query->context->started_s ? agent->liveness.inode : 0);
     put_close(out, '}');
+}
+
+void query_liveness(struct query *query)
+{
+    CLOSED_ON_RETURN int fd = workers_recall(query->context, NULL);
+    struct stat file;
+
+    if (fstat(fd, &file) < 0) {
+        query_fail(query, MESSAGE_UNAVAILABLE, "the daemon has no liveness file; see its log");
+        return;
+    }
+    put_open(&query->out, NULL, '{');
+    put_number(&query->out, "device", file.st_dev);
+    put_number(&query->out, "inode", file.st_ino);
+    put_close(&query->out, '}');
 }
 
 static bool parse_key(struct query *query, const char *kind, const struct argument_bytes *text,

@@ -1,4 +1,5 @@
 holdfastd_SOURCES += \
+	daemon/jobs/roster.c daemon/jobs/roster.h \
 	daemon/report/blockers.c \
 	daemon/report/census.c daemon/report/census.h \
 	daemon/report/deadlocks.c \
@@ -8,6 +9,7 @@ holdfastd_SOURCES += \
 	daemon/report/metrics.c \
 	daemon/report/output.c daemon/report/output.h \
 	daemon/report/query.c daemon/report/query.h \
+	daemon/report/retired.c \
 	daemon/report/sessions.c \
 	daemon/report/status.c \
 	daemon/report/table.c daemon/report/table.h \

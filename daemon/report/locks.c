@@ -73,6 +73,7 @@ static void put_lock(struct query *query, const struct filter *filter, const str
     put_string(out, "mode", mode_name(record->mode));
     put_bool(out, "granted", !mark && record->state != RECORD_WAITING);
     put_client(out, lock->client.session, lock->client.pid, lock->client.label);
+    put_bool(out, "kept", client_is_kept(&lock->client));
     put_age(query, record);
     put_nonzero(out, "position", lock->position);
     put_bool(out, "abandoned", lock->abandoned);

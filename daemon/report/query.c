@@ -12,11 +12,19 @@
 static const struct {
     const char *command;
     void (*run)(struct query *query);
+    void (*run_without_table)(struct query *query);
 } handlers[] = {
-    {"status", report_status},     {"locks", report_locks},         {"sessions", report_sessions},
-    {"blockers", report_blockers}, {"deadlocks", report_deadlocks}, {"metrics", report_metrics},
-    {"cancel", query_cancel},      {"process", query_process},      {"clear", query_clear},
-    {"verify", query_verify},
+    {"status", report_status, NULL},
+    {"locks", report_locks, NULL},
+    {"sessions", report_sessions, report_retired_sessions},
+    {"blockers", report_blockers, NULL},
+    {"deadlocks", report_deadlocks, NULL},
+    {"metrics", report_metrics, NULL},
+    {"cancel", query_cancel, NULL},
+    {"process", query_process, NULL},
+    {"liveness", query_liveness, query_liveness},
+    {"clear", query_clear, NULL},
+    {"verify", query_verify, NULL},
 };
 
 void query_fail(struct query *query, enum message_status status, const char *format, ...)
@@ -109,10 +117,15 @@ static void dispatch(struct query *query)
         return;
     }
     for (size_t i = 0; i < sizeof handlers / sizeof *handlers; i++) {
-        if (strcmp(command, handlers[i].command) == 0) {
+        if (strcmp(command, handlers[i].command) != 0)
+            continue;
+        if (query->table != NULL)
             handlers[i].run(query);
-            return;
-        }
+        else if (handlers[i].run_without_table != NULL)
+            handlers[i].run_without_table(query);
+        else
+            query_fail(query, MESSAGE_UNAVAILABLE, "%s", query->context->outage);
+        return;
     }
     query_fail(query, MESSAGE_VERSION,
                "holdfastd " PACKAGE_VERSION " does not know this query; use the tool that came "
@@ -126,11 +139,7 @@ enum message_status query_run(const struct job_context *context, const struct pe
     struct query query = {.context = context, .peer = peer, .error = error, .out.sink = sink};
 
     error[0] = '\0';
-    if (context->agent == NULL) {
-        query_fail(&query, MESSAGE_UNAVAILABLE, "%s", context->outage);
-        return query.status;
-    }
-    query.table = context->agent->table;
+    query.table = context->agent != NULL ? context->agent->table : NULL;
     /* json-c tells of a failed allocation only through errno, and may leave a member out. */
     errno = 0;
     query.request = parse_request(request, length);
@@ -140,7 +149,7 @@ enum message_status query_run(const struct job_context *context, const struct pe
         dispatch(&query);
     json_object_put(query.request);
     /* After a fault this has read zeros, which look like an empty table. */
-    if (!storage_table_is_sound(query.table))
+    if (query.table != NULL && !storage_table_is_sound(query.table))
         query_fail(&query, MESSAGE_LOST, "the lock table was retired (%s); see the daemon's log",
                    retirement_text(GET(query.table->header->retired)));
     if (query.status == MESSAGE_OK)

@@ -11,15 +11,12 @@ static void put_session(struct query *query, uint32_t slot, const struct identit
     struct output *out = &query->out;
     struct wait wait;
     bool waiting = wait_read(query->table, slot, &wait);
-    int64_t now_s = clock_ms(CLOCK_REALTIME) / 1000;
-    int64_t age_s =
-        client->connected_s > 0 && client->connected_s < now_s ? now_s - client->connected_s : 0;
 
     put_open(out, NULL, '{');
     put_client(out, client->session, client->pid, client->label);
     put_number(out, "uid", client->uid);
-    put_string(out, "state", client->state != SLOT_LIVE ? "kept" : waiting ? "waiting" : "running");
-    put_seconds(out, "age_seconds", age_s * 1000);
+    put_string(out, "state", client_is_kept(client) ? "kept" : waiting ? "waiting" : "running");
+    put_seconds(out, "age_seconds", client_age_ms(client));
     put_number(out, "locks", locks);
     if (waiting)
         put_seconds(out, "wait_seconds", wait_age_ms(&wait));
@@ -27,6 +24,7 @@ static void put_session(struct query *query, uint32_t slot, const struct identit
         put_null(out, "wait_seconds");
     put_nonzero(out, "xid", xid_of_slot(query->table, slot));
     put_nonzero(out, "xmin", GET(query->table->slots[slot].xmin));
+    put_bool(out, "retired", false);
     put_close(out, '}');
 }
 

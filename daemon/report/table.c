@@ -34,6 +34,20 @@ bool client_read(const struct query *query, uint32_t slot, struct identity *out)
     return true;
 }
 
+bool client_is_kept(const struct identity *client)
+{
+    return client->state == SLOT_DEAD;
+}
+
+int64_t client_age_ms(const struct identity *client)
+{
+    int64_t now_s = clock_ms(CLOCK_REALTIME) / 1000;
+
+    if (client->connected_s <= 0 || client->connected_s >= now_s)
+        return 0;
+    return (now_s - client->connected_s) * 1000;
+}
+
 static int rank(const struct record_copy *record)
 {
     return record->mode == MODE_MARK ? 0 : record->state == RECORD_WAITING ? 2 : 1;

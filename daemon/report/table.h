@@ -20,6 +20,12 @@ int64_t wait_age_ms(const struct wait *wait);
 /* Who has a client's slot, from the registry where it knows. False if nobody has. */
 bool client_read(const struct query *query, uint32_t slot, struct identity *out);
 
+/* Whether its program has gone, so that only a descriptor from hf_keep_fd keeps its locks. */
+bool client_is_kept(const struct identity *client);
+
+/* How long ago it connected, in whole seconds. */
+int64_t client_age_ms(const struct identity *client);
+
 /*
  * Copies a bucket without its parked records, and sorts it key by key: the mark, the holders, and
  * the waiters in queue order. Leaves it empty, and fails the query, without memory.
