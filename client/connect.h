@@ -1,11 +1,10 @@
-/* All that a session asks of the daemon. */
+/* The beginning and the end of a session. */
 #ifndef CLIENT_CONNECT_H
 #define CLIENT_CONNECT_H
 
-#include "client/session.h"
-#include "protocol/message.h"
+#include "client/exchange.h"
 
-/* Sends one request about the session, on a new connection. fd, if not NULL, gets a descriptor. */
-hf_status daemon_ask(hf_session *s, enum message_type type, uint64_t value, int *fd);
+/* Sends a MESSAGE_HELLO once, and makes a session of the answer. Cancellation must be deferred. */
+hf_status session_new(struct exchange *hello, hf_session **out);
 
 #endif

@@ -5,7 +5,9 @@
  * that one. Only hf_cancel may run beside another call on the same session. The library never
  * prints, exits or installs a signal handler, and starts a thread only for HF_ASYNC.
  *
- * Every call here is in release 0.1.
+ * No call is a cancellation point, and the library's descriptors are never 0, 1 or 2.
+ *
+ * A call is in release 0.1 unless its comment names a later one.
  */
 #ifndef HOLDFAST_H
 #define HOLDFAST_H
@@ -53,7 +55,7 @@ const char *hf_strerror(hf_status status);
 
 /*
  * The detail of the session's last failure: the key, who holds it, the cycle, the setting to
- * raise. For NULL, that of this thread's last failed hf_connect or call without a session. Never
+ * raise. For NULL, that of this thread's last failed call that had no session to use. Never
  * NULL, and valid until the next call on the session.
  */
 const char *hf_errmsg(const hf_session *s);
@@ -61,10 +63,26 @@ const char *hf_errmsg(const hf_session *s);
 /* Sessions */
 
 /*
- * Opens a session, giving up after 5 seconds. A NULL socket means $HOLDFAST_SOCKET, else
+ * Opens a session. It waits 5 seconds for a daemon that is slow or has left its files behind, and
+ * fails at once where there is no sign of one. A NULL socket means $HOLDFAST_SOCKET, else
  * /run/holdfast/socket. Listings show the first 63 bytes of the label; NULL is the program's name.
  */
 hf_status hf_connect(const char *socket, const char *label, hf_session **out);
+
+/* Zero is every field's default. Later releases add fields at the end. */
+typedef struct hf_options {
+    size_t size;        /* sizeof(hf_options). Missing fields are zero; unknown ones must be */
+    const char *socket; /* as in hf_connect */
+    const char *label;  /* as in hf_connect */
+    int64_t timeout_ms; /* keep trying this long, also while no daemon listens. 0: as hf_connect */
+    const char *parent; /* NULL */
+    uint64_t flags;     /* 0 */
+    char *error;        /* if not NULL, a failure's message is put here, cut to fit */
+    size_t error_size;
+} hf_options;
+
+/* hf_connect with options. Since release 0.2. */
+hf_status hf_open(const hf_options *options, hf_session **out);
 
 /* Aborts, releases everything and frees the session. In a fork child it only frees memory. */
 void hf_disconnect(hf_session *s);

@@ -6,8 +6,10 @@ libclient_la_SOURCES = \
 	client/async.c client/async.h \
 	client/blockers.c \
 	client/cache.c client/cache.h \
+	client/cancellation.h \
 	client/connect.c client/connect.h \
 	client/entry.h \
+	client/exchange.c client/exchange.h \
 	client/extension.c \
 	client/failure.c client/failure.h \
 	client/hold.c client/hold.h \
@@ -18,6 +20,7 @@ libclient_la_SOURCES = \
 	client/lock_many.c \
 	client/memory.c client/memory.h \
 	client/names.c client/names.h \
+	client/open.c \
 	client/owner.c client/owner.h \
 	client/process.c client/process.h \
 	client/request.c client/request.h \

@@ -1,6 +1,9 @@
 #include "client/process.h"
 
+#include "client/cancellation.h"
+
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -19,18 +22,77 @@ static struct link sessions = {&sessions, &sessions};
 static struct link mappings = {&mappings, &mappings};
 static _Atomic uint64_t *epoch_page; /* the kernel zeroes it in a child, however that was made */
 static uint64_t last_epoch;
+static int holder_cancel_state;
+static bool is_reserved[STDERR_FILENO + 1];
 
 static pthread_once_t handlers_once = PTHREAD_ONCE_INIT;
 static int handlers_error;
 
 void process_lock(void)
 {
+    int state = cancellation_disable();
+
     pthread_mutex_lock(&mutex);
+    holder_cancel_state = state;
+}
+
+/* Whether fd is a placeholder still, and not something that another thread has put in its place. */
+static bool is_placeholder(int fd)
+{
+    int flags = fcntl(fd, F_GETFL);
+
+    return flags >= 0 && (flags & O_PATH) != 0;
 }
 
 void process_unlock(void)
 {
+    int state = holder_cancel_state;
+    int saved = errno;
+
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        if (is_reserved[fd] && is_placeholder(fd))
+            close(fd);
+        is_reserved[fd] = false;
+    }
     pthread_mutex_unlock(&mutex);
+    cancellation_restore(&state);
+    errno = saved;
+}
+
+/*
+ * Moving a descriptor up after it has arrived would be too late: another thread's printf could by
+ * then have overwritten the table. To read and write, an O_PATH descriptor is as good as closed.
+ */
+int process_reserve_standard_fds_locked(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        int placeholder;
+
+        if (fcntl(fd, F_GETFD) >= 0)
+            continue;
+        placeholder = open("/", O_PATH | O_CLOEXEC);
+        if (placeholder < 0)
+            return -errno;
+        if (placeholder <= STDERR_FILENO)
+            is_reserved[placeholder] = true;
+        else
+            close(placeholder);
+    }
+    return 0;
+}
+
+int process_open(struct descriptor *out, int (*open_fd)(void))
+{
+    int result;
+
+    process_lock();
+    result = process_reserve_standard_fds_locked();
+    if (result == 0)
+        result = open_fd();
+    if (result >= 0)
+        descriptor_note(out, result);
+    process_unlock();
+    return result < 0 ? result : 0;
 }
 
 static void descriptor_close(struct descriptor *descriptor)

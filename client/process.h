@@ -8,8 +8,21 @@
 
 #include "client/session.h"
 
+/* The thread cannot be canceled while it has the lock. Both keep errno. */
 void process_lock(void);
 void process_unlock(void);
+
+/*
+ * Until process_unlock, no new descriptor gets the number 0, 1 or 2. A program that has closed one
+ * of those may still print to it, or replace it with dup2. 0 or a negative errno.
+ */
+int process_reserve_standard_fds_locked(void);
+
+/*
+ * Opens a descriptor above 2 and notes it in *out, unseen by any fork in between. open_fd returns a
+ * close-on-exec descriptor or a negative errno. 0 or a negative errno.
+ */
+int process_open(struct descriptor *out, int (*open_fd)(void));
 
 /* Registers a session that has no descriptors yet. 0 or a negative errno. */
 int process_add(hf_session *s);

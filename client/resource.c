@@ -1,5 +1,6 @@
 #include "client/resource.h"
 
+#include "client/cancellation.h"
 #include "client/session.h"
 
 #include <inttypes.h>
@@ -157,6 +158,15 @@ static struct resource *gather(struct resources *resources)
     return items;
 }
 
+/* A thread that was canceled in a callback would leave its owner half ended. */
+static void resource_release(const struct resource *resource, bool commit)
+{
+    DEFER_CANCELLATION();
+
+    for (uint64_t copy = 0; copy < resource->copies; copy++)
+        resource->kind->release(resource->value, commit, resource->kind->arg);
+}
+
 void resources_release(struct resources *resources, hf_phase phase, bool commit)
 {
     const struct resource *items = gather(resources);
@@ -166,8 +176,7 @@ void resources_release(struct resources *resources, hf_phase phase, bool commit)
 
         if (phase == HF_BEFORE_LOCKS && resource->kind->phase != HF_BEFORE_LOCKS)
             return;
-        for (uint64_t copy = 0; copy < resource->copies; copy++)
-            resource->kind->release(resource->value, commit, resource->kind->arg);
+        resource_release(resource, commit);
     }
 }
 

@@ -1,6 +1,6 @@
 #include "client/xid.h"
 
-#include "client/connect.h"
+#include "client/exchange.h"
 #include "client/request.h"
 #include "client/snapshot.h"
 #include "shm/doorbell.h"

@@ -2,7 +2,7 @@ hf_connect(3)
 
 # NAME
 
-hf_connect, hf_disconnect, hf_session_id, hf_check, hf_keep_fd - open and close a session
+hf_connect, hf_open, hf_disconnect, hf_session_id, hf_check, hf_keep_fd - open and close a session
 
 # SYNOPSIS
 
@@ -11,6 +11,7 @@ hf_connect, hf_disconnect, hf_session_id, hf_check, hf_keep_fd - open and close 
 
 hf_status hf_connect(const char *socket, const char *label,
                      hf_session **out);
+hf_status hf_open(const hf_options *options, hf_session **out);
 void hf_disconnect(hf_session *s);
 uint64_t hf_session_id(const hf_session *s);
 hf_status hf_check(hf_session *s);
@@ -19,12 +20,54 @@ hf_status hf_keep_fd(hf_session *s, int *fd);
 
 # DESCRIPTION
 
-*hf_connect*() asks the daemon for a new session, and waits up to 5 seconds for
-the answer. If _socket_ is NULL, the path comes from *HOLDFAST_SOCKET*, and
-failing that is _/run/holdfast/socket_. No other path is ever tried, because
+*hf_connect*() asks the daemon for a new session. If _socket_ is NULL, the path
+comes from *HOLDFAST_SOCKET*. If that is unset it is _/run/holdfast/socket_, and
+if it is set but empty the call fails. No other path is ever tried, because
 programs that reach different daemons do not exclude each other. Set-user-ID
 programs ignore the variable. Listings show the first 63 bytes of _label_, or
 the program's name if it is NULL.
+
+It waits up to 5 seconds for an answer. If nobody listens but a daemon has left
+its files, it keeps trying for those 5 seconds, so a restart goes unnoticed. The
+files are the socket itself or, for a path that ends in _socket_, the _table_
+beside it. With neither there, it fails at once.
+
+*hf_open*(), new in release 0.2, does the same with options. Zero is the default
+of every field but _size_.
+
+```
+typedef struct hf_options {
+    size_t size;
+    const char *socket;
+    const char *label;
+    int64_t timeout_ms;
+    const char *parent;
+    uint64_t flags;
+    char *error;
+    size_t error_size;
+} hf_options;
+```
+
+_size_
+	*sizeof(hf_options)*, which is at most 4096 in any release. Fields beyond
+	it count as zero. Fields that the library does not know must be zero.
+
+_socket_, _label_
+	As for *hf_connect*().
+
+_timeout_ms_
+	How long the whole call may take, up to *HF_FOREVER*. It keeps trying while
+	no daemon listens, with or without files, and while the daemon has no table
+	to offer. Any other refusal ends it at once. With 0 it waits as
+	*hf_connect*() does.
+
+_parent_, _flags_
+	Reserved. They must be NULL and 0.
+
+_error_, _error_size_
+	If _error_ is not NULL, a failure's message is stored there, cut to
+	_error_size_ bytes with its NUL. This serves callers that may be moved to
+	another thread before they can call *hf_errmsg*(3).
 
 *hf_disconnect*() aborts any open transaction and frees the session. By the time
 it returns, everything that the session held is released. NULL is ignored.
@@ -50,12 +93,24 @@ A session ends when its process exits, is killed or calls *execve*(2). It
 outlives a restart of the daemon. A child of *fork*(2) gets *HF_FORKED* from its
 parent's sessions, and there *hf_disconnect*() frees memory and nothing else.
 
+No call of the library is a cancellation point, and cancellation is disabled
+while a resource's release callback runs. A *pthread_cancel*(3) takes effect
+after the call has returned, and the session is then fit for another thread to
+use or disconnect. To end a wait, use *hf_cancel*(3). No call is safe under
+*PTHREAD_CANCEL_ASYNCHRONOUS*.
+
+The library's descriptors, and those from *hf_keep_fd*() and *hf_fd*(3), are
+never 0, 1 or 2, even if the program has closed those.
+
 # RETURN VALUE
 
 *HF_OK*, a status that any call may return (see *hf_strerror*(3)), or:
 
 *HF_UNAVAILABLE*
-	No daemon answered.
+	No daemon answered in time, or it has no table to offer.
+
+*HF_INVALID*
+	The path is empty or longer than 107 bytes, or an option is not valid.
 
 *HF_DENIED*
 	The daemon does not admit this user; see *holdfastd*(8).
@@ -66,7 +121,12 @@ parent's sessions, and there *hf_disconnect*() frees memory and nothing else.
 *HF_FULL*
 	There are already *max_sessions* sessions.
 
-After *hf_connect*() fails, *hf_errmsg*(NULL) has the cause and the remedy.
+*HF_SYSTEM*
+	With *EMFILE*, the process is out of descriptors. With *EACCES*, a security
+	module such as SELinux withheld one that the daemon sent.
+
+After *hf_connect*() or *hf_open*() fails, *hf_errmsg*(NULL) has the cause and
+the remedy.
 
 # SEE ALSO
 

@@ -18,8 +18,9 @@ enum {
 };
 
 enum message_type {
-    /* Opens a session. layout; text: the label. Result: session, value: the slot, and two
-     * descriptors: the table, and the liveness file with the session's byte locked. */
+    /* Opens a session. layout; value: enum hello_capability; text: the label. Result: session,
+     * value: the slot, and two descriptors: the table, and the liveness file with the session's
+     * byte locked. */
     MESSAGE_HELLO = 1,
     /* table, session. Result: a descriptor that locks the session's keep byte. */
     MESSAGE_KEEP = 2,
@@ -31,6 +32,11 @@ enum message_type {
     MESSAGE_ROWS = 5,
     /* status; text: on failure, its cause and remedy. */
     MESSAGE_RESULT = 6,
+};
+
+/* What a library can do, as bits. A daemon ignores those that it does not know. */
+enum hello_capability {
+    HELLO_RELEASE_0_2 = 1, /* the library follows release 0.2's rules in the table */
 };
 
 /* The numbers are those of hf_status. */

@@ -1,6 +1,7 @@
 #include "protocol/transport.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -26,10 +27,12 @@ const char *transport_path(const char *path)
     return path != NULL ? path : TRANSPORT_DEFAULT_SOCKET;
 }
 
-int64_t transport_deadline(int timeout_ms)
+int64_t transport_deadline(int64_t timeout_ms)
 {
     struct timespec now;
 
+    if (timeout_ms > INT64_MAX / 2 / NS_PER_MS)
+        return INT64_MAX;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (now.tv_sec * 1000 + timeout_ms) * NS_PER_MS + now.tv_nsec;
 }
@@ -119,6 +122,24 @@ static void take_descriptors(struct msghdr *packet, int *fds, size_t fd_count)
     }
 }
 
+/*
+ * The kernel drops descriptors without saying why: the buffer was full, the process had no free
+ * number, or a security module objected. Call this while those that did arrive are still open.
+ */
+static int why_truncated(int fd, const struct msghdr *packet)
+{
+    const struct cmsghdr *part = CMSG_FIRSTHDR(packet);
+    int spare;
+
+    if (part != NULL && part->cmsg_len >= CMSG_LEN(sizeof(int) * MESSAGE_FDS_MAX))
+        return -EMSGSIZE;
+    spare = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (spare < 0)
+        return -EMFILE;
+    close(spare);
+    return -TRANSPORT_DESCRIPTOR_REFUSED;
+}
+
 int transport_receive(int fd, struct message *message, int *fds, size_t fd_count)
 {
     struct iovec whole = {message, sizeof message->head + MESSAGE_TEXT_MAX};
@@ -143,7 +164,7 @@ int transport_receive(int fd, struct message *message, int *fds, size_t fd_count
     if (packet.msg_flags & MSG_TRUNC)
         error = -EMSGSIZE;
     else if (packet.msg_flags & MSG_CTRUNC)
-        error = -EMFILE;
+        error = fd_count > 0 ? why_truncated(fd, &packet) : -EMFILE;
     take_descriptors(&packet, fds, error == 0 ? fd_count : 0);
     return error;
 }

@@ -7,13 +7,25 @@
 
 #include "protocol/message.h"
 
+#include <errno.h>
+
 #define TRANSPORT_DEFAULT_SOCKET "/run/holdfast/socket"
+
+/* What to say when transport_path(NULL) is empty. */
+#define TRANSPORT_EMPTY_VARIABLE                                                                   \
+    "HOLDFAST_SOCKET is set but empty: set it to the path of the daemon's socket, or unset it to " \
+    "use " TRANSPORT_DEFAULT_SOCKET
+
+enum {
+    /* The errno for a descriptor that a security module withheld. No socket call gives it. */
+    TRANSPORT_DESCRIPTOR_REFUSED = EKEYREJECTED
+};
 
 /* path itself or, for NULL, $HOLDFAST_SOCKET or else the default. */
 const char *transport_path(const char *path);
 
-/* The deadline that lies timeout_ms ahead. */
-int64_t transport_deadline(int timeout_ms);
+/* The deadline that lies timeout_ms ahead. More than a century ahead there is none. */
+int64_t transport_deadline(int64_t timeout_ms);
 
 /* A new non-blocking, close-on-exec socket, or a negative errno. */
 int transport_socket(void);
@@ -31,7 +43,8 @@ int transport_send(int fd, const struct message_head *head, const void *text, co
 /*
  * Receives and parses one message. Never waits: -EAGAIN. Each of the fd_count entries of fds gets
  * a close-on-exec descriptor or -1; on failure none is left open. -ECONNRESET at the end of the
- * connection, -EMFILE if descriptors were dropped, -EMSGSIZE, or what message_parse returns.
+ * connection, -EMFILE if there was no room for the descriptors, -TRANSPORT_DESCRIPTOR_REFUSED,
+ * -EMSGSIZE, or what message_parse returns.
  */
 int transport_receive(int fd, struct message *message, int *fds, size_t fd_count);
 
