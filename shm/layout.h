@@ -112,6 +112,7 @@ struct slot {
     _Atomic uint32_t wait_bucket;
     _Atomic uint64_t cancel_serial; /* the daemon: an operator canceled this wait */
     _Atomic uint64_t report_serial; /* the daemon: the slot's deadlock report is for this wait */
+    _Atomic uint32_t ran_ms; /* when the waiter last ran, if new_library says so; see late.h */
 
     /* Identity. The daemon writes these before state leaves SLOT_FREE. */
     _Alignas(64) _Atomic uint32_t state;
@@ -126,7 +127,12 @@ struct slot {
     uint32_t spare_word;
     /* Equal to session if that session's library is of release 0.2 or later. */
     _Atomic uint64_t new_library;
-    uint32_t spare[36];
+    /* Valid under the same condition, and written before new_library. See death.h. */
+    _Atomic uint64_t pid_namespace; /* 0 for the daemon's */
+    _Atomic int32_t own_pid;        /* in that namespace */
+    /* Equal to the low bits of session once a try-lock has waited in vain for its reaping. */
+    _Atomic uint32_t reaping_overdue;
+    uint32_t spare[32];
 };
 
 /*
@@ -141,6 +147,13 @@ enum record_state {
     RECORD_PARKED = 3, /* not held, but still linked, so that its session can take it again */
     RECORD_WAITING = 4,
     RECORD_CANCELED = 5,
+};
+
+/* A waiter's record.woken. Release 0.1 takes any value but 0 for WAKE_SENT. */
+enum wake_state {
+    WAKE_NONE = 0,
+    WAKE_SENT = 1,   /* it was told to come for the lock, and has not yet run */
+    WAKE_PASSED = 2, /* it did not come in time, and is in nobody's way until it runs again */
 };
 
 /*
@@ -166,9 +179,9 @@ struct record {
     _Atomic uint8_t robust; /* the session's death abandons the key */
     _Atomic uint8_t marked; /* the key was abandoned when this was granted */
     _Atomic uint8_t held;   /* waiter: the modes that its session holds on the key */
-    _Atomic uint8_t woken;  /* waiter: told to come for the lock, and has not yet run */
-    _Atomic uint8_t eager;  /* waiter: is granted at once, never only woken */
-    uint32_t spare;
+    _Atomic uint8_t woken;  /* waiter: enum wake_state */
+    _Atomic uint8_t eager;  /* waiter: is not overtaken once it can be granted */
+    _Atomic uint32_t woken_ms; /* waiter of a library of 0.2 or later: when WAKE_SENT was set */
 };
 
 struct name_cell {
@@ -178,6 +191,9 @@ struct name_cell {
 
 /* A chunk's entry in its owner array is a slot number, with this once the chunk may be read. */
 #define CHUNK_READY UINT32_C(0x10000)
+/* The entry of a free chunk that is still backed has this, perhaps CHUNK_AGED, and no slot. */
+#define CHUNK_CACHED UINT32_C(0x20000)
+#define CHUNK_AGED UINT32_C(0x40000)
 
 /*
  * A bucket is one 64-bit word. The latch and the head share it, so one CAS takes a lock in an

@@ -235,7 +235,8 @@ bool table_verify(const struct agent *agent, int64_t deadline_ns, struct verific
         .table = table,
         .deadline_ns = deadline_ns,
         .out = out,
-        .inspection = {.table = table,
+        .inspection = {.agent = agent,
+                       .table = table,
                        .linked = calloc(table->record_pool.count, CHUNK_RECORDS / 8),
                        .met_in = calloc(table->slot_count, sizeof(uint64_t))}};
     bool has_memory = v.inspection.linked != NULL && v.inspection.met_in != NULL;

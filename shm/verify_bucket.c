@@ -6,6 +6,7 @@
 
 #include "shm/key.h"
 #include "shm/latch.h"
+#include "shm/liveness.h"
 #include "shm/mode.h"
 
 #define SEVERAL UINT32_MAX
@@ -124,7 +125,9 @@ static const char *member_problem(struct inspection *in, struct key_lists *lists
         join(&lists->blockers[mode], slot);
     if (state == RECORD_CANCELED)
         return NULL;
-    if (in->met_in[slot] == in->list_count)
+    /* A session that dies while it moves a hold to another record leaves both linked. */
+    if (in->met_in[slot] == in->list_count &&
+        !liveness_is_dead(in->agent, GET(in->table->slots[slot].session)))
         return "its session has another record in the same list";
     in->met_in[slot] = in->list_count;
     if ((state == RECORD_WAITING) != is_queued)

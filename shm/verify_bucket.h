@@ -9,6 +9,7 @@ enum {
 };
 
 struct inspection {
+    const struct agent *agent;
     const struct table *table;
     uint8_t *linked;  /* a bit for each record, set when it is met */
     uint64_t *met_in; /* for each slot, the last list in which it was met */

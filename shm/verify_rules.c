@@ -140,10 +140,13 @@ static const char *chunk_problem(const struct table *table, const struct pool *p
     uint32_t entry = GET(pool->owners[chunk]);
     uint32_t owner = entry & ~CHUNK_READY;
 
-    if (entry == 0)
+    if (entry == 0 || (entry & ~CHUNK_AGED) == CHUNK_CACHED)
         return NULL;
     if (owner != KEEPER_SLOT && !is_occupied(table, owner))
         return "it belongs to no session";
+    /* A thread of the daemon owns a chunk while it gives the memory back. */
+    if (owner >= FIRST_DAEMON_SLOT && owner < FIRST_CLIENT_SLOT && !(entry & CHUNK_READY))
+        return NULL;
     if (chunk < pool->first_shared)
         return owner != chunk ? "it is reserved for another slot" : NULL;
     if ((chunk >= pool->first_kept) != (owner == KEEPER_SLOT))

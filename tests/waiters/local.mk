@@ -1,0 +1,1 @@
+libshm_la_SOURCES += shm/conflict.h
