@@ -1,0 +1,31 @@
+# These need release 0.1, so tests/compat/run builds and runs them, and make check does not.
+EXTRA_DIST += tests/compat/run
+
+if HAVE_CHECK
+EXTRA_PROGRAMS += tests/compat/test-compat
+tests_compat_test_compat_CFLAGS = $(TEST_CFLAGS)
+tests_compat_test_compat_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_compat_test_compat_LDADD = $(TEST_LIBS)
+tests_compat_test_compat_SOURCES = \
+	tests/compat/adoption.c \
+	tests/compat/mixed.c \
+	tests/compat/release.c tests/compat/release.h
+
+# The holdfast tool, with half of its stress workers on the release's library.
+EXTRA_PROGRAMS += tests/compat/mixed-holdfast
+tests_compat_mixed_holdfast_SOURCES = \
+	tests/compat/two_libraries.c tests/support/wrap.h tests/torture/bursts.c
+tests_compat_mixed_holdfast_LDFLAGS = $(TEST_LINK_FLAGS) -Wl,--wrap=worker_run,--wrap=round_snapshot
+tests_compat_mixed_holdfast_LDADD = $(holdfast_OBJECTS) $(holdfast_LDADD) -ldl
+tests_compat_mixed_holdfast_DEPENDENCIES = holdfast$(EXEEXT)
+
+CLEANFILES += tests/compat/test-compat tests/compat/mixed-holdfast
+endif
+
+compat-programs: holdfastd$(EXEEXT) tests/compat/test-compat$(EXEEXT) \
+	tests/compat/mixed-holdfast$(EXEEXT)
+
+clean-local: clean-releases
+clean-releases:
+	rm -rf releases
+.PHONY: compat-programs clean-releases
