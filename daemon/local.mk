@@ -1,3 +1,5 @@
+libprotocol_la_SOURCES += protocol/duration.c protocol/duration.h
+
 # What reading the configuration takes, which the fuzzer shares.
 noinst_LTLIBRARIES += libconfig.la
 libconfig_la_CFLAGS = $(AM_CFLAGS) $(LIBEVENT_CFLAGS) $(URCU_CFLAGS) $(SYSTEMD_CFLAGS) \
