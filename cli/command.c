@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "protocol/duration.h"
 #include "protocol/text.h"
 #include "protocol/transport.h"
 
@@ -189,24 +190,11 @@ uint64_t parse_number(const char *what, const char *text, uint64_t least, uint64
 
 int64_t parse_duration_ms(const char *what, const char *text)
 {
-    static const struct {
-        const char *name;
-        double ms;
-    } units[] = {{"", 1e3}, {"ms", 1}, {"s", 1e3}, {"m", 6e4}, {"min", 6e4}, {"h", 36e5}};
-    char *end = NULL;
-    double value = strtod(text, &end);
+    struct duration duration;
 
-    for (size_t i = 0; end != text && value >= 0 && i < sizeof units / sizeof *units; i++) {
-        double ms = value * units[i].ms;
-
-        if (strcmp(end + strspn(end, " "), units[i].name) != 0)
-            continue;
-        if (ms >= 9e18)
-            return HF_FOREVER;
-        /* The margin keeps 1.1 s, which no double holds exactly, at 1100 ms. */
-        return ms > 0 && ms < 1 ? 1 : (int64_t)(ms + 0.999999);
-    }
-    fail_usage("%s must be a time such as 2, .5, 250ms or 10m, not %s", what, quoted(text));
+    if (!duration_parse(text, &duration))
+        fail_usage("%s must be a time such as 2, .5, 250ms or 10m, not %s", what, quoted(text));
+    return duration.ms;
 }
 
 hf_mode parse_mode(const char *what, const char *text)

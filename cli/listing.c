@@ -1,5 +1,6 @@
 #include "cli/listing.h"
 
+#include "cli/keepers.h"
 #include "cli/row.h"
 
 #include <stdio.h>
@@ -25,8 +26,10 @@ static uint64_t print_page(struct answer *answer, const struct view *view, size_
 
     for (const char *line; (line = answer_line(answer)) != NULL;) {
         bool is_cursor = strncmp(line, more, strlen(more)) == 0;
-        json_object *row = view || is_cursor ? row_parse(line) : NULL;
+        json_object *row;
 
+        line = keepers_add(line);
+        row = view || is_cursor ? row_parse(line) : NULL;
         if (is_cursor)
             cursor = row_number(row, "next");
         else if (view)

@@ -16,6 +16,8 @@ static void add_lock(json_object *row)
 
     if (row_field(row, "position"))
         state = show("waiting #%s", show_field(row, "position"));
+    if (row_flag(row, "kept") && row_flag(row, "granted"))
+        state = show_keepers(row, "kept");
     grid_add(&grid, (const char *[]){
                         mark ? "-" : show_field(row, "session"),
                         mark ? "-" : show_field(row, "pid"),

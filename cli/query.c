@@ -144,6 +144,8 @@ static int explain(struct answer *answer, int error, const struct message *messa
 {
     const char *path = quoted(transport_path(option_socket()));
 
+    if (option_socket() == NULL && transport_path(NULL)[0] == '\0')
+        return answer_fail(answer, EXIT_NO_DAEMON, "%s", TRANSPORT_EMPTY_VARIABLE);
     switch (-error) {
     case ETIMEDOUT:
         return answer_fail(answer, EXIT_NO_DAEMON,

@@ -28,7 +28,10 @@ const char *show_age(json_object *row, const char *name);
 /* From "kind" and "key": a name in quotes, or such as "relation 1/2". */
 const char *show_key(json_object *row);
 
-/* From "session", "pid" and "label": session 7 (pid 123, "worker"). */
+/* From "kept_by": the word, followed by such as " by 12, 13" if that names any process. */
+const char *show_keepers(json_object *row, const char *word);
+
+/* From "session", "pid" and "label": session 7 (pid 123, "worker"), or (kept by 124, "worker"). */
 const char *show_client(json_object *row);
 
 /* How many columns of a terminal the text takes. */

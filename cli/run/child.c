@@ -1,0 +1,115 @@
+#include "cli/run/child.h"
+
+#include "cli/run/deadline.h"
+#include "cli/run/relay.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    /* Nothing wakes a holder when its table is retired, and the command must hear within 1 s. */
+    CHECK_INTERVAL_MS = 250,
+};
+
+static int fail_exec(char **command, int error)
+{
+    return fail(error == ENOMEM ? EXIT_SYSTEM : EXIT_CANNOT_EXECUTE, "cannot execute %s: %s",
+                quoted(command[0]), strerror(error));
+}
+
+int child_exec(char **command)
+{
+    execvp(command[0], command);
+    return fail_exec(command, errno);
+}
+
+/*
+ * Returns an exit code. vfork saves what the sentinel's fork costs. posix_spawnp would too, but it
+ * runs no code of ours in the child, and no script that lacks a #! line.
+ */
+static int start(char **command, const struct relay *relay, pid_t *child)
+{
+    static volatile int exec_error;
+
+    /* NOLINTBEGIN(clang-analyzer-*.vfork,clang-analyzer-unix.Vfork) */
+    pid_t pid = vfork();
+
+    if (pid == 0) {
+        relay_enter_child(relay);
+        execvp(command[0], command);
+        exec_error = errno;
+        _exit(EXIT_CANNOT_EXECUTE);
+    }
+    /* NOLINTEND(clang-analyzer-*.vfork,clang-analyzer-unix.Vfork) */
+    if (pid < 0)
+        return fail(EXIT_SYSTEM, "cannot start the command: %s", strerror(errno));
+    *child = pid;
+    if (exec_error == 0)
+        return EXIT_OK;
+    waitpid(pid, NULL, 0);
+    return fail_exec(command, exec_error);
+}
+
+static struct outcome supervise(pid_t child, struct relay *relay, hf_session *session)
+{
+    struct outcome outcome = {0};
+    bool has_ended = false;
+    int status = 0;
+
+    while (!has_ended) {
+        relay_wait(relay, CHECK_INTERVAL_MS);
+        /* Signals come first, or this might consume a SIGCHLD that came after waitpid. */
+        relay_run(relay, child, false);
+        has_ended = waitpid(child, &status, WNOHANG) == child;
+        if (outcome.lost || hf_check(session) != HF_LOST)
+            continue;
+        outcome.lost = true;
+        if (!has_ended)
+            kill(child, SIGTERM);
+        fail(EXIT_SYSTEM,
+             "the lock table was retired while the command ran, so others may have "
+             "the lock too%s; see the daemon's log",
+             has_ended ? "" : ", and the command has been sent SIGTERM");
+    }
+    /* A signal to the group may have ended the command before it was read here. */
+    relay_run(relay, child, true);
+
+    outcome.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    outcome.code = WIFSIGNALED(status) ? 128 + outcome.signal : WEXITSTATUS(status);
+    outcome.told_to_stop = outcome.lost || deadline_left_ms(relay->stopping_until_ns) > 0;
+    if (outcome.code > 128 && sigismember(&relay->from_terminal, outcome.code - 128) == 1)
+        outcome.terminal_signal = outcome.code - 128;
+    return outcome;
+}
+
+struct outcome child_run(const struct job *job, hf_session *session)
+{
+    struct outcome outcome = {0};
+    struct relay relay;
+    int error = relay_init(&relay, job->arguments_end);
+    pid_t child = 0;
+
+    if (error < 0) {
+        outcome.code = fail(EXIT_SYSTEM, "cannot watch for signals: %s", strerror(-error));
+        return outcome;
+    }
+    outcome.code = start(job->command, &relay, &child);
+    if (outcome.code == EXIT_OK)
+        outcome = supervise(child, &relay, session);
+    relay_deinit(&relay);
+    return outcome;
+}
+
+void child_die_of(int number)
+{
+    sigset_t only;
+
+    prctl(PR_SET_DUMPABLE, 0);
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+}

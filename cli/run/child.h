@@ -1,0 +1,31 @@
+/* Running the user's command so that the wrapper outlives it, whatever signals arrive. */
+#ifndef CLI_RUN_CHILD_H
+#define CLI_RUN_CHILD_H
+
+#include "cli/run/job.h"
+
+/* How the command ended. */
+struct outcome {
+    int code;            /* its exit status, or 128 + signal */
+    int signal;          /* that killed it, or 0 */
+    int terminal_signal; /* if the terminal sent that signal, or the one that code stands for */
+    bool told_to_stop;   /* shortly before, by TERM, INT, HUP or QUIT */
+    bool lost;           /* the table was retired, which has been reported */
+};
+
+/* Becomes the command. If that fails, says why and returns the exit code. */
+int child_exec(char **command);
+
+/*
+ * Runs the command to its end, passing signals on. It gets SIGTERM if the session loses its locks.
+ * If it cannot be started, this says why and gives the exit code for that.
+ */
+struct outcome child_run(const struct job *job, hf_session *session);
+
+/*
+ * Dies of the signal, without a core. A shell goes on with its script after Ctrl-C unless the
+ * program that it waits for does so. Returns if the signal came ignored.
+ */
+void child_die_of(int number);
+
+#endif

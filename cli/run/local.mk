@@ -1,0 +1,13 @@
+holdfast_SOURCES += \
+	cli/run/acquire.c cli/run/acquire.h \
+	cli/run/child.c cli/run/child.h \
+	cli/run/command.c \
+	cli/run/connect.c cli/run/connect.h \
+	cli/run/deadline.c cli/run/deadline.h \
+	cli/run/file.c cli/run/file.h \
+	cli/run/inherited.c cli/run/inherited.h \
+	cli/run/job.h \
+	cli/run/options.c \
+	cli/run/relay.c cli/run/relay.h \
+	cli/run/robust.c cli/run/robust.h \
+	protocol/sentinel.c protocol/sentinel.h
