@@ -65,7 +65,8 @@ static bool copy_record(const struct table *table, uint32_t index, struct record
     out->slot = GET(record->slot);
     out->mode = GET(record->mode);
     out->robust = GET(record->robust);
-    out->woken = GET(record->woken);
+    out->woken = GET(record->woken) != 0;
+    out->is_passed = record_is_passed(record);
     return out->state != RECORD_FREE && out->state <= RECORD_CANCELED && out->mode <= MODE_LAST &&
            out->slot == pool_owner(&table->record_pool, index / CHUNK_RECORDS) &&
            out->slot < table->slot_count;
@@ -82,6 +83,22 @@ bool record_peek(const struct table *table, uint32_t index, struct record_copy *
     copied = copy_record(table, index, out);
     recover_to(NULL);
     return copied && out->state != RECORD_CANCELED;
+}
+
+size_t record_peek_name(const struct table *table, const struct record_copy *record, void *out,
+                        size_t size)
+{
+    sigjmp_buf target;
+
+    if (sigsetjmp(target, 0) != 0)
+        return 0;
+    recover_to(&target);
+
+    size_t length = key_name_length(record->key) < size ? key_name_length(record->key) : size;
+    bool copied = name_read(table, GET(table->records[record->index].name), out, length);
+
+    recover_to(NULL);
+    return copied ? length : 0;
 }
 
 /* The array, with room for needed items. NULL leaves it as it was. */

@@ -7,6 +7,7 @@
 #ifndef SHM_PEEK_H
 #define SHM_PEEK_H
 
+#include "shm/conflict.h"
 #include "shm/key.h"
 
 struct record_copy {
@@ -21,7 +22,14 @@ struct record_copy {
     uint8_t mode;  /* at most MODE_LAST; MODE_MARK for an abandoned key */
     bool robust;
     bool woken;
+    bool is_passed; /* of a waiter; see WAKE_PASSED */
 };
+
+static inline struct contender record_copy_contender(const struct record_copy *record)
+{
+    return (struct contender){record->ticket, record->slot, record->mode, record->state,
+                              record->is_passed};
+}
 
 /* List by list, each with its holders and then its waiters. Start with all zero, and reuse it. */
 struct bucket_copy {
@@ -48,6 +56,13 @@ static inline bool bucket_is_empty(const struct table *table, uint32_t bucket)
 
 /* Copies one record, but for group and name_offset. False if it is not there, or not linked. */
 bool record_peek(const struct table *table, uint32_t index, struct record_copy *out);
+
+/*
+ * Copies as much of a copied record's name as fits, and returns how much that is, or 0 if it cannot
+ * be read. The bytes are right only if the record has stayed in use since it was copied.
+ */
+size_t record_peek_name(const struct table *table, const struct record_copy *record, void *out,
+                        size_t size);
 
 /* Runs another reader in the same way. False if it was cut short. It may take no latch. */
 bool peek_guard(void (*read)(void *argument), void *argument);

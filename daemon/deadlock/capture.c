@@ -14,7 +14,8 @@ bool capture_init(struct capture *capture, const struct agent *agent)
         .sightings = calloc(slots, sizeof(struct sighting)),
         .requests = calloc(slots, sizeof(struct request)),
     };
-    return capture->graph.waiters && capture->sightings && capture->requests;
+    return capture->graph.waiters != NULL && capture->sightings != NULL &&
+           capture->requests != NULL;
 }
 
 void capture_deinit(struct capture *capture)
@@ -27,7 +28,7 @@ void capture_deinit(struct capture *capture)
 }
 
 /* Says whether any of the waits is by a session that holds something, as a cycle needs. */
-static bool read_waits(struct capture *capture, uint64_t max_order)
+static bool read_waits(struct capture *capture, uint64_t max_order, int64_t begun_ns)
 {
     const struct table *table = capture->agent->table;
     bool holding = false;
@@ -37,9 +38,10 @@ static bool read_waits(struct capture *capture, uint64_t max_order)
         struct sighting *seen = &capture->sightings[slot];
 
         seen->waiter = WAITGRAPH_NONE;
-        seen->peeked = false;
-        seen->waiting = wait_read(table, slot, &seen->wait) && seen->wait.record != 0 &&
-                        seen->wait.order <= max_order;
+        seen->peeked = seen->latched = false;
+        seen->waiting = wait_read(table, slot, &seen->wait) && seen->wait.record != 0;
+        capture->holder_waits |= seen->waiting && seen->wait.order != 0;
+        seen->waiting &= seen->wait.order <= max_order || seen->wait.since_ns < begun_ns;
         holding |= seen->waiting && seen->wait.order != 0;
     }
     return holding;
@@ -57,7 +59,7 @@ static bool is_new_request(const struct capture *capture, const struct record_co
 {
     const struct sighting *seen = sighting_of(capture, record);
 
-    return record->state == RECORD_WAITING && seen && seen->wait.record == record->index &&
+    return record->state == RECORD_WAITING && seen != NULL && seen->wait.record == record->index &&
            !seen->peeked;
 }
 
@@ -68,9 +70,9 @@ static void add_hold(struct capture *capture, const struct record_copy *record)
 
     if (graph->hold_count == capture->hold_capacity) {
         size_t capacity = 2 * capture->hold_capacity + 64;
-        struct waitgraph_hold *holds = reallocarray(graph->holds, capacity, sizeof(*holds));
+        struct waitgraph_hold *holds = reallocarray(graph->holds, capacity, sizeof *holds);
 
-        if (!holds) {
+        if (holds == NULL) {
             capture->complete = false;
             return;
         }
@@ -102,28 +104,33 @@ static void add_queue(struct capture *capture, uint32_t group)
     for (size_t i = 0; i < capture->copy.count; i++) {
         const struct record_copy *record = &capture->copy.records[i];
 
-        if (record->group != group || !sighting_of(capture, record))
+        if (record->group != group || sighting_of(capture, record) == NULL)
             continue;
-        if (record->state == RECORD_GRANTED || record->state == RECORD_FAST) {
+        if (record->state != RECORD_WAITING && conflict_counts(record->state, false)) {
             add_hold(capture, record);
         } else if (is_new_request(capture, record)) {
             sorted &= end == start || requests[end - 1].ticket < record->ticket;
             capture->sightings[record->slot].peeked = true;
-            requests[end++] = (struct request){record->ticket, record->slot, record->mode};
+            requests[end++] =
+                (struct request){record->ticket, record->slot, record->mode, record->is_passed};
         }
     }
     /* No edge leaves a queue whose holders all run, so no cycle passes through it. */
     if (graph->hold_count == holds_before)
         return;
     if (!sorted)
-        qsort(&requests[start], end - start, sizeof(*requests), compare_tickets);
+        qsort(&requests[start], end - start, sizeof *requests, compare_tickets);
 
     for (uint32_t i = start; i < end; i++) {
         struct sighting *seen = &capture->sightings[requests[i].slot];
 
         seen->waiter = i;
-        graph->waiters[i] = (struct waitgraph_waiter){
-            seen->wait.order, seen->wait.since_ns, capture->queue_count, requests[i].mode, false};
+        graph->waiters[i] = (struct waitgraph_waiter){seen->wait.order,
+                                                      seen->wait.since_ns,
+                                                      capture->queue_count,
+                                                      requests[i].mode,
+                                                      false,
+                                                      requests[i].is_passed};
     }
     graph->waiter_count = end;
     capture->queue_count++;
@@ -168,19 +175,21 @@ static void resolve_holders(struct capture *capture)
     graph->hold_count = kept;
 }
 
-void capture_take(struct capture *capture, uint64_t max_order)
+void capture_take(struct capture *capture, uint64_t max_order, int64_t begun_ns)
 {
     capture->graph.waiter_count = 0;
     capture->graph.hold_count = 0;
     capture->queue_count = 0;
     capture->complete = true;
-    if (!read_waits(capture, max_order))
+    capture->holder_waits = false;
+    if (!read_waits(capture, max_order, begun_ns))
         return;
 
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < capture->slots_used; slot++) {
         const struct sighting *seen = &capture->sightings[slot];
 
-        if (seen->waiting && seen->wait.serial != seen->cleared)
+        if (seen->waiting &&
+            (seen->wait.serial != seen->cleared_serial || seen->wait.order != seen->cleared_order))
             add_bucket_of(capture, seen);
     }
     for (uint32_t i = 0; i < capture->graph.hold_count; i++)
@@ -193,14 +202,15 @@ void capture_clear(struct capture *capture)
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < capture->slots_used; slot++) {
         struct sighting *seen = &capture->sightings[slot];
 
-        seen->cleared = seen->waiting ? seen->wait.serial : 0;
+        seen->cleared_serial = seen->waiting ? seen->wait.serial : 0;
+        seen->cleared_order = seen->wait.order;
     }
 }
 
 void capture_forget(struct capture *capture)
 {
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < capture->slots_used; slot++)
-        capture->sightings[slot].cleared = 0;
+        capture->sightings[slot].cleared_serial = 0;
 }
 
 void capture_refresh(struct capture *capture)

@@ -4,6 +4,8 @@
  *
  * For the same reason, waits among which a pass found no cycle cannot come to have one unless a
  * queue is reordered. So a capture reads only the buckets that the other waits lead to.
+ * A copy of a bucket can be wrong, very rarely, so the detector also makes full passes that rely on
+ * no earlier one.
  */
 #ifndef DAEMON_DEADLOCK_CAPTURE_H
 #define DAEMON_DEADLOCK_CAPTURE_H
@@ -15,10 +17,13 @@
 /* What was read of one slot. */
 struct sighting {
     struct wait wait;
-    uint64_t cleared; /* the serial of the wait that capture_clear last saw */
-    uint32_t waiter;  /* in the graph, or WAITGRAPH_NONE */
-    bool waiting;     /* in a wait that this capture considers */
-    bool peeked;      /* its bucket has been read */
+    /* The wait that capture_clear last saw. A passed waiter takes a new order when it runs again.
+     */
+    uint64_t cleared_serial, cleared_order;
+    uint32_t waiter; /* in the graph, or WAITGRAPH_NONE */
+    bool waiting;    /* in a wait that this capture considers */
+    bool peeked;     /* its bucket has been read */
+    bool latched;    /* its bucket's latch was not to be had during this pass */
 };
 
 /* A waiter's record. */
@@ -26,6 +31,7 @@ struct request {
     uint64_t ticket;
     uint32_t slot;
     uint8_t mode;
+    bool is_passed;
 };
 
 struct capture {
@@ -36,6 +42,7 @@ struct capture {
     struct bucket_copy copy;
     uint32_t slots_used, queue_count;
     size_t hold_capacity;
+    bool holder_waits; /* some session that holds locks waits, whether or not that is considered */
     bool complete; /* else the graph is true but may lack a cycle, and no new wait need follow */
 };
 
@@ -43,8 +50,11 @@ struct capture {
 bool capture_init(struct capture *capture, const struct agent *agent);
 void capture_deinit(struct capture *capture);
 
-/* Makes a graph with every cycle among the waits whose order is at most max_order. */
-void capture_take(struct capture *capture, uint64_t max_order);
+/*
+ * Makes a graph with every cycle among the waits whose order is at most max_order, or which began
+ * before begun_ns.
+ */
+void capture_take(struct capture *capture, uint64_t max_order, int64_t begun_ns);
 
 /* Notes that the waits of the last capture have no cycle, or forgets all such notes. */
 void capture_clear(struct capture *capture);

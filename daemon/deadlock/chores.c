@@ -30,14 +30,14 @@ struct chores {
 
 struct chores *chores_new(const struct agent *agent)
 {
-    struct chores *chores = calloc(1, sizeof(*chores));
+    struct chores *chores = calloc(1, sizeof *chores);
 
-    if (!chores)
+    if (chores == NULL)
         return NULL;
     chores->agent = agent;
     chores->notes_before = atomic_load(&agent->table->header->upgrade_count);
-    chores->logged_waits = calloc(agent->table->slot_count, sizeof(*chores->logged_waits));
-    if (chores->logged_waits)
+    chores->logged_waits = calloc(agent->table->slot_count, sizeof *chores->logged_waits);
+    if (chores->logged_waits != NULL)
         return chores;
     free(chores);
     return NULL;
@@ -45,7 +45,7 @@ struct chores *chores_new(const struct agent *agent)
 
 void chores_free(struct chores *chores)
 {
-    if (!chores)
+    if (chores == NULL)
         return;
     bucket_copy_deinit(&chores->copy);
     free(chores->logged_waits);
@@ -56,7 +56,7 @@ static struct deadlock_party party_of_note(const struct upgrade_party *noted)
 {
     struct deadlock_party party = {.session = noted->session, .pid = noted->pid};
 
-    memcpy(party.label, noted->label, sizeof(party.label) - 1);
+    memcpy(party.label, noted->label, sizeof party.label - 1);
     return party;
 }
 
@@ -69,15 +69,15 @@ static bool step_of_note(const struct upgrade_facts *facts, unsigned waiter,
     struct key key = {facts->key_lo, facts->key_hi};
     size_t length = key_name_length(key);
 
-    if (asks->wanted > MODE_LAST || !(holds->held & mode_conflicts(asks->wanted)))
+    if (asks->wanted > MODE_LAST || conflict_among(asks->wanted, holds->held) == 0)
         return false;
     *step = (struct deadlock_step){
         .waiter = party_of_note(asks),
         .holder = party_of_note(holds),
         .key = key,
         .wanted = asks->wanted,
-        .held = mode_highest(holds->held & mode_conflicts(asks->wanted)),
-        .name_length = length < sizeof(step->name) ? length : sizeof(step->name),
+        .held = mode_highest(conflict_among(asks->wanted, holds->held)),
+        .name_length = length < sizeof step->name ? length : sizeof step->name,
     };
     memcpy(step->name, facts->name, step->name_length);
     return true;
@@ -108,12 +108,8 @@ void chores_log_upgrades(struct chores *chores)
 
 static bool blocks(const struct record_copy *other, const struct record_copy *request, bool queued)
 {
-    if (other->group != request->group || other->slot == request->slot ||
-        !(mode_conflicts(request->mode) & mode_bit(other->mode)))
-        return false;
-    if (queued)
-        return other->state == RECORD_WAITING && other->ticket < request->ticket;
-    return other->state == RECORD_GRANTED || other->state == RECORD_FAST;
+    return other->group == request->group && (other->state == RECORD_WAITING) == queued &&
+           conflict_blocks(record_copy_contender(other), record_copy_contender(request));
 }
 
 /* Lists the holders that block a request, or the waiters. Empty if there are none. */
@@ -154,10 +150,10 @@ static void log_lock_wait(struct chores *chores, const struct wait *wait, uint64
     char waiters[BLOCKERS_TEXT_SIZE];
     char text[LOG_TEXT_MAX];
 
-    if (!request || !wait_continues(table, wait))
+    if (request == NULL || !wait_continues(table, wait))
         return;
     step_of_request(&step, table, &chores->copy, request);
-    snprintf(text, sizeof(text), "%s has waited %" PRIu64 " ms for %s on %s%s%s",
+    snprintf(text, sizeof text, "%s has waited %" PRIu64 " ms for %s on %s%s%s",
              party_text(&step.waiter, waiter), waited_ms, mode_name(step.wanted),
              step_key_text(&step, key), blockers_text(chores, request, false, holders),
              blockers_text(chores, request, true, waiters));
@@ -176,7 +172,7 @@ static void log_extension_wait(struct chores *chores, const struct wait *wait, u
     log_event(&chores->wait_limit, LOG_WARNING, &fields,
               "%s has waited %" PRIu64 " ms for an extension lock; held by %s",
               party_text(&waiter, waiter_name), waited_ms,
-              holder.session ? party_text(&holder, holder_name) : "nobody");
+              holder.session != 0 ? party_text(&holder, holder_name) : "nobody");
 }
 
 void chores_log_long_waits(struct chores *chores, int64_t least_ns)

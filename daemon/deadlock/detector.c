@@ -16,7 +16,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-/* Each nanosecond of work is paid for with this many on the clock. */
+/* Each nanosecond of a pass that resolves nothing is paid for with this many on the clock. */
 #define SHARE_DIVISOR 14
 /* A quiet spell of this long is credited, so that a burst of work brings no rest at first. */
 #define CREDIT_MAX_NS (200 * MILLISECOND_NS)
@@ -25,6 +25,7 @@
 #define NAP_MAX_NS (10 * MILLISECOND_NS)
 #define RETRY_MIN_NS MILLISECOND_NS
 #define RETRY_MAX_NS (500 * MILLISECOND_NS)
+#define FULL_PASS_INTERVAL_NS SECOND_NS
 #define LONG_WAIT_SCAN_INTERVAL_NS (100 * MILLISECOND_NS)
 
 /* Times are on the monotonic clock, and NO_DEADLINE for what is not planned. */
@@ -43,7 +44,7 @@ struct detector {
     int64_t read_at_ns;
     int64_t retry_at_ns, retry_delay_ns;
     int64_t rested_at_ns; /* no pass before this */
-    int64_t cpu_ns;       /* the thread's time that has been paid for */
+    int64_t full_at_ns;   /* the next full pass */
     int64_t scan_at_ns, scanned_at_ns;
 };
 
@@ -52,32 +53,45 @@ static int64_t later(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
-static void pay_for_work(struct detector *detector, int64_t now_ns)
+static int64_t thread_cpu_ns(void)
 {
     struct timespec used;
 
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-
-    int64_t cpu_ns = used.tv_sec * SECOND_NS + used.tv_nsec;
-    int64_t from_ns = later(detector->rested_at_ns, now_ns - CREDIT_MAX_NS);
-
-    detector->rested_at_ns =
-        earlier(from_ns + (cpu_ns - detector->cpu_ns) * SHARE_DIVISOR, now_ns + REST_MAX_NS);
-    detector->cpu_ns = cpu_ns;
+    return used.tv_sec * SECOND_NS + used.tv_nsec;
 }
 
-static void run_pass(struct detector *detector)
+static void pay_for_looking(struct detector *detector, int64_t cpu_ns, int64_t now_ns)
 {
-    enum pass_result result = pass_run(detector->pass, detector->ripe);
+    int64_t from_ns = later(detector->rested_at_ns, now_ns - CREDIT_MAX_NS);
+
+    detector->rested_at_ns = earlier(from_ns + cpu_ns * SHARE_DIVISOR, now_ns + REST_MAX_NS);
+}
+
+static void run_pass(struct detector *detector, int64_t timeout_ns, int64_t began_ns)
+{
+    bool full = began_ns >= detector->full_at_ns;
+    int64_t cpu_before_ns = thread_cpu_ns();
+    struct pass_outcome outcome =
+        full ? pass_run_full(detector->pass, detector->ripe, began_ns - timeout_ns)
+             : pass_run(detector->pass, detector->ripe);
     int64_t now_ns = clock_now_ns();
 
-    pay_for_work(detector, now_ns);
-    if (result == PASS_INCONCLUSIVE)
+    if (!outcome.resolved)
+        pay_for_looking(detector, thread_cpu_ns() - cpu_before_ns, now_ns);
+
+    if (outcome.result == PASS_INCONCLUSIVE)
         detector->retry_delay_ns =
             earlier(later(2 * detector->retry_delay_ns, RETRY_MIN_NS), RETRY_MAX_NS);
     else
         detector->retry_delay_ns = 0;
-    detector->retry_at_ns = result == PASS_CLEAR ? NO_DEADLINE : now_ns + detector->retry_delay_ns;
+    detector->retry_at_ns =
+        outcome.result == PASS_CLEAR ? NO_DEADLINE : now_ns + detector->retry_delay_ns;
+
+    if (!outcome.holder_waits)
+        detector->full_at_ns = NO_DEADLINE;
+    else if (full || detector->full_at_ns == NO_DEADLINE)
+        detector->full_at_ns = now_ns + FULL_PASS_INTERVAL_NS;
 }
 
 /* Takes the next step if it is due. Returns when to come back, unless a new wait begins first. */
@@ -98,7 +112,8 @@ static int64_t detect(struct detector *detector, int64_t timeout_ns, int64_t now
     if (detector->read_at_ns != NO_DEADLINE)
         ripe_at_ns = detector->read_at_ns + timeout_ns;
 
-    int64_t due_ns = later(earlier(ripe_at_ns, detector->retry_at_ns), detector->rested_at_ns);
+    int64_t wanted_ns = earlier(ripe_at_ns, earlier(detector->retry_at_ns, detector->full_at_ns));
+    int64_t due_ns = later(wanted_ns, detector->rested_at_ns);
 
     if (now_ns < due_ns)
         return due_ns;
@@ -106,7 +121,7 @@ static int64_t detect(struct detector *detector, int64_t timeout_ns, int64_t now
         detector->ripe = detector->reading;
         detector->read_at_ns = NO_DEADLINE;
     }
-    run_pass(detector);
+    run_pass(detector, timeout_ns, now_ns);
     return now_ns;
 }
 
@@ -170,9 +185,9 @@ static void detector_free(struct detector *detector)
 int detector_start(struct detector **out, const struct agent *agent,
                    void (*hand_over)(uint32_t chores, void *arg), void *arg)
 {
-    struct detector *detector = malloc(sizeof(*detector));
+    struct detector *detector = malloc(sizeof *detector);
 
-    if (!detector)
+    if (detector == NULL)
         return -ENOMEM;
     /* With ripe at 0, every wait that an earlier daemon left behind gets a pass. */
     *detector = (struct detector){
@@ -183,6 +198,7 @@ int detector_start(struct detector **out, const struct agent *agent,
         .chores = chores_new(agent),
         .read_at_ns = NO_DEADLINE,
         .retry_at_ns = NO_DEADLINE,
+        .full_at_ns = NO_DEADLINE,
         .scan_at_ns = NO_DEADLINE,
     };
 
@@ -200,7 +216,7 @@ int detector_start(struct detector **out, const struct agent *agent,
 
 void detector_stop(struct detector *detector)
 {
-    if (!detector)
+    if (detector == NULL)
         return;
     atomic_store(&detector->stop, true);
     atomic_store(&detector->nap_word, 1);

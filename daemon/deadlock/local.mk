@@ -1,6 +1,7 @@
 holdfastd_SOURCES += \
 	daemon/deadlock/capture.c daemon/deadlock/capture.h \
 	daemon/deadlock/chores.c daemon/deadlock/chores.h \
+	daemon/deadlock/confirm.c daemon/deadlock/confirm.h \
 	daemon/deadlock/detector.c daemon/deadlock/detector.h \
 	daemon/deadlock/pass.c daemon/deadlock/pass.h \
 	daemon/deadlock/recent.c daemon/deadlock/recent.h \
@@ -11,4 +12,5 @@ noinst_LTLIBRARIES += libwaitgraph.la
 libwaitgraph_la_SOURCES = \
 	daemon/deadlock/waitgraph.c daemon/deadlock/waitgraph.h \
 	daemon/deadlock/waitgraph_plan.c \
-	daemon/deadlock/waitgraph_space.c daemon/deadlock/waitgraph_space.h
+	daemon/deadlock/waitgraph_space.c daemon/deadlock/waitgraph_space.h \
+	daemon/deadlock/waitgraph_victims.c

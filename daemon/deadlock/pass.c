@@ -1,30 +1,34 @@
 #include "daemon/deadlock/pass.h"
 
 #include "daemon/deadlock/capture.h"
+#include "daemon/deadlock/confirm.h"
 #include "daemon/deadlock/text.h"
-#include "shm/liveness.h"
 
 #include <stdlib.h>
 
 enum {
-    /* Then the thread gets to rest, do its chores or stop. */
-    SEARCHES_PER_PASS = 64
+    /*
+     * A pass ends once it has broken cycles of this many steps for each waiter, so that the thread
+     * can do its chores or stop. Only long cycles that share most of their waiters come to that.
+     */
+    STEPS_PER_WAITER = 16
 };
 
 struct pass {
     struct capture capture;
     struct waitgraph_space *space;
     struct deadlock deadlock;
+    bool resolved; /* something, in the current pass */
 };
 
 struct pass *pass_new(const struct agent *agent)
 {
-    struct pass *pass = calloc(1, sizeof(*pass));
+    struct pass *pass = calloc(1, sizeof *pass);
 
-    if (!pass)
+    if (pass == NULL)
         return NULL;
     pass->space = waitgraph_space_new();
-    if (capture_init(&pass->capture, agent) && pass->space)
+    if (capture_init(&pass->capture, agent) && pass->space != NULL)
         return pass;
     pass_free(pass);
     return NULL;
@@ -32,188 +36,169 @@ struct pass *pass_new(const struct agent *agent)
 
 void pass_free(struct pass *pass)
 {
-    if (!pass)
+    if (pass == NULL)
         return;
     capture_deinit(&pass->capture);
     waitgraph_space_free(pass->space);
     free(pass);
 }
 
-static uint32_t blocker_of(const struct waitgraph_finding *found, uint32_t step)
-{
-    return found->cycle[(step + 1) % found->length].waiter;
-}
-
-static bool waits_continue(const struct capture *capture, const struct waitgraph_finding *found)
-{
-    for (uint32_t i = 0; i < found->length; i++)
-        if (!wait_continues(capture->agent->table, capture_wait(capture, found->cycle[i].waiter)))
-            return false;
-    return true;
-}
-
-static bool edge_holds(const struct capture *capture, struct waitgraph_step step, uint32_t blocker)
-{
-    const struct table *table = capture->agent->table;
-    bool soft = step.hold == WAITGRAPH_NONE;
-    const struct waitgraph_hold *hold = soft ? NULL : &capture->graph.holds[step.hold];
-    struct record_copy request;
-    struct record_copy other;
-
-    if (!record_peek(table, capture_wait(capture, step.waiter)->record, &request) ||
-        !record_peek(table, soft ? capture_wait(capture, blocker)->record : hold->record, &other))
-        return false;
-    if (request.mode != capture->requests[step.waiter].mode ||
-        other.slot != capture->requests[blocker].slot || other.key.lo != request.key.lo ||
-        other.key.hi != request.key.hi)
-        return false;
-    if (soft)
-        return other.mode == capture->requests[blocker].mode && other.ticket < request.ticket;
-    return other.mode == hold->mode &&
-           (other.state == RECORD_GRANTED || other.state == RECORD_FAST);
-}
-
-/*
- * Whether the cycle is there now. If not, one of its waiters has ended, or is marked as gone. A
- * dead one needs no further pass: the reaper withdraws its request, and with it the cycle.
- */
-static bool confirm(struct capture *capture, const struct waitgraph_finding *found)
-{
-    if (!waits_continue(capture, found))
-        return false;
-    for (uint32_t i = 0; i < found->length; i++) {
-        if (!edge_holds(capture, found->cycle[i], blocker_of(found, i))) {
-            capture->graph.waiters[found->cycle[i].waiter].gone = true;
-            capture->complete = false;
-            return false;
-        }
-    }
-    if (!waits_continue(capture, found))
-        return false;
-    for (uint32_t i = 0; i < found->length; i++) {
-        uint32_t waiter = found->cycle[i].waiter;
-
-        if (liveness_is_dead(capture->agent, capture_wait(capture, waiter)->session)) {
-            capture->graph.waiters[waiter].gone = true;
-            return false;
-        }
-    }
-    return true;
-}
-
-static void describe_step(struct capture *capture, const struct waitgraph_finding *found,
+static void describe_step(const struct capture *capture, const struct waitgraph_cycle *cycle,
                           uint32_t index, struct deadlock_step *out)
 {
     const struct table *table = capture->agent->table;
-    const struct request *request = &capture->requests[found->cycle[index].waiter];
-    const struct wait *wait = capture_wait(capture, found->cycle[index].waiter);
+    const struct request *request = &capture->requests[cycle->steps[index].waiter];
+    const struct waitgraph_hold *hold = &capture->graph.holds[cycle->steps[index].hold];
+    uint32_t record = capture_wait(capture, cycle->steps[index].waiter)->record;
     struct record_copy peeked = {0};
 
-    record_peek(table, wait->record, &peeked);
+    record_peek(table, record, &peeked);
     *out = (struct deadlock_step){
         .waiter = party_in_slot(table, request->slot),
-        .holder = party_in_slot(table, capture->requests[blocker_of(found, index)].slot),
+        .holder = party_in_slot(table, capture->requests[hold->waiter].slot),
         .key = peeked.key,
         .wanted = request->mode,
-        .held = capture->graph.holds[found->cycle[index].hold].mode,
+        .held = hold->mode,
     };
-    if (key_kind(peeked.key) != KEY_NAME)
-        return;
-
-    const struct record_copy *named = request_in_bucket(capture->agent, wait, &capture->copy);
-
-    if (named)
-        step_of_request(out, table, &capture->copy, named);
+    if (key_kind(peeked.key) == KEY_NAME)
+        out->name_length = record_peek_name(table, &peeked, out->name, sizeof out->name);
 }
 
-static enum wait_change break_cycle(struct pass *pass, const struct waitgraph_finding *found)
+static void describe(const struct capture *capture, const struct waitgraph_cycle *cycle,
+                     struct deadlock *out)
+{
+    uint32_t last = cycle->length < DEADLOCK_STEPS_MAX ? cycle->length - 1 : DEADLOCK_STEPS_MAX - 1;
+
+    out->length = cycle->length;
+    out->step_count = last + 1;
+    for (uint32_t i = 0; i <= last; i++)
+        describe_step(capture, cycle, i < last ? i : cycle->length - 1, &out->steps[i]);
+}
+
+static bool is_latched(const struct capture *capture, uint32_t waiter)
+{
+    return capture->sightings[capture->requests[waiter].slot].latched;
+}
+
+/* Each try at a stuck latch takes milliseconds, so the bucket's other waiters are spared theirs. */
+static void note_latched(struct capture *capture, uint32_t waiter)
+{
+    uint32_t bucket = capture_wait(capture, waiter)->bucket;
+
+    capture->complete = false;
+    for (uint32_t slot = FIRST_CLIENT_SLOT; slot < capture->slots_used; slot++)
+        capture->sightings[slot].latched |= capture->sightings[slot].wait.bucket == bucket;
+}
+
+/* Says whether it ended the victim's wait. In any case it marks a waiter of the cycle as gone. */
+static bool break_cycle(struct pass *pass, const struct waitgraph_cycle *cycle)
 {
     struct capture *capture = &pass->capture;
-    struct deadlock *deadlock = &pass->deadlock;
-    uint32_t last = found->length < DEADLOCK_STEPS_MAX ? found->length - 1 : DEADLOCK_STEPS_MAX - 1;
+    uint32_t victim = cycle->steps[0].waiter;
+    enum wait_change change = WAIT_GONE;
     char report[REPORT_SIZE];
 
-    deadlock->length = found->length;
-    deadlock->step_count = last + 1;
-    for (uint32_t i = 0; i <= last; i++)
-        describe_step(capture, found, i < last ? i : found->length - 1, &deadlock->steps[i]);
-    deadlock_text(deadlock, report);
-    /* Last, so that it vouches for the description too, and is as fresh as can be. */
-    if (!confirm(capture, found))
-        return WAIT_GONE;
-
-    uint32_t victim = found->cycle[0].waiter;
-    enum wait_change change = wait_break(capture->agent, capture_wait(capture, victim), report);
-
+    if (!is_latched(capture, victim)) {
+        describe(capture, cycle, &pass->deadlock);
+        deadlock_text(&pass->deadlock, report);
+        /* Last, so that it vouches for the description too, and is as fresh as can be. */
+        if (!confirm_cycle(capture, cycle))
+            return false;
+        change = wait_break(capture->agent, capture_wait(capture, victim), report);
+    }
     if (change == WAIT_CHANGED)
-        deadlock_announce(deadlock);
+        deadlock_announce(&pass->deadlock);
+    else if (change == WAIT_LATCHED)
+        note_latched(capture, victim);
     capture->graph.waiters[victim].gone = true;
-    return change;
+    return change == WAIT_CHANGED;
 }
 
-/* Stops at a move that fails, since the later ones count on it. */
-static enum wait_change make_moves(const struct capture *capture,
-                                   const struct waitgraph_finding *found)
+/* False if it stopped before the last cycle of hard edges. */
+static bool break_cycles(struct pass *pass)
 {
-    enum wait_change change = WAIT_CHANGED;
+    uint32_t steps = 0;
+    struct waitgraph_cycle cycle;
 
-    for (uint32_t i = 0; i < found->move_count && change == WAIT_CHANGED; i++)
-        change = wait_move(capture->agent, capture_wait(capture, found->moves[i].waiter),
-                           capture_wait(capture, found->moves[i].ahead_of));
-    if (change == WAIT_CHANGED)
-        deadlock_log_count_reordering();
-    return change;
+    while (waitgraph_next_victim(pass->space, &cycle)) {
+        if (!break_cycle(pass, &cycle))
+            continue;
+        pass->resolved = true;
+        steps += cycle.length;
+        if (steps > STEPS_PER_WAITER * pass->capture.graph.waiter_count)
+            return false;
+    }
+    return true;
 }
 
-/* Takes the waiters of a cycle whose latch is stuck out of this pass, so that others get a turn. */
-static void set_aside(struct capture *capture, const struct waitgraph_finding *found)
+/* After a move that fails it skips the rest of that queue's, since they count on it. */
+static enum pass_result reorder(struct pass *pass)
 {
-    for (uint32_t i = 0; i < found->length; i++)
-        capture->graph.waiters[found->cycle[i].waiter].gone = true;
-    capture->complete = false;
+    struct capture *capture = &pass->capture;
+    const struct waitgraph_move *moves;
+    uint32_t count = waitgraph_plan(pass->space, &moves);
+    uint32_t failed_queue = WAITGRAPH_NONE;
+    enum pass_result result = PASS_PROGRESSED;
+
+    for (const struct waitgraph_move *move = moves; move < moves + count; move++) {
+        uint32_t queue = capture->graph.waiters[move->waiter].queue;
+
+        if (queue == failed_queue)
+            continue;
+
+        enum wait_change change = wait_move(capture->agent, capture_wait(capture, move->waiter),
+                                            capture_wait(capture, move->ahead_of));
+
+        if (change == WAIT_LATCHED)
+            result = PASS_INCONCLUSIVE;
+        if (change != WAIT_CHANGED)
+            failed_queue = queue;
+        else if (move->is_first)
+            deadlock_log_count_reordering();
+        pass->resolved |= change == WAIT_CHANGED;
+    }
+    /* The queues have changed, so another pass must look at all of them. */
+    capture_forget(capture);
+    return result;
 }
 
-static enum pass_result conclude(struct capture *capture)
+static enum pass_result resolve(struct pass *pass)
 {
-    if (!capture->complete)
+    struct capture *capture = &pass->capture;
+    enum waitgraph_verdict verdict = waitgraph_search(pass->space, &capture->graph);
+
+    if (verdict == WAITGRAPH_HARD_CYCLE && !break_cycles(pass))
+        return PASS_PROGRESSED;
+    if (verdict == WAITGRAPH_HARD_CYCLE || verdict == WAITGRAPH_SOFT_CYCLE) {
+        /* The waits that are left after this were all there at once, at the end of the capture. */
+        capture_refresh(capture);
+        verdict = waitgraph_search(pass->space, &capture->graph);
+    }
+    if (verdict == WAITGRAPH_SOFT_CYCLE)
+        return reorder(pass);
+    if (verdict != WAITGRAPH_NO_CYCLE || !capture->complete)
         return PASS_INCONCLUSIVE;
     capture_clear(capture);
     return PASS_CLEAR;
 }
 
-enum pass_result pass_run(struct pass *pass, uint64_t max_order)
+static struct pass_outcome run(struct pass *pass, uint64_t max_order, int64_t begun_ns)
 {
-    struct capture *capture = &pass->capture;
-    struct waitgraph_finding found;
-    bool refreshed = false;
+    pass->resolved = false;
+    capture_take(&pass->capture, max_order, begun_ns);
 
-    capture_take(capture, max_order);
-    for (unsigned i = 0; i < SEARCHES_PER_PASS; i++) {
-        enum wait_change change = WAIT_GONE;
+    enum pass_result result = resolve(pass);
 
-        switch (waitgraph_search(pass->space, &capture->graph, &found)) {
-        case WAITGRAPH_NO_CYCLE:
-            return conclude(capture);
-        case WAITGRAPH_NO_MEMORY:
-            return PASS_INCONCLUSIVE;
-        case WAITGRAPH_VICTIM:
-            change = break_cycle(pass, &found);
-            break;
-        case WAITGRAPH_REORDER:
-            /* A plan involves more waiters than the cycle that is confirmed. */
-            if (!refreshed || !confirm(capture, &found))
-                break;
-            change = make_moves(capture, &found);
-            capture_forget(capture);
-            if (change != WAIT_LATCHED)
-                return PASS_PROGRESSED; /* the captured queues are out of date */
-            break;
-        }
-        if (change == WAIT_LATCHED)
-            set_aside(capture, &found);
-        refreshed = change == WAIT_GONE;
-        if (refreshed)
-            capture_refresh(capture);
-    }
-    return PASS_PROGRESSED;
+    return (struct pass_outcome){result, pass->resolved, pass->capture.holder_waits};
+}
+
+struct pass_outcome pass_run(struct pass *pass, uint64_t max_order)
+{
+    return run(pass, max_order, INT64_MIN);
+}
+
+struct pass_outcome pass_run_full(struct pass *pass, uint64_t max_order, int64_t begun_ns)
+{
+    capture_forget(&pass->capture);
+    return run(pass, max_order, begun_ns);
 }

@@ -12,7 +12,7 @@ static _Atomic uint64_t reorderings;
 /* Leaves the unused steps alone, so that short cycles keep most of the ring out of memory. */
 static void copy(struct deadlock *to, const struct deadlock *from)
 {
-    memcpy(to, from, offsetof(struct deadlock, steps) + from->step_count * sizeof(from->steps[0]));
+    memcpy(to, from, offsetof(struct deadlock, steps) + from->step_count * sizeof from->steps[0]);
 }
 
 void deadlock_log_add(struct deadlock *deadlock)

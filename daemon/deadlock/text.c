@@ -20,7 +20,7 @@ struct deadlock_party party_in_slot(const struct table *table, uint32_t slot)
     if (slot_identify(table, slot, &identity)) {
         party.session = identity.session;
         party.pid = identity.pid;
-        memcpy(party.label, identity.label, sizeof(party.label));
+        memcpy(party.label, identity.label, sizeof party.label);
     }
     return party;
 }
@@ -43,7 +43,7 @@ void step_of_request(struct deadlock_step *step, const struct table *table,
     step->waiter = party_in_slot(table, request->slot);
     step->key = request->key;
     step->wanted = request->mode;
-    step->name_length = length < sizeof(step->name) ? length : sizeof(step->name);
+    step->name_length = length < sizeof step->name ? length : sizeof step->name;
     if (length > 0)
         memcpy(step->name, copy->names + request->name_offset, step->name_length);
 }

@@ -17,6 +17,7 @@ struct waitgraph_waiter {
     uint32_t queue; /* from 0 up, without gaps */
     uint8_t mode;   /* 1 to 8 */
     bool gone;      /* counts as absent, with its holds */
+    bool is_passed; /* it did not come for its lock, so no soft edge leads to it */
 };
 
 struct waitgraph_hold {
@@ -33,37 +34,27 @@ struct waitgraph {
     uint32_t waiter_count, hold_count;
 };
 
-/* A waiter of a cycle, and what makes it wait for the next one. */
+/* A waiter of a cycle, and the hold by which the next one blocks it. */
 struct waitgraph_step {
-    uint32_t waiter;
-    uint32_t hold; /* the next one's, or WAITGRAPH_NONE for a soft edge */
+    uint32_t waiter, hold;
+};
+
+/* A cycle of hard edges. It points into the workspace, until that is next used. */
+struct waitgraph_cycle {
+    const struct waitgraph_step *steps;
+    uint32_t length;
 };
 
 struct waitgraph_move {
     uint32_t waiter, ahead_of;
+    bool is_first; /* of the moves that dissolve one set of connected cycles */
 };
 
 enum waitgraph_verdict {
     WAITGRAPH_NO_CYCLE,
-    /*
-     * cycle[0] closed the earliest cycle of hard edges, and cycle is the shortest that it closed.
-     * So when victims are taken out one by one, no reported cycle has a second victim.
-     */
-    WAITGRAPH_VICTIM,
-    /*
-     * Every cycle has a soft edge. Made in order, the moves dissolve the given one with all that
-     * are connected to it, and make no other. No proper subset of the conflicting pairs that they
-     * swap would do that.
-     */
-    WAITGRAPH_REORDER,
+    WAITGRAPH_HARD_CYCLE, /* some cycle has only hard edges: go on with waitgraph_next_victim */
+    WAITGRAPH_SOFT_CYCLE, /* every cycle has a soft edge: go on with waitgraph_plan */
     WAITGRAPH_NO_MEMORY,
-};
-
-/* Points into the workspace, until its next use. */
-struct waitgraph_finding {
-    const struct waitgraph_step *cycle;
-    const struct waitgraph_move *moves;
-    uint32_t length, move_count;
 };
 
 struct waitgraph_space;
@@ -72,12 +63,24 @@ struct waitgraph_space;
 struct waitgraph_space *waitgraph_space_new(void);
 void waitgraph_space_free(struct waitgraph_space *space);
 
-/*
- * Takes time linear in the waiters and holds if there is no cycle, and a logarithm more to choose
- * a victim. Only planning a reordering is quadratic, in the waiters that the cycles involve.
- */
+/* Says which kind of cycle the graph has. The workspace then refers to the graph. */
 enum waitgraph_verdict waitgraph_search(struct waitgraph_space *space,
-                                        const struct waitgraph *graph,
-                                        struct waitgraph_finding *out);
+                                        const struct waitgraph *graph);
+
+/*
+ * Finds the next victim, which is the first waiter of the cycle: the oldest waiter that closes a
+ * cycle of hard edges with older ones. Before it calls again, the caller must mark a waiter of the
+ * cycle as gone. If that is the victim each time, no reported cycle has a second victim. False when
+ * no cycle of hard edges is left; search again to learn of soft ones.
+ */
+bool waitgraph_next_victim(struct waitgraph_space *space, struct waitgraph_cycle *out);
+
+/*
+ * Gives the moves that dissolve every cycle and make no other, and returns their number. Unless a
+ * waiter is passed, no proper subset of the conflicting pairs that they swap would do that. They
+ * come queue by queue, must be made in order within a queue, and lie in the workspace until that is
+ * next used.
+ */
+uint32_t waitgraph_plan(struct waitgraph_space *space, const struct waitgraph_move **out);
 
 #endif

@@ -1,62 +1,90 @@
 /*
- * Plans a reordering: first an order in which a component's waiters can all finish, then the moves
- * that make the queues agree with it.
+ * Plans a reordering: first an order in which the waiters can all finish, then the moves that make
+ * the queues agree with it.
  *
  * The order is that in which a depth-first search leaves them. It follows every hard edge, but no
  * soft edge to a waiter that is blocked: one that is on the search's path, or reaches it by hard
  * edges. So no hard edge ever leads back to the path. The soft edges that were not followed are
  * exactly those that the order reverses, and each would close a cycle with edges that are kept.
+ * The search takes a component only after all that it has edges to, so it never leaves one.
+ *
+ * Neither step scans a queue. Each keeps a list of the waiters for each mode of each key, headed by
+ * that mode's holders node, and needs only the first waiter of a list that is not yet done.
  */
 #include "daemon/deadlock/waitgraph_space.h"
 
-#include "shm/mode.h"
-
-/*
- * In a waiter's node, flag says that the search has entered it, number is its place in the order,
- * low is the trail's length before it, and via is the next waiter of its queue to look at.
- */
 struct plan {
     struct waitgraph_space *space;
+    struct node *nodes;
     const struct waitgraph_waiter *waiters;
-    uint32_t component;
-    uint32_t trail; /* how many nodes are blocked; space->stack lists them */
-    uint32_t finished;
-    uint32_t move_count;
+    uint32_t trail;   /* how many nodes are blocked; space->stack lists them */
+    uint32_t *placed; /* the waiters in the order of finishing */
+    uint32_t placed_count, move_count;
 };
 
-static bool is_member(const struct plan *plan, uint32_t node)
+static void empty_lists(struct plan *plan)
 {
-    return plan->space->nodes[node].component == plan->component;
+    for (uint32_t i = 0; i < plan->space->node_count; i++) {
+        struct node *node = &plan->nodes[i];
+
+        node->plan.next = WAITGRAPH_NONE;
+        node->plan.cursor = node->first_out;
+        node->plan.done = node_is_waiter(plan->space, i) && plan->waiters[i].gone;
+        node->plan.blocked = node->plan.has_move = false;
+    }
 }
 
-static bool conflict(const struct plan *plan, uint32_t a, uint32_t b)
+static struct node *list_of(const struct plan *plan, uint32_t queue, unsigned mode)
 {
-    return mode_conflicts(plan->waiters[a].mode) & mode_bit(plan->waiters[b].mode);
+    return &plan->nodes[holders_node(plan->space->graph, queue, mode)];
+}
+
+static void put_first(struct plan *plan, uint32_t waiter)
+{
+    struct node *list = list_of(plan, plan->waiters[waiter].queue, plan->waiters[waiter].mode);
+
+    plan->nodes[waiter].plan.next = list->plan.next;
+    list->plan.next = waiter;
+}
+
+/* The first waiter that is not done, in the list of a waiter's queue for some mode. */
+static uint32_t first_rival(struct plan *plan, uint32_t waiter, unsigned mode)
+{
+    struct node *list = list_of(plan, plan->waiters[waiter].queue, mode);
+
+    plan->space->work++;
+    while (list->plan.next != WAITGRAPH_NONE && plan->nodes[list->plan.next].plan.done)
+        list->plan.next = plan->nodes[list->plan.next].plan.next;
+    return list->plan.next;
 }
 
 static void block(struct plan *plan, uint32_t node)
 {
-    plan->space->nodes[node].blocked = true;
+    plan->nodes[node].plan.blocked = true;
     plan->space->stack[plan->trail++] = node;
 }
 
+/* While the order is sought, a waiter is done once the search has entered it. */
 static void enter(struct plan *plan, uint32_t waiter, uint32_t parent)
 {
     struct waitgraph_space *space = plan->space;
-    struct node *node = &space->nodes[waiter];
+    struct node *node = &plan->nodes[waiter];
 
-    node->flag = true;
-    node->parent = parent;
-    node->low = plan->trail;
+    node->plan.done = true;
+    node->plan.parent = parent;
+    node->plan.trail_before = plan->trail;
+    if (node->component == WAITGRAPH_NONE || node->plan.blocked)
+        return;
     block(plan, waiter);
-    for (uint32_t next = node->low; next < plan->trail; next++) {
-        uint32_t first = space->nodes[space->stack[next]].first_in;
+    for (uint32_t next = node->plan.trail_before; next < plan->trail; next++) {
+        uint32_t first = plan->nodes[space->stack[next]].first_in;
 
         for (uint32_t i = first; i != WAITGRAPH_NONE; i = space->edges[i].next_in) {
             uint32_t from = space->edges[i].from;
 
-            if (is_member(plan, from) && !node_is_prefix(space, from) &&
-                !space->nodes[from].blocked)
+            space->work++;
+            if (plan->nodes[from].component == node->component && !node_is_prefix(space, from) &&
+                !plan->nodes[from].plan.blocked)
                 block(plan, from);
         }
     }
@@ -64,46 +92,47 @@ static void enter(struct plan *plan, uint32_t waiter, uint32_t parent)
 
 static void leave(struct plan *plan, uint32_t waiter)
 {
-    struct waitgraph_space *space = plan->space;
-
-    space->nodes[waiter].number = ++plan->finished;
-    while (plan->trail > space->nodes[waiter].low)
-        space->nodes[space->stack[--plan->trail]].blocked = false;
+    plan->nodes[waiter].plan.place = plan->placed_count;
+    plan->placed[plan->placed_count++] = waiter;
+    while (plan->trail > plan->nodes[waiter].plan.trail_before)
+        plan->nodes[plan->space->stack[--plan->trail]].plan.blocked = false;
 }
 
-/* A member not yet entered to which the waiter has a hard edge. All share a holders node's cursor.
+/* A holder in the waiter's way that is not yet entered. All waiters share a holders node's cursor.
  */
-static uint32_t next_by_hard_edge(const struct plan *plan, uint32_t waiter)
+static uint32_t next_by_hard_edge(struct plan *plan, uint32_t waiter)
 {
-    struct node *nodes = plan->space->nodes;
     const struct edge *edges = plan->space->edges;
 
-    for (uint32_t i = nodes[waiter].first_out; i != WAITGRAPH_NONE; i = edges[i].next_out) {
-        struct node *holders = &nodes[edges[i].to];
+    for (uint32_t i = plan->nodes[waiter].first_out; i != WAITGRAPH_NONE; i = edges[i].next_out) {
+        struct node *holders = &plan->nodes[edges[i].to];
 
         if (node_is_prefix(plan->space, edges[i].to))
             continue;
-        while (holders->cursor != WAITGRAPH_NONE) {
-            uint32_t holder = edges[holders->cursor].to;
+        while (holders->plan.cursor != WAITGRAPH_NONE) {
+            uint32_t holder = edges[holders->plan.cursor].to;
 
-            holders->cursor = edges[holders->cursor].next_out;
-            if (is_member(plan, holder) && !nodes[holder].flag)
+            plan->space->work++;
+            holders->plan.cursor = edges[holders->plan.cursor].next_out;
+            if (!plan->nodes[holder].plan.done)
                 return holder;
         }
     }
     return WAITGRAPH_NONE;
 }
 
-static uint32_t next_by_soft_edge(const struct plan *plan, uint32_t waiter)
+/*
+ * The lists are in the order of the queue. Waiters for one mode have the same hard edges, so if the
+ * first is blocked, so are the rest.
+ */
+static uint32_t next_by_soft_edge(struct plan *plan, uint32_t waiter)
 {
-    struct node *nodes = plan->space->nodes;
+    for (unsigned modes = conflict_among(plan->waiters[waiter].mode, ALL_MODES); modes != 0;
+         modes &= modes - 1) {
+        uint32_t rival = first_rival(plan, waiter, mode_lowest(modes));
 
-    for (uint32_t ahead = nodes[waiter].via; ahead < waiter; ahead++) {
-        if (!nodes[ahead].flag && !nodes[ahead].blocked && is_member(plan, ahead) &&
-            conflict(plan, waiter, ahead)) {
-            nodes[waiter].via = ahead;
-            return ahead;
-        }
+        if (rival < waiter && !plan->nodes[rival].plan.blocked)
+            return rival;
     }
     return WAITGRAPH_NONE;
 }
@@ -118,7 +147,7 @@ static void order_from(struct plan *plan, uint32_t at)
             next = next_by_soft_edge(plan, at);
         if (next == WAITGRAPH_NONE) {
             leave(plan, at);
-            at = plan->space->nodes[at].parent;
+            at = plan->nodes[at].plan.parent;
         } else {
             enter(plan, next, at);
             at = next;
@@ -126,84 +155,80 @@ static void order_from(struct plan *plan, uint32_t at)
     }
 }
 
-static bool must_precede(const struct plan *plan, uint32_t a, uint32_t b)
+/* A conflicting waiter that is not yet settled and must finish first. The lists are in that order.
+ */
+static uint32_t next_to_precede(struct plan *plan, uint32_t waiter)
 {
-    const struct node *nodes = plan->space->nodes;
+    for (unsigned modes = conflict_among(plan->waiters[waiter].mode, ALL_MODES); modes != 0;
+         modes &= modes - 1) {
+        uint32_t rival = first_rival(plan, waiter, mode_lowest(modes));
 
-    if (!conflict(plan, a, b))
-        return false;
-    return is_member(plan, a) && is_member(plan, b) ? nodes[a].number < nodes[b].number : a < b;
+        if (rival != WAITGRAPH_NONE &&
+            plan->nodes[rival].plan.place < plan->nodes[waiter].plan.place)
+            return rival;
+    }
+    return WAITGRAPH_NONE;
+}
+
+static void add_move(struct plan *plan, uint32_t waiter, uint32_t ahead_of)
+{
+    uint32_t component = plan->nodes[waiter].component;
+    bool is_first = component != WAITGRAPH_NONE && !plan->nodes[component].plan.has_move;
+
+    if (is_first)
+        plan->nodes[component].plan.has_move = true;
+    plan->space->moves[plan->move_count++] = (struct waitgraph_move){waiter, ahead_of, is_first};
 }
 
 /*
  * Moves just ahead of head, the first waiter of its queue that is not yet settled, all that must
  * precede it, directly or not. Each goes after those that must precede it in turn, so whatever a
- * move lets the table grant, the final order would grant too. Here flag says settled.
+ * move lets the table grant, the final order would grant too. Here a waiter is done once settled.
  */
-static void settle(struct plan *plan, uint32_t head, uint32_t end)
+static void settle(struct plan *plan, uint32_t head)
 {
-    struct node *nodes = plan->space->nodes;
     uint32_t at = head;
 
-    nodes[head].via = head;
-    while (!nodes[head].flag) {
-        uint32_t other = nodes[at].via;
+    /* Nobody needs to get ahead of a waiter that is in nobody's way. */
+    if (!conflict_counts(RECORD_WAITING, plan->waiters[head].is_passed))
+        plan->nodes[head].plan.done = true;
+    while (!plan->nodes[head].plan.done) {
+        uint32_t other = next_to_precede(plan, at);
 
-        while (other < end && (nodes[other].flag || !must_precede(plan, other, at)))
-            other++;
-        nodes[at].via = other;
-        if (other < end) {
-            nodes[other].parent = at;
-            nodes[other].via = head;
+        if (other != WAITGRAPH_NONE) {
+            plan->nodes[other].plan.parent = at;
             at = other;
             continue;
         }
-        nodes[at].flag = true;
+        plan->nodes[at].plan.done = true;
         if (at != head)
-            plan->space->moves[plan->move_count++] = (struct waitgraph_move){at, head};
-        at = nodes[at].parent;
+            add_move(plan, at, head);
+        at = plan->nodes[at].plan.parent;
     }
 }
 
-/* Settles the queue that starts at a waiter, and returns where the next one starts. */
-static uint32_t settle_queue(struct plan *plan, uint32_t start)
+uint32_t waitgraph_plan(struct waitgraph_space *space, const struct waitgraph_move **out)
 {
-    struct waitgraph_space *space = plan->space;
-    uint32_t first_member = WAITGRAPH_NONE;
-    uint32_t members_end = 0;
-    uint32_t end = start;
+    struct plan plan = {
+        .space = space,
+        .nodes = space->nodes,
+        .waiters = space->graph->waiters,
+        .placed = space->stack + space->node_count,
+    };
 
-    for (; node_is_waiter(space, end) && plan->waiters[end].queue == plan->waiters[start].queue;
-         end++) {
-        space->nodes[end].flag = plan->waiters[end].gone;
-        if (is_member(plan, end)) {
-            first_member = members_end ? first_member : end;
-            members_end = end + 1;
-        }
-    }
-    for (uint32_t head = first_member; head < members_end; head++)
-        settle(plan, head, members_end);
-    return end;
-}
+    empty_lists(&plan);
+    for (uint32_t i = space->graph->waiter_count; i > 0; i--)
+        if (conflict_counts(RECORD_WAITING, plan.waiters[i - 1].is_passed))
+            put_first(&plan, i - 1);
+    for (uint32_t i = 0; i < space->sorted_count; i++)
+        if (!plan.nodes[space->sorted[i]].plan.done)
+            order_from(&plan, space->sorted[i]);
 
-uint32_t waitgraph_plan(struct waitgraph_space *space, uint32_t component)
-{
-    struct plan plan = {.space = space, .waiters = space->graph->waiters, .component = component};
-    struct node *nodes = space->nodes;
-
-    for (uint32_t i = 0; i < space->node_count; i++) {
-        nodes[i].flag = nodes[i].blocked = false;
-        nodes[i].cursor = nodes[i].first_out;
-    }
-    for (uint32_t i = 0; node_is_waiter(space, i); i++) {
-        bool starts_queue = i == 0 || plan.waiters[i].queue != plan.waiters[i - 1].queue;
-
-        nodes[i].via = starts_queue ? i : nodes[i - 1].via;
-    }
+    empty_lists(&plan);
+    for (uint32_t i = plan.placed_count; i > 0; i--)
+        put_first(&plan, plan.placed[i - 1]);
     for (uint32_t i = 0; node_is_waiter(space, i); i++)
-        if (is_member(&plan, i) && !nodes[i].flag)
-            order_from(&plan, i);
-    for (uint32_t start = 0; node_is_waiter(space, start);)
-        start = settle_queue(&plan, start);
+        settle(&plan, i);
+    *out = space->moves;
     return plan.move_count;
 }

@@ -1,7 +1,5 @@
 #include "daemon/deadlock/waitgraph_space.h"
 
-#include "shm/mode.h"
-
 #include <stdlib.h>
 
 struct waitgraph_space *waitgraph_space_new(void)
@@ -11,11 +9,12 @@ struct waitgraph_space *waitgraph_space_new(void)
 
 void waitgraph_space_free(struct waitgraph_space *space)
 {
-    if (!space)
+    if (space == NULL)
         return;
     free(space->nodes);
     free(space->edges);
     free(space->stack);
+    free(space->sorted);
     free(space->cycle);
     free(space->moves);
     free(space);
@@ -28,18 +27,20 @@ static void *fit(void *array, size_t *capacity, size_t count, size_t element_siz
         return array;
     free(array);
     array = reallocarray(NULL, 2 * count, element_size);
-    *capacity = array ? 2 * count : 0;
+    *capacity = array != NULL ? 2 * count : 0;
     return array;
 }
 
 static bool reserve(struct waitgraph_space *space, size_t waiters, size_t nodes, size_t edges)
 {
-    space->nodes = fit(space->nodes, &space->node_capacity, nodes, sizeof(*space->nodes));
-    space->edges = fit(space->edges, &space->edge_capacity, edges, sizeof(*space->edges));
-    space->stack = fit(space->stack, &space->stack_capacity, nodes + MODE_LAST, sizeof(uint32_t));
-    space->cycle = fit(space->cycle, &space->cycle_capacity, waiters, sizeof(*space->cycle));
-    space->moves = fit(space->moves, &space->move_capacity, waiters, sizeof(*space->moves));
-    return space->nodes && space->edges && space->stack && space->cycle && space->moves;
+    space->nodes = fit(space->nodes, &space->node_capacity, nodes, sizeof *space->nodes);
+    space->edges = fit(space->edges, &space->edge_capacity, edges, sizeof *space->edges);
+    space->stack = fit(space->stack, &space->stack_capacity, 2 * nodes, sizeof *space->stack);
+    space->sorted = fit(space->sorted, &space->sorted_capacity, waiters, sizeof *space->sorted);
+    space->cycle = fit(space->cycle, &space->cycle_capacity, waiters, sizeof *space->cycle);
+    space->moves = fit(space->moves, &space->move_capacity, waiters, sizeof *space->moves);
+    return space->nodes != NULL && space->edges != NULL && space->stack != NULL &&
+           space->sorted != NULL && space->cycle != NULL && space->moves != NULL;
 }
 
 static void add_edge(struct waitgraph_space *space, uint32_t from, uint32_t to, uint32_t hold)
@@ -50,11 +51,6 @@ static void add_edge(struct waitgraph_space *space, uint32_t from, uint32_t to, 
     space->edges[edge] = (struct edge){from, to, nodes[from].first_out, nodes[to].first_in, hold};
     nodes[from].first_out = edge;
     nodes[to].first_in = edge;
-}
-
-static uint32_t holders_node(const struct waitgraph *graph, uint32_t queue, unsigned mode)
-{
-    return 2 * graph->waiter_count + queue * MODE_LAST + mode - 1;
 }
 
 /* Links the queue that starts at a waiter, and returns where the next one starts. */
@@ -76,10 +72,12 @@ static uint32_t add_queue(struct waitgraph_space *space, uint32_t at)
 
         if (graph->waiters[at].gone)
             continue;
-        for (unsigned set = mode_conflicts(mode) & held; set; set ^= mode_bit(mode_highest(set)))
+        for (unsigned set = conflict_among(mode, held); set; set ^= mode_bit(mode_highest(set)))
             add_edge(space, at, holders_node(graph, queue, mode_highest(set)), WAITGRAPH_NONE);
-        for (unsigned set = mode_conflicts(mode) & asked; set; set ^= mode_bit(mode_highest(set)))
+        for (unsigned set = conflict_among(mode, asked); set; set ^= mode_bit(mode_highest(set)))
             add_edge(space, at, prefixes[mode_highest(set)], WAITGRAPH_NONE);
+        if (!conflict_counts(RECORD_WAITING, graph->waiters[at].is_passed))
+            continue;
         add_edge(space, prefix, at, WAITGRAPH_NONE);
         if (asked & mode_bit(mode))
             add_edge(space, prefix, prefixes[mode], WAITGRAPH_NONE);

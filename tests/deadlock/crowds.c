@@ -102,7 +102,7 @@ static _Noreturn void run_process(struct crowd *crowd, unsigned index)
 
 static struct crowd *run_crowd(bool ordered, bool impatient, unsigned transactions)
 {
-    struct crowd *crowd = scratch_shared(sizeof(*crowd));
+    struct crowd *crowd = scratch_shared(sizeof *crowd);
     pid_t pids[PROCESSES];
 
     crowd->ordered = ordered;

@@ -236,6 +236,25 @@ TEST(a_cycle_through_queue_order_is_reordered_with_no_victim)
     ck_assert_uint_eq(listed_deadlocks(), 0);
 }
 
+TEST(forty_cycles_through_queue_order_at_once_are_each_reordered_once)
+{
+    struct daemon *daemon = DAEMON_START();
+    struct pair pairs[40];
+
+    for (unsigned i = 0; i < COUNT_OF(pairs); i++) {
+        pairs[i] = half_a_cycle(hf_id_in(1, i), hf_id_in(2, i));
+        actor_queue(actor_start("writer"), hf_id_in(1, i), HF_EXCLUSIVE);
+    }
+    daemon_kill(daemon);
+    for (unsigned i = 0; i < COUNT_OF(pairs); i++)
+        actor_queue(pairs[i].second, hf_id_in(1, i), HF_SHARE);
+    daemon_launch(daemon);
+    for (unsigned i = 0; i < COUNT_OF(pairs); i++)
+        ASSERT_OK(actor_result(pairs[i].second));
+    WAIT_UNTIL(strstr(TOOL("metrics")->out, "reorderings_total 40\n") != NULL);
+    ck_assert_uint_eq(listed_deadlocks(), 0);
+}
+
 TEST(a_try_lock_closes_no_cycle)
 {
     DAEMON_START();

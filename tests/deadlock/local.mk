@@ -7,7 +7,10 @@ tests_deadlock_test_deadlock_LDADD = $(TEST_LIBS) libshm.la libwaitgraph.la $(JS
 tests_deadlock_test_deadlock_SOURCES = \
 	tests/deadlock/crowds.c \
 	tests/deadlock/cycles.c \
+	tests/deadlock/full_pass.c \
+	tests/deadlock/growth.c \
 	tests/deadlock/long_waits.c \
+	tests/deadlock/pairs.c tests/deadlock/pairs.h \
 	tests/deadlock/reference.c tests/deadlock/reference.h \
 	tests/deadlock/search.c \
 	tests/deadlock/stuck_latch.c

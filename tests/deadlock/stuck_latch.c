@@ -2,13 +2,9 @@
 #include "shm/bucket.h"
 #include "shm/key.h"
 #include "shm/slot.h"
-#include "tests/support/daemon.h"
-#include "tests/support/scratch.h"
+#include "tests/deadlock/pairs.h"
 #include "tests/support/session.h"
 #include "tests/support/test.h"
-
-#include <fcntl.h>
-#include <unistd.h>
 
 struct stall {
     struct table table;
@@ -21,10 +17,8 @@ static void stall_begin(struct stall *stall, const struct daemon *daemon, hf_ses
                         uint64_t id)
 {
     struct table *table = &stall->table;
-    int fd = open(scratch_printf("%s/table", daemon->dir), O_RDWR | O_CLOEXEC);
 
-    REQUIRE(fd >= 0 && table_attach(table, fd) == 0);
-    close(fd);
+    attach_table(table, daemon);
 
     uint32_t slot = slot_find(table, hf_session_id(s));
 
@@ -40,32 +34,11 @@ static void stall_end(struct stall *stall)
     table_detach(&stall->table);
 }
 
-/* Closes a cycle on two ids from this one on. The returned session waits for the first. */
-static hf_session *close_cycle(uint64_t id)
-{
-    hf_session *first = session_open("first");
-    hf_session *closer = session_open("closer");
-
-    ASSERT_OK(hf_lock(first, hf_id(id), HF_EXCLUSIVE, 0, 0));
-    ASSERT_OK(hf_lock(closer, hf_id(id + 1), HF_EXCLUSIVE, 0, 0));
-    ASSERT_STATUS(hf_lock(first, hf_id(id + 1), HF_EXCLUSIVE, HF_ASYNC, HF_FOREVER), HF_PENDING);
-    ASSERT_STATUS(hf_lock(closer, hf_id(id), HF_EXCLUSIVE, HF_ASYNC, HF_FOREVER), HF_PENDING);
-    return closer;
-}
-
-static hf_status await_result(hf_session *s)
-{
-    hf_status status = HF_PENDING;
-
-    WAIT_UNTIL((status = hf_finish(s)) != HF_PENDING);
-    return status;
-}
-
 TEST(a_stuck_latch_delays_only_its_own_cycle)
 {
     struct daemon *daemon = DAEMON_START("deadlock_timeout=600s");
-    hf_session *delayed = close_cycle(1);
-    hf_session *other = close_cycle(3);
+    hf_session *delayed = close_cycle(open_cycle(1));
+    hf_session *other = close_cycle(open_cycle(3));
     struct stall stall;
 
     stall_begin(&stall, daemon, session_open("stopped"), 1);

@@ -1,0 +1,83 @@
+/* tests/models/confirm.pml checks the order of the steps. */
+#include "daemon/deadlock/confirm.h"
+
+#include "shm/liveness.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static bool waits_continue(struct capture *capture, const struct waitgraph_cycle *cycle)
+{
+    bool all = true;
+
+    for (uint32_t i = 0; i < cycle->length; i++) {
+        uint32_t waiter = cycle->steps[i].waiter;
+
+        if (!wait_continues(capture->agent->table, capture_wait(capture, waiter))) {
+            capture->graph.waiters[waiter].gone = true;
+            all = false;
+        }
+    }
+    return all;
+}
+
+static bool edge_holds(const struct capture *capture, struct waitgraph_step step)
+{
+    const struct table *table = capture->agent->table;
+    const struct waitgraph_hold *hold = &capture->graph.holds[step.hold];
+    struct record_copy request;
+    struct record_copy held;
+
+    return record_peek(table, capture_wait(capture, step.waiter)->record, &request) &&
+           record_peek(table, hold->record, &held) &&
+           request.mode == capture->requests[step.waiter].mode &&
+           held.slot == capture->requests[hold->waiter].slot && held.key.lo == request.key.lo &&
+           held.key.hi == request.key.hi && held.state != RECORD_WAITING &&
+           held.mode == hold->mode &&
+           conflict_blocks(record_copy_contender(&held), record_copy_contender(&request));
+}
+
+/* Requeueing from a futex to itself wakes nobody, and returns how many sleepers it moved. */
+static bool has_sleeper(_Atomic uint32_t *word)
+{
+    return syscall(SYS_futex, word, FUTEX_CMP_REQUEUE, 0, 1L, word, GET(*word)) > 0;
+}
+
+/*
+ * To test a liveness byte, the kernel walks a list of every session's, which would make many cycles
+ * at once quadratic. But most waiters are asleep on their slot's futex, and a thread leaves that
+ * before its process's locks are dropped. If the wait still continues afterwards, the slot has not
+ * changed hands, so the sleeper was this session's.
+ */
+static bool is_alive(const struct agent *agent, const struct wait *wait)
+{
+    return (has_sleeper(&agent->table->slots[wait->slot].wake) &&
+            wait_continues(agent->table, wait)) ||
+           !liveness_is_dead(agent, wait->session);
+}
+
+bool confirm_cycle(struct capture *capture, const struct waitgraph_cycle *cycle)
+{
+    if (!waits_continue(capture, cycle))
+        return false;
+    for (uint32_t i = 0; i < cycle->length; i++) {
+        if (!edge_holds(capture, cycle->steps[i])) {
+            capture->graph.waiters[cycle->steps[i].waiter].gone = true;
+            capture->complete = false;
+            return false;
+        }
+    }
+    if (!waits_continue(capture, cycle))
+        return false;
+    /* A dead waiter needs no further pass: the reaper withdraws its request, and ends the cycle. */
+    for (uint32_t i = 0; i < cycle->length; i++) {
+        uint32_t waiter = cycle->steps[i].waiter;
+
+        if (!is_alive(capture->agent, capture_wait(capture, waiter))) {
+            capture->graph.waiters[waiter].gone = true;
+            return false;
+        }
+    }
+    return true;
+}
