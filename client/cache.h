@@ -46,6 +46,14 @@ static inline void cache_remove(struct entry **link, const struct entry *entry)
     *link = entry->next;
 }
 
+/* Puts a copy of an entry in its place. */
+static inline void cache_replace(struct entry **link, const struct entry *entry, struct entry *copy)
+{
+    while (*link != entry)
+        link = &(*link)->next;
+    *link = copy;
+}
+
 /* The set of modes in which the session holds a key. */
 unsigned cache_held_modes(const hf_session *s, struct named_key key);
 

@@ -4,6 +4,7 @@
 #include "client/cancellation.h"
 #include "client/owner.h"
 #include "client/process.h"
+#include "client/shrink.h"
 #include "client/snapshot.h"
 
 #include <errno.h>
@@ -86,7 +87,7 @@ hf_status session_new(struct exchange *hello, hf_session **out)
 
     if (s == NULL)
         return fail_memory(NULL);
-    error = cache_resize(s, 0) ? process_add(s) : -ENOMEM;
+    error = stock_init(s) ? process_add(s) : -ENOMEM;
     if (error == 0) {
         status = say_hello(s, hello);
         if (status == HF_OK) {

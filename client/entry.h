@@ -19,22 +19,26 @@ enum hold_flag {
     ENTRY_RECENT = 32,    /* parked since the last search for one to evict */
     ENTRY_EXTENSION = 64, /* the session's extension lock; record is the extension slot */
     HOLD_EXTRA = 128,     /* the hold is in a struct extra_hold */
+    ENTRY_VACATED = 256,  /* its chunk is being given back; see compact.c */
 };
 
 /* One owner's count of one key and mode. */
 struct hold {
-    struct link link;    /* in set */
+    struct link link;    /* in set; for an entry in limbo, in that list */
     struct holdset *set; /* NULL if unused */
     uint32_t count;
     uint32_t flags;
 };
 
-/* One key and mode. Each entry has one record of the table for life. */
+/* One key and mode, with the record that stands for it in the table. */
 struct entry {
     struct hold hold; /* the first owner's; its flags are the entry's */
-    uint64_t key_lo;
+    union {
+        uint64_t key_lo;
+        struct entry *moved_to; /* with ENTRY_VACATED, if it was in use */
+    };
     uint64_t tag;       /* key.hi, with the mode in its spare byte */
-    struct entry *next; /* in the cache, among the free or in limbo */
+    struct entry *next; /* in the cache, or among the free */
     uint32_t record;
     uint32_t extras; /* further owners' holds */
 };

@@ -264,6 +264,23 @@ void holds_pass(hf_session *s, struct holdset **from, struct holdset **to)
     }
 }
 
+void holds_follow_moves(hf_session *s)
+{
+    struct extras *extras = &s->extras;
+
+    for (size_t i = 0; i < extras->size; i++) {
+        for (struct extra_hold **link = &extras->chains[i], *extra; (extra = *link) != NULL;) {
+            if (extra->entry->hold.flags == ENTRY_VACATED) {
+                *link = extra->next;
+                extra->entry = extra->entry->moved_to;
+                extra_insert(extras, extra);
+            } else {
+                link = &extra->next;
+            }
+        }
+    }
+}
+
 void holds_deinit(hf_session *s)
 {
     for (struct extra_hold *extra = s->extras.spare, *next; extra != NULL; extra = next) {

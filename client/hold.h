@@ -25,6 +25,24 @@ void holds_pass(hf_session *s, struct holdset **from, struct holdset **to);
 
 void holds_deinit(hf_session *s);
 
+/* Updates the further owners' holds of entries that have moved. Each of those names its new place.
+ */
+void holds_follow_moves(hf_session *s);
+
+/* Holds an entry whose record has just been granted. If is_fast, its release will park it. */
+ALWAYS_INLINE void entry_grant(hf_session *s, struct entry *entry, struct holdset *set,
+                               bool is_fast)
+{
+    entry_hold(entry, set, 0);
+    if (unlikely(is_fast)) {
+        entry->hold.flags |= ENTRY_FAST;
+        s->stock.parkable++;
+        s->names.has_parkable |= entry_is_named(entry);
+    }
+    s->stock.held++;
+    counter_add(&s->agent.slot->counters.grants, 1);
+}
+
 /* Holds a parked entry again, unless a conflicting request has come since. */
 ALWAYS_INLINE bool entry_unpark(hf_session *s, struct entry *entry, struct holdset *set)
 {

@@ -41,4 +41,12 @@ static inline void list_remove(const struct link *item)
     next->prev = prev;
 }
 
+/* Puts another item in the place of one. */
+static inline void list_replace(const struct link *item, struct link *other)
+{
+    *other = *item;
+    other->prev->next = other;
+    other->next->prev = other;
+}
+
 #endif

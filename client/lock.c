@@ -79,9 +79,7 @@ ALWAYS_INLINE hf_status lock_quickly(hf_session *s, hf_key public_key, struct na
         return lock_in_bucket(s, entry, key.name, flags, timeout_ms);
     entry->next = NULL;
     *link = entry;
-    entry_hold(entry, set, is_fast ? ENTRY_FAST : 0);
-    s->stock.held++;
-    counter_add(&s->agent.slot->counters.grants, 1);
+    entry_grant(s, entry, set, is_fast);
     return finish_grant(record);
 }
 

@@ -1,4 +1,8 @@
-/* The cells in which a session keeps the names of its keys, where others can compare them. */
+/*
+ * The cells in which a session keeps the names of its keys, where others can compare them. A parked
+ * entry keeps its cells, so names are parked only while the session's chunks are few, and all in
+ * the part of the pool that is meant for parking.
+ */
 #ifndef CLIENT_NAMES_H
 #define CLIENT_NAMES_H
 
@@ -48,16 +52,33 @@ ALWAYS_INLINE void names_return(hf_session *s, const struct record *record, size
     }
     SET(s->table.names[last].next, s->names.free);
     s->names.free = first;
+    if (unlikely(++s->names.free_count > s->names.review_above))
+        session_request_review(s);
+}
+
+/* Adds a cell to the free ones. */
+static inline void names_offer(hf_session *s, uint32_t cell)
+{
+    SET(s->table.names[cell].next, s->names.free);
+    s->names.free = cell;
     s->names.free_count++;
 }
 
-/* Adds free cells. Returns as chunks_claim does, or -ENOMEM, or -EDQUOT at the session's share. */
-int names_grow(hf_session *s);
+static inline uint32_t names_cells_used(const hf_session *s)
+{
+    return s->names.chunk_count * CHUNK_NAME_CELLS - s->names.free_count;
+}
 
-/* Whether there are more than keep chunks, or any that are scarce. */
-bool names_exceed(const hf_session *s, uint32_t keep);
+/*
+ * Adds free cells, where parked names may have them or anywhere. Returns as chunks_claim does, or
+ * -ENOMEM, or -EDQUOT at the session's share.
+ */
+int names_grow(hf_session *s, bool only_for_parking);
 
-/* Gives back empty chunks, down to keep that are plentiful. */
-void names_shrink(hf_session *s, uint32_t keep);
+/* How many of the session's chunks lie below a chunk of the pool. */
+uint32_t names_chunks_below(const hf_session *s, uint32_t end);
+
+/* Gives back all but the lowest chunks. None of their cells may be in use, or among the free. */
+void names_truncate(hf_session *s, uint32_t keep);
 
 #endif

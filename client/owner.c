@@ -1,6 +1,7 @@
 #include "client/owner.h"
 
 #include "client/hold.h"
+#include "client/shrink.h"
 #include "client/snapshot.h"
 #include "client/xid.h"
 

@@ -51,9 +51,7 @@ static hf_status accept_grant(hf_session *s, const struct request *request, stru
                               bool is_fast, bool is_marked)
 {
     cache_insert(cache_chain(&s->cache, key_place(&s->table, request->key.key)), entry);
-    entry_hold(entry, request->set, is_fast ? ENTRY_FAST : 0);
-    s->stock.held++;
-    counter_add(&s->agent.slot->counters.grants, 1);
+    entry_grant(s, entry, request->set, is_fast);
     return request->flags & HF_ROBUST ? make_robust(s, entry, is_marked) : HF_OK;
 }
 
@@ -83,6 +81,7 @@ hf_status request_end_wait(hf_session *s, const struct request *request, struct 
         stock_discard(s, entry);
     else
         stock_return_later(s, entry);
+    stock_tend(s);
     status = request_fail(s, request, news, &obstacle);
     if (status == HF_DEADLOCK && wait_report(&s->agent, serial, s->failure.text))
         s->failure.is_deferred = false;
@@ -185,6 +184,8 @@ hf_status request_ask(hf_session *s, struct request *request, struct entry *entr
             s, request, entry,
             sleep_for_lock(s, entry, &request->patience, obstacle.waiters_ahead == 0));
     stock_return_later(s, entry);
+    if (result != LOCK_LOST)
+        stock_tend(s);
     if (result == LOCK_DEADLOCK)
         report_upgrade(s, request, asked.held, &obstacle);
     return request_fail(s, request, result, &obstacle);

@@ -3,6 +3,7 @@
 #define CLIENT_REQUEST_H
 
 #include "client/hold.h"
+#include "client/shrink.h"
 
 /* Not public: does not even wait for a latch. */
 #define REQUEST_IMPATIENT 0x80000000U
@@ -35,7 +36,9 @@ static inline enum parking parking_for(const hf_session *s, struct key key, unsi
         return PARK_NEVER;
     if (key_kind(key) == KEY_RELATION && mode <= MODE_ROW_EXCLUSIVE)
         return PARK_ALWAYS;
-    return key_kind(key) == KEY_XID ? PARK_NEVER : PARK_IF_SHARED;
+    if (key_kind(key) == KEY_XID || (key_kind(key) == KEY_NAME && s->names.forbids_parking))
+        return PARK_NEVER;
+    return PARK_IF_SHARED;
 }
 
 hf_status request_run(hf_session *s, struct request *request);

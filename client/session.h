@@ -7,6 +7,7 @@
 #include "client/holdfast.h"
 #include "client/memory.h"
 #include "client/resource.h"
+#include "shm/chunk.h"
 #include "shm/liveness.h"
 
 /* The held and parked entries, hashed by key, so that a key's modes share a chain. */
@@ -21,32 +22,39 @@ struct cache {
 struct stock {
     struct entry *free;
     uint32_t held;
-    uint32_t watermark;    /* about the most that were held since the last review */
-    uint32_t review_below; /* review when held falls below this */
-    uint32_t calls_left;   /* or when this runs out */
-    uint32_t capacity;
+    uint32_t watermark;    /* about the most that were held since the last periodic review */
+    uint32_t review_below; /* a release that leaves fewer held than this is followed by a review */
+    uint32_t calls_left;   /* releasing calls until the next periodic review */
+    uint32_t parkable;     /* entries that are parked, or will be on their release */
+
+    struct link limbo; /* entries that are not held, but whose records are still linked */
     uint32_t limbo_count;
-    struct entry *limbo;
-    struct batch *batches; /* newest first */
-    struct batch *hand;    /* where the search for a parked entry goes on */
-    uint32_t hand_offset;
-    uint32_t cursor;       /* for chunks_claim */
-    uint32_t scarce;       /* batches with a chunk that is not plentiful */
-    uint32_t growth_pause; /* refills to go before growing for parked entries is tried again */
-    uint32_t waves;        /* large ones in a row */
-    uint32_t quiet;        /* times that calls_left has run out since the last */
-    int64_t wave_s;
-    bool shrinking;
+    uint32_t limbo_check_at; /* the count at which it pays to look for records that are free */
+
+    struct group *groups;
+    uint32_t group_count, group_capacity;
+    uint32_t active;            /* the first so many groups have a chunk */
+    uint32_t leading[PART_ALL]; /* the first so many have theirs in each low part of the pool */
+    uint32_t cursor;            /* for chunks_claim */
+    uint32_t hand;              /* the entry at which the search for a parked one goes on */
+
+    uint32_t freed;   /* groups whose memory was freed lately, the last of them at freed_s */
+    uint32_t regrown; /* the size to which the session grew again after that */
+    uint32_t checks;  /* times that calls_left has run out since reviewed_s */
+    int64_t freed_s;
+    int64_t reviewed_s;
 };
 
-/* The session's name cells. The free ones are linked through the table. */
+/* The session's name cells. The free ones are linked through the table. See names.h. */
 struct names {
     uint32_t free, free_count;
-    uint32_t cursor;
+    uint32_t review_above; /* more free cells than this call for a review */
+    uint32_t cursor;       /* for chunks_claim */
+    /* First those that it owns, in rising order. Then 0, or one that it has given back. */
+    uint32_t *chunks;
     uint32_t chunk_count, chunk_capacity;
-    struct name_chunk {
-        uint32_t chunk, free;
-    } * chunks; /* sorted */
+    bool forbids_parking;
+    bool has_parkable; /* a named entry may be among stock.parkable */
 };
 
 /* Holds beyond each entry's first, hashed by entry and set. */
@@ -169,6 +177,12 @@ static inline void session_set_gate(hf_session *s, enum gate gate, bool shut)
 {
     s->gates = shut ? s->gates | gate : s->gates & ~(unsigned)gate;
     s->open_epoch = s->gates != 0 ? UINT64_MAX : s->epoch;
+}
+
+/* Makes the next call that releases a lock review the session's chunks. See shrink.h. */
+static inline void session_request_review(hf_session *s)
+{
+    s->stock.review_below = UINT32_MAX;
 }
 
 static inline struct record *entry_record(const hf_session *s, const struct entry *entry)

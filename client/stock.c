@@ -1,41 +1,19 @@
 #include "client/stock.h"
 
-#include "shm/chunk.h"
-
 #include <errno.h>
 #include <stdlib.h>
 #include <time.h>
 
 enum {
-    BATCH_CHUNKS = 16,
     WATERMARK_STEP = 64,
-
     PARKING_ROOM = 1024, /* entries that a session adds for parking alone */
     EVICTIONS = 16,      /* at a time */
-    GROWTH_PAUSE = 1024,
-
-    SMALL_STOCK = 2048,    /* is never shrunk: 256 KiB, shared and private together */
-    MODEST_STOCK = 20000,  /* outlasts its wave */
-    STEADY_WAVES = 3,      /* in a row make a large stock the steady size */
-    CALLS_PER_CHECK = 256, /* between looks at the clock */
-    QUIET_CHECKS = 16,     /* a quiet spell is this many of those, */
-    QUIET_SECONDS = 2,     /* or this long */
+    /* A search for a parked entry is worth making if one in this many is parked. */
+    PARKED_DENSITY = 16,
+    REGROWTH_SECONDS = 60,
 };
 
-struct batch {
-    struct batch *next;
-    struct entry *entries;
-    uint32_t size; /* entries */
-    uint32_t allocated;
-    bool is_scarce;
-    uint32_t chunks[BATCH_CHUNKS];
-};
-
-static void offer(struct stock *stock, struct entry *entry)
-{
-    entry->next = stock->free;
-    stock->free = entry;
-}
+static const size_t group_size = CHUNK_RECORDS * sizeof(struct entry);
 
 void stock_return_later(hf_session *s, struct entry *entry)
 {
@@ -44,8 +22,7 @@ void stock_return_later(hf_session *s, struct entry *entry)
         return;
     }
     entry->hold.flags = ENTRY_LIMBO;
-    entry->next = s->stock.limbo;
-    s->stock.limbo = entry;
+    list_push(&s->stock.limbo, &entry->hold.link);
     s->stock.limbo_count++;
 }
 
@@ -61,38 +38,43 @@ void stock_evict(hf_session *s, struct entry *entry)
     uint32_t place = key_place(&s->table, entry_key(entry));
     uint32_t bucket = bucket_at(&s->table, place);
 
+    s->stock.parkable -= (entry->hold.flags & (ENTRY_FAST | ENTRY_PARKED)) != 0;
     cache_remove(cache_chain(&s->cache, place), entry);
     lock_release_solo(&s->agent, &s->table.buckets[bucket], bucket, entry_record(s, entry),
                       entry->record);
     stock_discard(s, entry);
 }
 
-static void clear_limbo(hf_session *s)
-{
-    struct entry *entry = s->stock.limbo;
-
-    s->stock.limbo = NULL;
-    s->stock.limbo_count = 0;
-    for (struct entry *next; entry != NULL; entry = next) {
-        next = entry->next;
-        lock_tidy(&s->agent, entry->record);
-        stock_return_later(s, entry);
-    }
-}
-
-/* A clock sweep: an entry that has been used since the hand last passed gets another round. */
-static void evict_some(hf_session *s, uint32_t wanted)
+void stock_clear_limbo(hf_session *s)
 {
     struct stock *stock = &s->stock;
 
-    for (uint32_t looks = 2 * stock->capacity; looks > 0 && wanted > 0; looks--) {
+    for (struct link *link = stock->limbo.next, *next; link != &stock->limbo; link = next) {
+        struct entry *entry = CONTAINER_OF(link, struct entry, hold.link);
+
+        next = link->next;
+        lock_tidy(&s->agent, entry->record);
+        if (record_is_free(entry_record(s, entry))) {
+            list_remove(link);
+            stock->limbo_count--;
+            stock_return(s, entry, entry_is_named(entry));
+        }
+    }
+    /* The session's marks stay in limbo, and setting one more must not walk them all. */
+    stock->limbo_check_at = stock->limbo_count + stock->limbo_count / 8;
+}
+
+/* A clock sweep: an entry that has been used since the hand last passed gets another round. */
+void stock_evict_parked(hf_session *s, uint32_t groups, uint32_t wanted)
+{
+    struct stock *stock = &s->stock;
+
+    for (uint32_t looks = 2 * groups * CHUNK_RECORDS; looks > 0 && wanted > 0; looks--) {
         struct entry *entry;
 
-        if (stock->hand == NULL || stock->hand_offset == stock->hand->size) {
-            stock->hand = stock->hand && stock->hand->next ? stock->hand->next : stock->batches;
-            stock->hand_offset = 0;
-        }
-        entry = &stock->hand->entries[stock->hand_offset++];
+        if (++stock->hand >= groups * CHUNK_RECORDS)
+            stock->hand = 0;
+        entry = &stock->groups[stock->hand / CHUNK_RECORDS].entries[stock->hand % CHUNK_RECORDS];
         if (entry->hold.flags == ENTRY_PARKED) {
             stock_evict(s, entry);
             wanted--;
@@ -101,87 +83,146 @@ static void evict_some(hf_session *s, uint32_t wanted)
     }
 }
 
-static void batch_free(struct batch *batch)
+/* Evicts every parked name, and sees that none of those that are held will be parked. */
+static void stop_parking_names(hf_session *s)
 {
-    if (batch != NULL)
-        block_free(batch->entries, batch->allocated * sizeof(struct entry));
-    free(batch);
+    struct stock *stock = &s->stock;
+
+    for (uint32_t i = 0; s->names.has_parkable && i < stock->active * CHUNK_RECORDS; i++) {
+        struct entry *entry = &stock->groups[i / CHUNK_RECORDS].entries[i % CHUNK_RECORDS];
+
+        if ((entry->hold.flags & ENTRY_PARKED) && entry_is_named(entry)) {
+            stock_evict(s, entry);
+        } else if ((entry->hold.flags & ENTRY_FAST) && entry_is_named(entry)) {
+            entry->hold.flags &= ~(uint32_t)ENTRY_FAST;
+            stock->parkable--;
+        }
+    }
+    s->names.has_parkable = false;
+}
+
+/* Memory that is needed again soon after it was freed is part of the session's steady size. */
+static void note_regrowth(struct stock *stock, uint32_t added)
+{
+    if (stock->freed > 0 && time(NULL) - stock->freed_s > REGROWTH_SECONDS)
+        stock->freed = 0;
+    if (stock->freed > 0)
+        stock->regrown = stock->group_count;
+    stock->freed -= min_u32(added, stock->freed);
+}
+
+/* Adds groups that have no chunk yet. False if there is no memory. */
+static bool allocate_groups(hf_session *s, uint32_t count)
+{
+    struct stock *stock = &s->stock;
+    uint32_t total = stock->group_count + count;
+    struct entry *entries;
+
+    if (total > stock->group_capacity) {
+        struct group *larger = realloc(stock->groups, 2 * (size_t)total * sizeof *larger);
+
+        if (larger == NULL)
+            return false;
+        stock->groups = larger;
+        stock->group_capacity = 2 * total;
+    }
+    if (!cache_resize(s, (size_t)total * CHUNK_RECORDS))
+        return false;
+    entries = block_new(count * group_size);
+    if (entries == NULL)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        stock->groups[stock->group_count++] =
+            (struct group){entries + i * CHUNK_RECORDS, .block_groups = i == 0 ? count : 0};
+    note_regrowth(stock, count);
+    return true;
+}
+
+static void activate_group(hf_session *s, uint32_t chunk)
+{
+    struct stock *stock = &s->stock;
+    struct group *group = &stock->groups[stock->active];
+
+    group->chunk = chunk;
+    for (uint32_t i = CHUNK_RECORDS; i-- > 0;) {
+        group->entries[i].record = chunk * CHUNK_RECORDS + i;
+        stock_offer(stock, &group->entries[i]);
+    }
+    for (enum pool_part part = PART_SPARE; part < PART_ALL; part++)
+        if (stock->leading[part] == stock->active &&
+            chunk < pool_part_end(&s->table.record_pool, part))
+            stock->leading[part]++;
+    stock->active++;
 }
 
 /* Returns as chunks_claim does, or -ENOMEM. */
-static int grow(hf_session *s, bool only_plentiful)
+static int grow(hf_session *s, bool only_for_parking)
 {
     struct stock *stock = &s->stock;
-    struct claim claim = {s->agent.index, stock->cursor, only_plentiful};
-    uint32_t wanted = stock->capacity / CHUNK_RECORDS / 4 + 1;
-    struct batch *batch = calloc(1, sizeof *batch);
-    int count = -ENOMEM;
+    struct claim claim = {s->agent.index, stock->cursor, only_for_parking};
+    uint32_t wanted = min_u32(stock->active / 8 + 1, CLAIM_MAX_CHUNKS);
+    uint32_t chunks[CLAIM_MAX_CHUNKS];
+    int count;
 
-    if (batch == NULL)
-        return count;
-    wanted = wanted < BATCH_CHUNKS ? wanted : BATCH_CHUNKS;
-    batch->allocated = wanted * CHUNK_RECORDS;
-    batch->entries = block_new(batch->allocated * sizeof(struct entry));
-    if (batch->entries != NULL && cache_resize(s, stock->capacity + batch->allocated))
-        count = chunks_claim(&s->table, &s->table.record_pool, &claim, batch->chunks, wanted);
-    if (count <= 0) {
-        batch_free(batch);
-        return count;
-    }
-    batch->size = (uint32_t)count * CHUNK_RECORDS;
-    batch->is_scarce = !chunk_is_plentiful(&s->table.record_pool, batch->chunks[count - 1]);
-    for (uint32_t i = batch->size; i-- > 0;) {
-        batch->entries[i].record =
-            batch->chunks[i / CHUNK_RECORDS] * CHUNK_RECORDS + i % CHUNK_RECORDS;
-        offer(stock, &batch->entries[i]);
-    }
-    batch->next = stock->batches;
-    stock->batches = batch;
-    stock->capacity += batch->size;
-    stock->scarce += batch->is_scarce;
+    if (stock->active == stock->group_count && !allocate_groups(s, wanted))
+        return -ENOMEM;
+    wanted = min_u32(wanted, stock->group_count - stock->active);
+    for (uint32_t i = 0; i < wanted; i++)
+        chunks[i] = stock->groups[stock->active + i].chunk;
+    count = chunks_claim(&s->table, &s->table.record_pool, &claim, chunks, wanted);
     stock->cursor = claim.cursor;
+    for (int i = 0; i < count; i++)
+        activate_group(s, chunks[i]);
+    if (count > 0)
+        session_request_review(s);
     return count;
 }
 
-static int refill(hf_session *s)
+/* Finds a free entry, if it can. Returns as grow does. */
+static int refill_entries(hf_session *s)
 {
     struct stock *stock = &s->stock;
     uint32_t parked;
+    int got = 1;
 
-    clear_limbo(s);
-    parked = stock->capacity - stock->held - stock->limbo_count;
-    if (stock->free == NULL && parked > 0) {
-        /* With a fifth or more of the entries parked, the sweep soon finds one. */
-        if (stock->growth_pause > 0)
-            stock->growth_pause--;
-        else if ((parked < PARKING_ROOM || parked < stock->held / 4) && grow(s, true) <= 0)
-            stock->growth_pause = GROWTH_PAUSE;
-        if (stock->free == NULL)
-            evict_some(s, parked < EVICTIONS ? parked : EVICTIONS + stock->held / 64);
+    if (stock->limbo_count >= stock->limbo_check_at)
+        stock_clear_limbo(s);
+    if (stock->free != NULL)
+        return got;
+    parked = stock->active * CHUNK_RECORDS - stock->held - stock->limbo_count;
+    if (stock->parkable > 0 && parked < PARKING_ROOM &&
+        stock->leading[PART_PARKED] == stock->active)
+        grow(s, true);
+    if (stock->free == NULL && parked > stock->held / PARKED_DENSITY)
+        stock_evict_parked(s, stock->active, min_u32(parked, EVICTIONS + stock->held / 64));
+    if (stock->free == NULL)
+        got = grow(s, false);
+    if (stock->free == NULL) {
+        stock_clear_limbo(s);
+        stock_evict_parked(s, stock->active, parked);
     }
-    return stock->free != NULL ? 1 : grow(s, false);
+    return got;
 }
 
-/* Name chunks to keep with so many entries. */
-static uint32_t names_for(uint32_t entries)
+/* Finds so many free cells, if it can. Returns as names_grow does. */
+static int refill_names(hf_session *s, uint32_t cells)
 {
-    return 2 * entries / CHUNK_NAME_CELLS;
-}
+    struct names *names = &s->names;
+    int got = 1;
 
-static bool exceeds(const hf_session *s, uint32_t keep)
-{
-    return s->stock.capacity > keep || s->stock.scarce > 0 || names_exceed(s, names_for(keep));
-}
-
-/* A review looks at the whole stock, so only a wave that used much of it is followed by one. */
-static void expect_ebb(hf_session *s)
-{
-    struct stock *stock = &s->stock;
-
-    if (stock->watermark >= stock->capacity / 4 && exceeds(s, SMALL_STOCK)) {
-        stock->review_below = stock->watermark / 4 + 1;
-        stock->shrinking = false;
+    while (names->has_parkable && names->free_count < cells && names_grow(s, true) > 0)
+        continue;
+    if (names->has_parkable && names->free_count < cells) {
+        stop_parking_names(s);
+        /* That visited every entry. If it freed little, grow as well, so that it stays rare. */
+        if (names->free_count < s->stock.held / PARKED_DENSITY)
+            names_grow(s, false);
     }
+    while (names->free_count < cells && got > 0)
+        got = names_grow(s, false);
+    if (names->free_count < cells)
+        stock_clear_limbo(s);
+    return got;
 }
 
 hf_status stock_allow(hf_session *s)
@@ -198,7 +239,6 @@ hf_status stock_allow(hf_session *s)
                     "max_locks_per_session",
                     stock->held);
     stock->watermark = limit - stock->held < WATERMARK_STEP ? limit : stock->held + WATERMARK_STEP;
-    expect_ebb(s);
     return HF_OK;
 }
 
@@ -207,7 +247,7 @@ hf_status stock_allow_mark(hf_session *s)
     uint32_t limit = GET(s->table.header->tunables.max_locks_per_session);
 
     if (s->stock.held + s->stock.limbo_count > limit)
-        clear_limbo(s);
+        stock_clear_limbo(s);
     if (s->stock.held + s->stock.limbo_count <= limit)
         return HF_OK;
     return fail(s, HF_FULL,
@@ -224,15 +264,9 @@ hf_status stock_prepare(hf_session *s, size_t name_length)
     if (s->stock.free != NULL && s->names.free_count >= cells)
         return HF_OK;
     if (s->stock.free == NULL)
-        got = refill(s);
-    while (got > 0 && s->names.free_count < cells) {
-        got = names_grow(s);
-        if (got <= 0) {
-            clear_limbo(s);
-            evict_some(s, s->stock.capacity);
-        }
-    }
-    expect_ebb(s);
+        got = refill_entries(s);
+    if (s->stock.free != NULL)
+        got = refill_names(s, cells);
     if (s->stock.free != NULL && s->names.free_count >= cells)
         return HF_OK;
     if (got == -EDQUOT)
@@ -247,104 +281,57 @@ hf_status stock_prepare(hf_session *s, size_t name_length)
                 s->stock.free == NULL ? "locks" : "names", s->table.geometry.max_locks);
 }
 
-/* Empties a batch that has nothing held, if its latches allow. */
-static bool vacate(hf_session *s, struct batch *batch)
-{
-    for (uint32_t i = 0; i < batch->size; i++)
-        if (batch->entries[i].hold.flags & (ENTRY_HELD | ENTRY_LIMBO))
-            return false;
-    for (uint32_t i = 0; i < batch->size; i++) {
-        if (batch->entries[i].hold.flags & ENTRY_PARKED)
-            stock_evict(s, &batch->entries[i]);
-        if (batch->entries[i].hold.flags != 0)
-            return false;
-    }
-    return true;
-}
-
-static void shrink(hf_session *s, uint32_t keep)
+void stock_truncate(hf_session *s, uint32_t keep)
 {
     struct stock *stock = &s->stock;
-    uint32_t before = stock->capacity;
 
-    clear_limbo(s);
-    for (struct batch **link = &stock->batches, *batch; (batch = *link) != NULL;) {
-        if ((stock->capacity > keep || batch->is_scarce) && vacate(s, batch)) {
-            *link = batch->next;
-            stock->capacity -= batch->size;
-            stock->scarce -= batch->is_scarce;
-            chunks_release(&s->table, &s->table.record_pool, batch->chunks,
-                           batch->size / CHUNK_RECORDS);
-            batch_free(batch);
-        } else {
-            link = &batch->next;
+    for (uint32_t first = keep; first < stock->active; first += CLAIM_MAX_CHUNKS) {
+        uint32_t count = min_u32(stock->active - first, CLAIM_MAX_CHUNKS);
+        uint32_t chunks[CLAIM_MAX_CHUNKS];
+
+        for (uint32_t i = 0; i < count; i++)
+            chunks[i] = stock->groups[first + i].chunk;
+        chunks_release(&s->table, &s->table.record_pool, chunks, count);
+    }
+    stock->active = keep;
+    for (enum pool_part part = PART_SPARE; part < PART_ALL; part++)
+        stock->leading[part] = min_u32(stock->leading[part], keep);
+}
+
+/* Frees the allocations that begin at or after a group. */
+static void free_blocks(struct stock *stock, uint32_t first)
+{
+    for (uint32_t i = stock->group_count; i-- > first;) {
+        if (stock->groups[i].block_groups > 0) {
+            block_free(stock->groups[i].entries, stock->groups[i].block_groups * group_size);
+            stock->group_count = i;
         }
     }
-    if (stock->capacity != before) {
-        stock->free = NULL;
-        stock->hand = NULL;
-        stock->cursor = 0;
-        for (struct batch *batch = stock->batches; batch != NULL; batch = batch->next)
-            for (uint32_t i = batch->size; i-- > 0;)
-                if (batch->entries[i].hold.flags == 0)
-                    offer(stock, &batch->entries[i]);
-        if (keep > 0)
-            cache_resize(s, stock->capacity);
-    }
-    names_shrink(s, names_for(keep));
 }
 
-static void review_wave(hf_session *s, int64_t now_s)
+void stock_free_groups(hf_session *s, uint32_t keep)
 {
     struct stock *stock = &s->stock;
-    uint32_t keep = SMALL_STOCK;
+    uint32_t before = stock->group_count;
 
-    if (!stock->shrinking) {
-        stock->waves = now_s - stock->wave_s > QUIET_SECONDS ? 1 : stock->waves + 1;
-        if (stock->waves >= STEADY_WAVES)
-            keep = UINT32_MAX / 2;
-        else if (stock->capacity <= MODEST_STOCK)
-            keep = MODEST_STOCK;
-    }
-    if (exceeds(s, keep))
-        shrink(s, keep);
-    /* What is still held may stand in the way. Look again each time that half of it has gone. */
-    stock->shrinking = exceeds(s, keep);
-    stock->review_below = stock->shrinking ? (stock->held + 1) / 2 : 0;
-}
-
-void stock_review(hf_session *s)
-{
-    struct stock *stock = &s->stock;
-    uint32_t keep = 4 * stock->watermark > SMALL_STOCK ? 4 * stock->watermark : SMALL_STOCK;
-    int64_t now_s = time(NULL);
-
-    stock->calls_left = CALLS_PER_CHECK;
-    if (stock->held < stock->review_below) {
-        review_wave(s, now_s);
-    } else if (++stock->quiet < QUIET_CHECKS + stock->capacity / 1024 &&
-               now_s - stock->wave_s <= QUIET_SECONDS) {
+    free_blocks(stock, max_u32(keep, stock->active));
+    if (stock->group_count == before)
         return;
-    } else if (exceeds(s, keep)) {
-        shrink(s, keep);
-        stock->waves = 0;
-    }
-    stock->watermark = stock->held;
-    stock->quiet = 0;
-    stock->wave_s = now_s;
+    cache_resize(s, (size_t)stock->group_count * CHUNK_RECORDS);
+    stock->freed += before - stock->group_count;
+    stock->freed_s = time(NULL);
 }
 
-void stock_drain(hf_session *s)
+bool stock_init(hf_session *s)
 {
-    shrink(s, 0);
+    list_init(&s->stock.limbo);
+    return cache_resize(s, 0);
 }
 
 void stock_deinit(hf_session *s)
 {
-    for (struct batch *batch = s->stock.batches, *next; batch != NULL; batch = next) {
-        next = batch->next;
-        batch_free(batch);
-    }
+    free_blocks(&s->stock, 0);
+    free(s->stock.groups);
     free(s->names.chunks);
     cache_deinit(&s->cache);
 }

@@ -1,18 +1,23 @@
 /*
- * The session's supply of entries, each with its record. It grows in batches and, once a wave of
- * locks has passed, is reviewed:
+ * The session's supply of entries, each with its record. Entries come in groups, one for each chunk
+ * of records. The supply grows here, by an eighth at a time; shrink.h says when it is cut back.
  *
- *   - a modest wave's memory is kept for the next, and given back after a quiet spell;
- *   - a large one's goes back at once, unless such waves keep coming;
- *   - chunks that the table is short of always go back at once.
+ * A group's private memory can outlast its chunk. Such a group remembers the chunk that it had, and
+ * tries that first when it is needed again, so a steady transaction neither allocates nor searches.
  *
- * Parked entries use what is not held, and are evicted when it runs out.
+ * Parked entries use what is not held. When that runs out, the least recently used are evicted.
  */
 #ifndef CLIENT_STOCK_H
 #define CLIENT_STOCK_H
 
 #include "client/cache.h"
 #include "client/names.h"
+
+struct group {
+    struct entry *entries; /* CHUNK_RECORDS of them */
+    uint32_t chunk;        /* the one that it has, or had last, or 0 */
+    uint32_t block_groups; /* if entries begins an allocation, the groups in that; else 0 */
+};
 
 /* Makes sure that the session may hold one more lock. */
 hf_status stock_allow(hf_session *s);
@@ -45,14 +50,19 @@ ALWAYS_INLINE struct entry *stock_take(hf_session *s, struct named_key key, unsi
     return entry;
 }
 
+static inline void stock_offer(struct stock *stock, struct entry *entry)
+{
+    entry->hold.flags = 0;
+    entry->next = stock->free;
+    stock->free = entry;
+}
+
 /* Takes back an entry that is out of the cache, and whose record is FREE. */
 ALWAYS_INLINE void stock_return(hf_session *s, struct entry *entry, bool is_named)
 {
     if (is_named)
         names_return(s, entry_record(s, entry), (uint32_t)entry->tag);
-    entry->hold.flags = 0;
-    entry->next = s->stock.free;
-    s->stock.free = entry;
+    stock_offer(&s->stock, entry);
 }
 
 /* The same for one whose record may still be linked, for someone else to take out. */
@@ -64,26 +74,20 @@ void stock_discard(hf_session *s, struct entry *entry);
 /* Takes an entry that is parked, or no longer held, out of the cache and the table. */
 void stock_evict(hf_session *s, struct entry *entry);
 
-void stock_review(hf_session *s);
+/* Evicts up to wanted parked entries of the first so many groups, the least recently used first. */
+void stock_evict_parked(hf_session *s, uint32_t groups, uint32_t wanted);
 
-/* Counts a call that released locks, unless a review is due. */
-static inline bool stock_skips_review(hf_session *s)
-{
-    if (s->stock.held < s->stock.review_below || s->stock.calls_left == 0)
-        return false;
-    s->stock.calls_left--;
-    return true;
-}
+/* Takes back the entries in limbo whose records have become FREE. */
+void stock_clear_limbo(hf_session *s);
 
-/* Call at the end of each call that released locks. */
-static inline void stock_tend(hf_session *s)
-{
-    if (unlikely(!stock_skips_review(s)))
-        stock_review(s);
-}
+/* Gives back the chunks of all but the first groups. Nothing may lead to their entries. */
+void stock_truncate(hf_session *s, uint32_t keep);
 
-/* Gives back all that it can, when nothing is held. The daemon reaps the rest. */
-void stock_drain(hf_session *s);
+/* Frees the memory of groups that have no chunk, down to about keep. */
+void stock_free_groups(hf_session *s, uint32_t keep);
+
+/* Sets up an empty supply. False if there is no memory. */
+bool stock_init(hf_session *s);
 
 /* Frees private memory only. */
 void stock_deinit(hf_session *s);

@@ -132,7 +132,7 @@ void keeper_collect(struct keeper *keeper, const struct agent *agent)
 static bool grow(struct keeper *keeper, const struct table *table, const struct pool *pool)
 {
     struct claim claim = {.slot = KEEPER_SLOT};
-    uint32_t chunks[GROWTH_CHUNKS];
+    uint32_t chunks[GROWTH_CHUNKS] = {0};
     int count = chunks_claim(table, pool, &claim, chunks, GROWTH_CHUNKS);
 
     for (int i = 0; i < count; i++) {

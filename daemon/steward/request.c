@@ -7,6 +7,7 @@
 #include "daemon/steward/service.h"
 #include "protocol/transport.h"
 #include "shm/horizon.h"
+#include "shm/trim.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -109,6 +110,10 @@ static bool serve_hello(struct request *request, struct service *service)
         reply_shortage(request->socket, -ENOMEM);
         return true;
     }
+    if (request->head.value & HELLO_RELEASE_0_2)
+        SET(service->table->slots[slot].new_library, who.session);
+    else
+        trim_disable_cache(service->table);
     head.table = service->table->id;
     head.session = who.session;
     head.value = slot;

@@ -5,6 +5,7 @@
 #include "daemon/config/settings.h"
 #include "daemon/deadlock/detector.h"
 #include "daemon/files/liveness_file.h"
+#include "daemon/steward/trimmer.h"
 #include "shm/horizon.h"
 #include "shm/reap.h"
 
@@ -114,6 +115,10 @@ static bool start(struct service *service, int epoll_fd, struct problem *problem
         if (!add_agent(service, problem))
             return false;
     }
+    error = trimmer_start(&service->trimmer, &service->agents[AGENT_TRIMMER],
+                          service->storage->table_fd);
+    if (error < 0)
+        return problem_set(problem, "cannot start a thread: %s", strerror(-error));
     error =
         detector_start(&service->detector, &service->agents[AGENT_DETECTOR], hand_over, service);
     return error == 0 ||
@@ -145,6 +150,7 @@ void service_free(struct service *service)
     if (service == NULL)
         return;
     detector_stop(service->detector);
+    trimmer_stop(service->trimmer);
     reaper_free(service->reaper);
     registry_free(service->registry);
     for (unsigned i = 0; i < service->agent_count; i++)

@@ -9,6 +9,7 @@
 enum {
     AGENT_STEWARD,
     AGENT_DETECTOR,
+    AGENT_TRIMMER,
     AGENT_FIRST_WORKER,
     AGENT_COUNT = AGENT_FIRST_WORKER + WORKER_COUNT,
 };
@@ -20,6 +21,7 @@ struct service {
     struct registry *registry;
     struct reaper *reaper;
     struct detector *detector;
+    struct trimmer *trimmer;
     struct agent agents[AGENT_COUNT];
     unsigned agent_count;
     uint64_t last_session; /* unlike the table's counter, it cannot be overwritten */

@@ -1,0 +1,103 @@
+#include "daemon/steward/trimmer.h"
+
+#include "daemon/base/thread.h"
+#include "shm/futex.h"
+#include "shm/trim.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#define ROUND_NS SECOND_NS
+
+enum {
+    STRAY_BYTES = 1 << 20 /* so much unexplained growth of the file is worth a search */
+};
+
+struct trimmer {
+    const struct agent *agent;
+    int table_fd;
+    pthread_t thread;
+    _Atomic uint32_t stop; /* futex word */
+    /* The least that the file has taken beyond its chunks in use, since the last search. */
+    int64_t other_bytes;
+};
+
+static int64_t file_bytes(const struct trimmer *trimmer)
+{
+    struct stat file;
+
+    return fstat(trimmer->table_fd, &file) == 0 ? file.st_blocks * S_BLKSIZE : 0;
+}
+
+/*
+ * Searching the whole file for stray pages takes milliseconds, so it is done only when the file has
+ * grown by more than the chunks in use explain. It is repeated for as long as it finds any, since
+ * the process that fills them may still be at it.
+ */
+static void trim(struct trimmer *trimmer)
+{
+    const struct agent *agent = trimmer->agent;
+    const struct table *table = agent->table;
+    int64_t chunks = trim_cache(agent, &table->record_pool) + trim_cache(agent, &table->name_pool);
+    int64_t bytes = file_bytes(trimmer);
+    int64_t other_bytes = bytes - chunks * CHUNK_SIZE;
+
+    if (other_bytes > trimmer->other_bytes + STRAY_BYTES) {
+        trim_strays(agent, &table->record_pool);
+        trim_strays(agent, &table->name_pool);
+        if (file_bytes(trimmer) >= bytes)
+            trimmer->other_bytes = other_bytes;
+    } else if (other_bytes < trimmer->other_bytes) {
+        trimmer->other_bytes = other_bytes;
+    }
+}
+
+static void run(void *arg)
+{
+    struct trimmer *trimmer = arg;
+
+    for (;;) {
+        int64_t until_ns = clock_now_ns() + ROUND_NS;
+
+        while (GET(trimmer->stop) == 0 && futex_wait(&trimmer->stop, 0, until_ns) != -ETIMEDOUT)
+            continue;
+        if (GET(trimmer->stop) != 0 || table_is_retired(trimmer->agent->table))
+            return;
+        trim_enable_cache(trimmer->agent);
+        trim(trimmer);
+    }
+}
+
+int trimmer_start(struct trimmer **out, const struct agent *agent, int table_fd)
+{
+    struct trimmer *trimmer = malloc(sizeof *trimmer);
+    int error;
+
+    if (trimmer == NULL)
+        return -ENOMEM;
+    *trimmer = (struct trimmer){
+        .agent = agent, .table_fd = table_fd, .other_bytes = (int64_t)agent->table->dense_size};
+    trim_recover(agent->table);
+    trim_enable_cache(agent);
+    error = thread_start(&trimmer->thread, "hf-trimmer", run, trimmer);
+    if (error < 0) {
+        free(trimmer);
+        return error;
+    }
+    *out = trimmer;
+    return 0;
+}
+
+void trimmer_stop(struct trimmer *trimmer)
+{
+    if (trimmer == NULL)
+        return;
+    SET(trimmer->stop, 1);
+    futex_wake(&trimmer->stop);
+    pthread_join(trimmer->thread, NULL);
+    /* The next daemon may be of release 0.1, which would leave cached chunks unused for good. */
+    if (!table_is_retired(trimmer->agent->table))
+        trim_forget_cache(trimmer->agent->table);
+    free(trimmer);
+}
