@@ -35,18 +35,35 @@ static const struct command *const commands[] = {
     NULL,
 };
 
+static const struct command *find_command(const char *name)
+{
+    for (const struct command *const *command = commands; *command != NULL; command++) {
+        if (strcmp(name, (*command)->name) == 0)
+            return *command;
+    }
+    fail_usage("there is no command %s", quoted(name));
+}
+
 static int dispatch(int argc, char **argv)
 {
     static const struct option options[] = {COMMON_OPTIONS};
+    static char help_option[] = "--help";
 
     option_next(argc, argv, "+", options);
     if (optind == argc)
         fail_usage("a command is missing");
-    for (const struct command *const *command = commands; *command; command++) {
-        if (strcmp(argv[optind], (*command)->name) == 0)
-            return command_run(*command, argc - optind, argv + optind);
+    if (strcmp(argv[optind], "help") == 0) {
+        char *topic = argv[optind + 1];
+        bool general = topic == NULL || topic[0] == '-' || strcmp(topic, "help") == 0;
+        char *words[] = {topic, help_option, NULL};
+
+        if (!general)
+            return command_run(find_command(topic), 2, words);
+        words[0] = argv[0];
+        optind = 0;
+        option_next(2, words, "+", options); /* prints the help, and exits */
     }
-    fail_usage("there is no command %s", quoted(argv[optind]));
+    return command_run(find_command(argv[optind]), argc - optind, argv + optind);
 }
 
 int main(int argc, char **argv)

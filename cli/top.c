@@ -5,22 +5,43 @@
 #include "protocol/transport.h"
 
 #include <curses.h>
+#include <langinfo.h>
 #include <locale.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum {
     WIDE_COLUMNS = 72,
-    PANEL_FRAME_LINES = 2, /* a blank one, and the titles */
+    PANEL_COUNT = 3,
+    PRINTABLE_SIZE = 4096,
     INTERVAL_LEAST_MS = 100,
     INTERVAL_MOST_MS = 3600000,
 };
 
-/* Pads or cuts text to exactly that many columns. */
-static const char *fit(const char *text, int columns)
+/* Outside a UTF-8 locale curses would garble other bytes than ASCII, so they become \xNN. */
+static const char *printable(const char *text)
 {
+    char out[PRINTABLE_SIZE] = "";
+    size_t used = 0;
+
+    if (strcmp(nl_langinfo(CODESET), "UTF-8") == 0)
+        return text;
+    for (; *text != '\0' && used + sizeof "\\xff" <= sizeof out; text++) {
+        unsigned char byte = (unsigned char)*text;
+
+        used +=
+            (size_t)snprintf(out + used, sizeof out - used, byte < 0x80 ? "%c" : "\\x%02x", byte);
+    }
+    return show("%s", out);
+}
+
+/* Pads or cuts text to exactly that many columns. */
+static const char *fit(const char *original, int columns)
+{
+    const char *text = printable(original);
     size_t room = columns > 0 ? (size_t)columns : 0;
     const char *cut = text;
 
@@ -133,28 +154,51 @@ static const char *wait_line(const struct sample *sample, const size_t *index)
                 fit(row ? show_field(wait, "mode") : "MODE", COLS < 110 ? 13 : 22), key);
 }
 
-static void draw_panels(int *line, const struct sample *sample)
+struct panel {
+    const char *(*format)(const struct sample *sample, const size_t *index);
+    size_t count, shown;
+};
+
+/* Deals the lines out in turn, so that a short panel leaves its share to the others. */
+static void deal_lines(struct panel panels[PANEL_COUNT], int room, bool cramped)
 {
-    struct panel {
-        const char *(*format)(const struct sample *sample, const size_t *index);
-        size_t count, shown;
-    } panels[] = {{root_line, sample->root_count, 0},
-                  {key_line, sample->key_count, 0},
-                  {wait_line, sample->wait_count, 0}};
-    const int count = sizeof panels / sizeof *panels;
-    int room = LINES - *line - count * PANEL_FRAME_LINES;
+    for (int turn = 0; turn < PANEL_COUNT * LINES; turn++) {
+        struct panel *panel = &panels[turn % PANEL_COUNT];
+        int cost = cramped && panel->shown == 0 ? 2 : 1; /* a first row brings its titles */
 
-    /* Deal the lines out in turn, so that a short panel leaves its share to the others. */
-    for (int turn = 0; room > 0 && turn < count * LINES; turn++) {
-        struct panel *panel = &panels[turn % count];
-
-        if (panel->shown < panel->count) {
+        if (panel->shown < panel->count && cost <= room) {
             panel->shown++;
-            room--;
+            room -= cost;
         }
     }
-    for (int i = 0; i < count; i++) {
-        ++*line;
+}
+
+/*
+ * Each panel has a blank line, its titles and its rows. In a low window rows come first: the blank
+ * lines and the empty panels go, and then the end of the summary.
+ */
+static void draw_panels(int *line, const struct sample *sample)
+{
+    struct panel panels[PANEL_COUNT] = {{root_line, sample->root_count, 0},
+                                        {key_line, sample->key_count, 0},
+                                        {wait_line, sample->wait_count, 0}};
+    int filled = (sample->root_count > 0) + (sample->key_count > 0) + (sample->wait_count > 0);
+    int room = LINES - *line - 2 * PANEL_COUNT;
+    bool cramped = room < filled;
+
+    if (cramped) {
+        int spare = LINES - 2 * filled > 1 ? LINES - 2 * filled : 1;
+
+        *line = *line < spare ? *line : spare;
+        room = LINES - *line;
+        if (move(*line, 0) == OK)
+            clrtobot();
+    }
+    deal_lines(panels, room, cramped);
+    for (int i = 0; i < PANEL_COUNT; i++) {
+        if (cramped && panels[i].shown == 0)
+            continue;
+        *line += !cramped;
         draw_line(line, A_REVERSE, panels[i].format(sample, NULL));
         for (size_t index = 0; index < panels[i].shown; index++)
             draw_line(line, A_NORMAL, panels[i].format(sample, &index));
@@ -172,7 +216,7 @@ static void draw(const struct sample *sample)
     } else {
         draw_line(&line, A_BOLD, "trying again   q quits");
         attrset(A_NORMAL);
-        mvaddstr(line, 0, sample->answer.text);
+        mvaddstr(line, 0, printable(sample->answer.text));
     }
     refresh();
 }

@@ -2,6 +2,7 @@
 #include "tests/cli/tool.h"
 
 #include <fcntl.h>
+#include <locale.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -77,6 +78,30 @@ TEST_LOOP(top_shows_the_contention_at_any_size, 3)
     REQUIRE(!has_shown(&top, "\033]0;"));
     type(&top, 'q');
     ck_assert_int_eq(child_wait(top.pid), 0);
+}
+
+TEST_LOOP(top_shows_a_key_in_a_low_window_and_in_any_locale, 2)
+{
+    hf_key key = hf_name("caf\xc3\xa9");
+
+    if (_i == 1 && setlocale(LC_CTYPE, "C.UTF-8") == NULL)
+        test_skip("there is no locale C.UTF-8");
+    DAEMON_START();
+    ASSERT_OK(hf_lock(session_open("culprit"), key, HF_EXCLUSIVE, 0, 0));
+    ASSERT_STATUS(hf_lock(session_open("victim"), key, HF_SHARE, HF_ASYNC, HF_FOREVER), HF_PENDING);
+    REQUIRE(setenv("LC_ALL", _i == 0 ? "C" : "C.UTF-8", 1) == 0);
+    struct terminal top = terminal_start(ARGS("holdfast", "top"), (struct winsize){5, 40, 0, 0});
+    WAIT_UNTIL(has_shown(&top, "culprit") &&
+               has_shown(&top, _i == 0 ? "\"caf\\xc3\\xa9\"" : "\"caf\xc3\xa9\""));
+    type(&top, 'q');
+    ck_assert_int_eq(child_wait(top.pid), 0);
+}
+
+TEST(help_is_a_command_too)
+{
+    ck_assert_str_eq(EXPECT(0, "help")->out, EXPECT(0, "--help")->out);
+    ck_assert_str_eq(EXPECT(0, "help", "run", "k", "false")->out, EXPECT(0, "run", "--help")->out);
+    ASSERT_CONTAINS(EXPECT(64, "help", "bogus")->err, "there is no command \"bogus\"");
 }
 
 TEST(top_waits_for_a_daemon_that_went_away)
