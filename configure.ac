@@ -1,7 +1,7 @@
 AC_PREREQ([2.69])
 AC_INIT([holdfast], [0.1.0])
 # libtool's current:revision:age for libholdfast.
-AC_SUBST([LIBHOLDFAST_VERSION], [0:0:0])
+AC_SUBST([LIBHOLDFAST_VERSION], [1:0:1])
 
 AC_CONFIG_SRCDIR([client/holdfast.h])
 AC_CONFIG_AUX_DIR([build-aux])
@@ -42,7 +42,6 @@ PKG_CHECK_MODULES([LIBEVENT], [libevent >= 2.1.12 libevent_pthreads])
 PKG_CHECK_MODULES([URCU], [liburcu-memb >= 0.12])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
 PKG_CHECK_MODULES([JSONC], [json-c >= 0.15])
-PKG_CHECK_MODULES([INIH], [inih])
 PKG_CHECK_MODULES([NCURSES], [ncursesw])
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])

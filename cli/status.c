@@ -13,6 +13,19 @@ static const char *show_use(json_object *status, const char *used, const char *m
                 limit > 0 ? 100 * row_real(status, used) / limit : 0);
 }
 
+/* A daemon of version 0.1 sends none. */
+static void print_warnings(json_object *warnings)
+{
+    if (!json_object_is_type(warnings, json_type_array))
+        return;
+    for (size_t i = 0; i < json_object_array_length(warnings); i++) {
+        json_object *warning = json_object_array_get_idx(warnings, i);
+
+        printf("warning    %s: %s\n", show_field(warning, "setting"),
+               show_field(warning, "message"));
+    }
+}
+
 static void print_status(json_object *status)
 {
     json_object *holder = row_field(status, "horizon_holder");
@@ -38,6 +51,7 @@ static void print_status(json_object *status)
            show_field(counters, "cancels"));
     printf("deadlocks  %s\n", show_field(counters, "deadlocks"));
     printf("reaped     %s\n", show_field(counters, "reaped_sessions"));
+    print_warnings(row_field(status, "warnings"));
 }
 
 static int status_main(int argc, char **argv)

@@ -24,6 +24,10 @@ It admits root, its own user, the members of its own group, and those named by
 *allow_users* and *allow_groups* in *holdfastd.conf*(5). The socket is open to
 all, so that anyone else can be told how to get in.
 
+In a user namespace, all unmapped users and groups appear under one id, usually
+65534. The daemon does not admit them for sharing that id with it, but does if
+the id is listed in *allow_users* or *allow_groups*.
+
 # OPTIONS
 
 *--config* _FILE_
@@ -34,7 +38,8 @@ all, so that anyone else can be told how to get in.
 	Apply a setting after the file, on every reload too. May be repeated.
 
 *--check*
-	Print the settings that would be in force, and exit.
+	Print the settings that would be in force, and exit. A user or group that
+	cannot be found is an error here, and only a warning when the daemon starts.
 
 *--runtime-dir* _DIR_
 	Keep the socket and the table in _DIR_, which should be on a tmpfs. The
@@ -97,6 +102,9 @@ _socket_, _table_
 _liveness_, _xids_
 	In the state directory: the file whose byte locks show which sessions are
 	alive, and the record of which transaction ids have been used.
+
+_daemon.lock_
+	In both directories: the file whose lock keeps a second daemon out.
 
 The daemon creates both directories. Do not remove their files while any session
 is connected.

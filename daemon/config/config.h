@@ -2,12 +2,10 @@
 #ifndef DAEMON_CONFIG_CONFIG_H
 #define DAEMON_CONFIG_CONFIG_H
 
-#include "daemon/base/problem.h"
-#include "daemon/config/settings.h"
+#include "daemon/config/keys.h"
 
 enum {
     CONFIG_SIZE_MAX = 1 << 20,
-    CONFIG_LINE_MAX = 190, /* without its comment; inih's buffer has 200 bytes */
 };
 
 struct config_source {
@@ -17,11 +15,22 @@ struct config_source {
     size_t assignment_count;
 };
 
-/* It may wait for the disk and the user database. On failure *out is untouched. */
-bool config_load(const struct config_source *source, struct settings *out, struct problem *problem);
+/* What becomes of a list whose comment may be meant as more names. */
+enum config_rigor {
+    CONFIG_STRICT,  /* an error */
+    CONFIG_LENIENT, /* a warning, for a daemon that is starting and has nothing to fall back on */
+};
 
-/* Applies the text of a file. Returns 0, or the number of the first bad line. */
-unsigned config_parse(struct settings *settings, const char *text, size_t size,
-                      struct problem *problem);
+/* It may wait for the disk. It looks up no name, so the lists hold only what was given by number.
+ */
+bool config_load(const struct config_source *source, enum config_rigor rigor, struct config *out,
+                 struct problem *problem);
+
+/* Applies the text of the file at path or, if that is NULL, of a --set. */
+bool config_parse(struct config *config, const char *path, const char *text, size_t size,
+                  enum config_rigor rigor, struct problem *problem);
+
+/* Once the names have been looked up: puts them in the lists, and fails if any is unknown. */
+bool config_complete(struct config *config, const char *path, struct problem *problem);
 
 #endif

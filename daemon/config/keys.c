@@ -48,9 +48,10 @@ static const struct key {
 
 static const struct key *const keys_end = keys + sizeof keys / sizeof *keys;
 
-void config_defaults(struct settings *settings)
+void config_defaults(struct config *config)
 {
-    *settings = (struct settings){
+    config->allowlist.count = 0;
+    config->settings = (struct settings){
         .geometry = {.max_sessions = 4096,
                      .max_locks = 4000000,
                      .relext_slots = N_RELEXTLOCK_ENTS,
@@ -86,11 +87,13 @@ static size_t distance(const char *typed, const char *name)
     return row[length];
 }
 
-static const struct key *find_key(const char *name, struct problem *problem)
+static const struct key *find_key(const char *written, struct problem *problem)
 {
     const struct key *nearest = keys;
     size_t least = SIZE_MAX;
+    char name[VALUE_SIZE];
 
+    value_unquote(written, name);
     for (const struct key *key = keys; key < keys_end; key++) {
         size_t edits = distance(name, key->name);
 
@@ -135,14 +138,20 @@ static bool assign_duration(const struct key *key, uint32_t *field, const char *
     if (key->least == 0 && strcmp(value, "1") != 0 && value_switch(value, &on))
         ms = on ? DEFAULT_LOG_LOCK_WAITS_MS : 0;
     else if (!value_duration(value, &ms) || ms < key->least || ms > key->most)
-        return problem_set(why, "use a duration from 1ms to 24h with its unit, such as 5ms or 1s%s",
-                           key->least == 0 ? ", or off" : "");
+        return problem_set(
+            why, "use whole milliseconds from 1ms to 24h with a unit, such as 5ms or 1.5s%s",
+            key->least == 0 ? ", or off" : "");
     *field = ms;
     return true;
 }
 
-static bool assign(const struct key *key, void *field, const char *value, struct problem *why)
+static bool assign(struct config *config, const struct key *key, const char *written, unsigned line,
+                   struct problem *why)
 {
+    void *field = (char *)&config->settings + key->offset;
+    char value[VALUE_SIZE];
+
+    value_unquote(written, value);
     switch (key->form) {
     case FORM_COUNT:
         return assign_count(key, field, value, why);
@@ -151,27 +160,38 @@ static bool assign(const struct key *key, void *field, const char *value, struct
     case FORM_SWITCH:
         return value_switch(value, field) || problem_set(why, "use on or off");
     case FORM_USERS:
-        return value_ids(value, ID_USER, field, why);
+        return allowlist_add(&config->allowlist, ID_USER, written, line, why);
     case FORM_GROUPS:
-        return value_ids(value, ID_GROUP, field, why);
+        return allowlist_add(&config->allowlist, ID_GROUP, written, line, why);
     case FORM_ADDRESS:
         return value_address(value, field) ||
-               problem_set(why, "use a numeric address and a port, such as 127.0.0.1:9633 or "
-                                "[::1]:9633, or off");
+               problem_set(why, "use a numeric address and a port, such as 127.0.0.1:9755 or "
+                                "[::1]:9755, or off");
     }
     return false;
 }
 
-bool config_assign(struct settings *settings, const char *name, const char *value,
+bool config_assign(struct config *config, const char *name, const char *value, unsigned line,
                    struct problem *problem)
 {
     const struct key *key = find_key(name, problem);
+    char bare[VALUE_SIZE];
     struct problem why;
 
     if (key == NULL)
         return false;
-    return assign(key, (char *)settings + key->offset, value, &why) ||
-           problem_set(problem, "%s cannot be \"%s\": %s", key->name, SHOWN(value), why.text);
+    if (assign(config, key, value, line, &why))
+        return true;
+    value_unquote(value, bare);
+    return problem_set(problem, "%s cannot be \"%s\": %s", key->name, SHOWN(bare), why.text);
+}
+
+bool config_is_list(const char *name)
+{
+    struct problem unused;
+    const struct key *key = find_key(name, &unused);
+
+    return key != NULL && (key->form == FORM_USERS || key->form == FORM_GROUPS);
 }
 
 static void print_duration(uint32_t ms, FILE *out)

@@ -2,16 +2,23 @@
 #ifndef DAEMON_CONFIG_KEYS_H
 #define DAEMON_CONFIG_KEYS_H
 
-#include "daemon/base/problem.h"
-#include "daemon/config/settings.h"
+#include "daemon/config/allowlist.h"
 
 #include <stdio.h>
 
-void config_defaults(struct settings *settings);
+/* A configuration that has been read. The two lists in its settings are made from the allowlist. */
+struct config {
+    struct settings settings;
+    struct allowlist allowlist;
+};
 
-/* Sets one, or adds to a list. value has no quotes or spaces around it. */
-bool config_assign(struct settings *settings, const char *name, const char *value,
+void config_defaults(struct config *config);
+
+/* Sets one, or adds to a list. name and value may be in quotes. line is 0 for --set. */
+bool config_assign(struct config *config, const char *name, const char *value, unsigned line,
                    struct problem *problem);
+
+bool config_is_list(const char *name);
 
 /* Prints every setting, as a configuration file that has the same effect. */
 void config_print(const struct settings *settings, FILE *out);

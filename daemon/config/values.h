@@ -1,14 +1,20 @@
-/* Reads the text of one value. Each call takes all of the text, or fails and stores nothing. */
+/* Reads the text of one value. A call that fails stores nothing. */
 #ifndef DAEMON_CONFIG_VALUES_H
 #define DAEMON_CONFIG_VALUES_H
 
-#include "daemon/base/problem.h"
 #include "daemon/config/settings.h"
 
-enum id_kind {
-    ID_USER,
-    ID_GROUP,
+enum {
+    VALUE_SIZE = 4096 + 1, /* the longest line without its comment, and a NUL */
 };
+
+static inline bool is_quote(char c)
+{
+    return c == '"' || c == '\'';
+}
+
+/* Copies text, less any one pair of quotes around all of it. Returns whether there was one. */
+bool value_unquote(const char *text, char out[VALUE_SIZE]);
 
 /* Decimal digits. */
 bool value_count(const char *text, uint32_t *out);
@@ -18,9 +24,6 @@ bool value_duration(const char *text, uint32_t *ms);
 
 /* on, yes, true or 1; off, no, false or 0. */
 bool value_switch(const char *text, bool *out);
-
-/* Adds names or numbers, between commas or spaces, to the list. An empty text empties it. */
-bool value_ids(const char *text, enum id_kind kind, struct id_list *list, struct problem *why);
 
 /* ADDRESS:PORT, or off, which is stored as "". */
 bool value_address(const char *text, char out[SETTINGS_ADDRESS_SIZE]);

@@ -4,15 +4,10 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 enum {
-    /* A daemon that was just killed keeps its flock until the kernel has torn it down. */
-    LOCK_TRIES = 50,
-    LOCK_PAUSE_MS = 10,
     DRAFT_NAME_SIZE = 32,
 };
 
@@ -50,32 +45,32 @@ static int make_with_parents(const char *path, mode_t mode)
     return make_one(path, mode);
 }
 
-static int lock_patiently(int fd)
+void directory_release(struct directory *directory)
 {
-    for (int tries = 1; flock(fd, LOCK_EX | LOCK_NB) < 0; tries++) {
-        if (errno != EWOULDBLOCK || tries == LOCK_TRIES)
-            return -errno;
-        poll(NULL, 0, LOCK_PAUSE_MS);
-    }
-    return 0;
+    descriptor_close(&directory->exclusion.file_fd);
+    descriptor_close(&directory->fd);
 }
 
-/* A locked descriptor of the directory at path, or a negative errno. */
-static int open_locked(const char *path, int other_fd)
+/* Opens and locks what is now at the path, in place of what it had. 0 or a negative errno. */
+static int open_locked(struct directory *directory, const struct directory *other)
 {
-    CLOSED_ON_RETURN int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct directory fresh = *directory;
     struct stat status;
-    int error;
+    int error = 0;
 
-    if (fd < 0 || fstat(fd, &status) < 0)
-        return -errno;
-    if (is_file(&status, other_fd)) {
-        int copy = fcntl(other_fd, F_DUPFD_CLOEXEC, 0);
-
-        return copy < 0 ? -errno : copy;
-    }
-    error = lock_patiently(fd);
-    return error < 0 ? error : descriptor_take(&fd);
+    fresh.exclusion.file_fd = -1;
+    fresh.exclusion.contested = false;
+    fresh.fd = open(directory->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fresh.fd < 0 || fstat(fresh.fd, &status) < 0)
+        error = -errno;
+    else if (!is_file(&status, other->fd))
+        error = exclusion_take(&fresh.exclusion, fresh.fd, directory->path);
+    else if (dup3(other->fd, fresh.fd, O_CLOEXEC) < 0) /* the other's locks serve both */
+        error = -errno;
+    directory_release(error < 0 ? &fresh : directory);
+    if (error == 0)
+        *directory = fresh;
+    return error;
 }
 
 enum claim_result directory_claim(struct directory *directory, const struct directory *other,
@@ -84,11 +79,15 @@ enum claim_result directory_claim(struct directory *directory, const struct dire
     struct stat status;
     int result;
 
-    if (stat(directory->path, &status) == 0 && is_file(&status, directory->fd))
-        return CLAIM_DONE;
-    result = make_with_parents(directory->path, directory->mode);
-    if (result == 0)
-        result = open_locked(directory->path, other->fd);
+    if (stat(directory->path, &status) == 0 && is_file(&status, directory->fd)) {
+        if (exclusion_renew(&directory->exclusion, directory->fd, directory->path))
+            return CLAIM_DONE;
+        result = -EWOULDBLOCK;
+    } else {
+        result = make_with_parents(directory->path, directory->mode);
+        if (result == 0)
+            result = open_locked(directory, other);
+    }
     if (result == -EWOULDBLOCK) {
         problem_set(problem,
                     "another holdfastd is already running in %s; stop it, or choose another %s",
@@ -100,8 +99,6 @@ enum claim_result directory_claim(struct directory *directory, const struct dire
                     SHOWN(directory->path), strerror(-result), directory->option);
         return CLAIM_FAILED;
     }
-    descriptor_close(&directory->fd);
-    directory->fd = result;
     return CLAIM_DONE;
 }
 

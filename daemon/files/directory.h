@@ -1,8 +1,9 @@
-/* One of the daemon's two directories. Its flock keeps a second daemon out. */
+/* One of the daemon's two directories. */
 #ifndef DAEMON_FILES_DIRECTORY_H
 #define DAEMON_FILES_DIRECTORY_H
 
 #include "daemon/base/problem.h"
+#include "daemon/files/exclusion.h"
 
 #include <sys/types.h>
 
@@ -11,6 +12,7 @@ struct directory {
     const char *option; /* the one that names it, for messages */
     mode_t mode;        /* if it has to be made */
     int fd;             /* -1 at first */
+    struct exclusion exclusion;
 };
 
 enum claim_result {
@@ -25,6 +27,8 @@ enum claim_result {
  */
 enum claim_result directory_claim(struct directory *directory, const struct directory *other,
                                   struct problem *problem);
+
+void directory_release(struct directory *directory);
 
 /* Opens one of its files for reading and writing. A descriptor, or a negative errno. */
 int directory_open(const struct directory *directory, const char *name);

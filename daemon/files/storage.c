@@ -17,8 +17,9 @@
 void storage_init(struct storage *storage, const char *runtime_dir, const char *state_dir)
 {
     *storage = (struct storage){
-        .runtime = {runtime_dir, "--runtime-dir", 0755, -1},
-        .state = {state_dir != NULL ? state_dir : runtime_dir, "--state-dir", 0700, -1},
+        .runtime = {runtime_dir, "--runtime-dir", 0755, -1, {.file_fd = -1}},
+        .state =
+            {state_dir != NULL ? state_dir : runtime_dir, "--state-dir", 0700, -1, {.file_fd = -1}},
         .table_fd = -1,
         .liveness_fd = -1,
     };
@@ -37,8 +38,8 @@ void storage_deinit(struct storage *storage)
 {
     storage_drop_table(storage);
     descriptor_close(&storage->liveness_fd);
-    descriptor_close(&storage->state.fd);
-    descriptor_close(&storage->runtime.fd);
+    directory_release(&storage->state);
+    directory_release(&storage->runtime);
 }
 
 enum claim_result storage_claim(struct storage *storage, struct problem *problem)

@@ -4,7 +4,7 @@
 
 #include "daemon/jobs/job.h"
 
-/* Looks up the name of the daemon's group. Call it once, before the event loop runs. */
+/* Call it once, before the event loop runs. */
 void admission_init(void);
 
 /* Stores who the peer is. If it may not come in, this tells it so and returns false. */

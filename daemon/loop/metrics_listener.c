@@ -5,6 +5,7 @@
 #include "daemon/loop/metrics_listener.h"
 
 #include "daemon/base/log.h"
+#include "daemon/base/warnings.h"
 #include "daemon/config/settings.h"
 #include "daemon/report/query.h"
 
@@ -14,6 +15,7 @@
 #include <event2/event.h>
 #include <event2/http.h>
 #include <event2/listener.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -22,6 +24,7 @@ enum {
     CONNECTIONS_MAX = 16,
     HEADERS_MAX_BYTES = 8192,
     IDLE_TIMEOUT_S = 10,
+    BIND_RETRY_S = 1,
     BODY_MAX_BYTES = 16384, /* of the answer; the metrics take a quarter of it */
 };
 
@@ -31,7 +34,7 @@ struct metrics_listener {
     struct evhttp *http;
     struct evhttp_bound_socket *bound;
     char address[SETTINGS_ADDRESS_SIZE];
-    struct event *scraped, *resume;
+    struct event *scraped, *resume, *retry;
     struct bufferevent *connections[CONNECTIONS_MAX]; /* oldest first, each with a reference */
     size_t connection_count;
     struct evhttp_request *requests[CONNECTIONS_MAX]; /* while there are any, the job is out */
@@ -178,6 +181,12 @@ static void on_resume(evutil_socket_t fd, short events, void *arg)
         evconnlistener_enable(evhttp_bound_socket_get_listener(listener->bound));
 }
 
+static void on_retry(evutil_socket_t fd, short events, void *arg)
+{
+    (void)fd, (void)events;
+    metrics_listener_configure(arg);
+}
+
 struct metrics_listener *metrics_listener_new(struct event_base *base, struct workers *workers)
 {
     struct metrics_listener *listener = calloc(1, sizeof *listener);
@@ -191,7 +200,9 @@ struct metrics_listener *metrics_listener_new(struct event_base *base, struct wo
     listener->http = evhttp_new(base);
     listener->scraped = event_new(base, -1, 0, on_scraped, listener);
     listener->resume = evtimer_new(base, on_resume, listener);
-    if (!listener->http || !listener->scraped || !listener->resume ||
+    listener->retry = evtimer_new(base, on_retry, listener);
+    if (listener->http == NULL || listener->scraped == NULL || listener->resume == NULL ||
+        listener->retry == NULL ||
         evhttp_set_cb(listener->http, "/metrics", on_request, listener) != 0) {
         metrics_listener_free(listener);
         return NULL;
@@ -205,10 +216,20 @@ struct metrics_listener *metrics_listener_new(struct event_base *base, struct wo
     return listener;
 }
 
+static void unbind(struct metrics_listener *listener)
+{
+    if (listener->bound != NULL)
+        evhttp_del_accept_socket(listener->http, listener->bound);
+    listener->bound = NULL;
+    listener->address[0] = '\0';
+}
+
+/* Listens on address in place of any other. A failure, a negative errno, changes nothing. */
 static int bind_address(struct metrics_listener *listener, const char *address)
 {
     struct sockaddr_storage parsed;
     struct evconnlistener *acceptor;
+    struct evhttp_bound_socket *bound;
     int size = sizeof parsed;
 
     if (evutil_parse_sockaddr_port(address, (struct sockaddr *)&parsed, &size) < 0)
@@ -220,37 +241,62 @@ static int bind_address(struct metrics_listener *listener, const char *address)
     if (acceptor == NULL)
         return -errno;
     evconnlistener_set_error_cb(acceptor, on_accept_error);
-    listener->bound = evhttp_bind_listener(listener->http, acceptor);
-    if (listener->bound != NULL)
-        return 0;
-    evconnlistener_free(acceptor);
-    return -ENOMEM;
+    bound = evhttp_bind_listener(listener->http, acceptor);
+    if (bound == NULL) {
+        evconnlistener_free(acceptor);
+        return -ENOMEM;
+    }
+    unbind(listener);
+    listener->bound = bound;
+    snprintf(listener->address, sizeof listener->address, "%s", address);
+    return 0;
+}
+
+static long port_of(const char *address)
+{
+    const char *colon = strrchr(address, ':');
+
+    return colon != NULL ? strtol(colon + 1, NULL, 10) : 0;
+}
+
+static int move_to(struct metrics_listener *listener, const char *address)
+{
+    char old[SETTINGS_ADDRESS_SIZE];
+    int error = bind_address(listener, address);
+
+    if (error != -EADDRINUSE || port_of(address) != port_of(listener->address))
+        return error;
+    /* The old address may be what is in the way, as 127.0.0.1 is for 0.0.0.0. */
+    memcpy(old, listener->address, sizeof old);
+    unbind(listener);
+    error = bind_address(listener, address);
+    if (error < 0)
+        bind_address(listener, old);
+    return error;
 }
 
 void metrics_listener_configure(struct metrics_listener *listener)
 {
     struct settings settings;
     const char *address = settings.metrics_listen;
-    int error;
+    struct problem failure = {""};
 
     settings_get(&settings);
-    if (strcmp(address, listener->address) == 0)
-        return;
-    /* The old one goes first: it would be in the way of another address with the same port. */
-    if (listener->bound != NULL)
-        evhttp_del_accept_socket(listener->http, listener->bound);
-    listener->bound = NULL;
-    error = address[0] ? bind_address(listener, address) : 0;
-    if (error == 0) {
-        memcpy(listener->address, address, sizeof listener->address);
-        if (address[0])
+    if (address[0] == '\0') {
+        unbind(listener);
+    } else if (strcmp(address, listener->address) != 0) {
+        int error = move_to(listener, address);
+
+        if (error == 0) {
             log_message(LOG_INFO, "serving metrics at http://%s/metrics", address);
-        return;
+        } else {
+            problem_set(&failure, "cannot serve metrics at %s: %s; trying again every second",
+                        address, strerror(-error));
+            evtimer_add(listener->retry, &(struct timeval){.tv_sec = BIND_RETRY_S});
+        }
     }
-    if (listener->address[0] && bind_address(listener, listener->address) < 0)
-        listener->address[0] = '\0';
-    log_message(LOG_ERR, "cannot serve metrics at %s: %s; change metrics_listen and reload",
-                address, strerror(-error));
+    if (warning_set(WARNING_METRICS_LISTEN, failure.text) && failure.text[0] != '\0')
+        log_message(LOG_ERR, "%s. If that lasts, change metrics_listen and reload", failure.text);
 }
 
 void metrics_listener_free(struct metrics_listener *listener)
@@ -266,5 +312,7 @@ void metrics_listener_free(struct metrics_listener *listener)
         event_free(listener->scraped);
     if (listener->resume != NULL)
         event_free(listener->resume);
+    if (listener->retry != NULL)
+        event_free(listener->retry);
     free(listener);
 }

@@ -11,8 +11,8 @@ struct metrics_listener;
 struct metrics_listener *metrics_listener_new(struct event_base *base, struct workers *workers);
 
 /*
- * Follows the setting metrics_listen. A failure is logged and leaves the old address in force: a
- * port that is taken is no reason to stop serving locks.
+ * Follows the setting metrics_listen. A failure leaves the old address in force and a warning, and
+ * is tried again: a port that is taken is no reason to stop serving locks.
  */
 void metrics_listener_configure(struct metrics_listener *listener);
 

@@ -1,5 +1,4 @@
-/* Reads the configuration again. A worker does the reading, which may wait for the user database.
- */
+/* Reads the configuration again. The event loop waits for neither the file nor the names in it. */
 #ifndef DAEMON_LOOP_RELOAD_H
 #define DAEMON_LOOP_RELOAD_H
 

@@ -7,6 +7,7 @@
 #include "daemon/loop/admission.h"
 #include "daemon/loop/endpoint.h"
 #include "daemon/loop/metrics_listener.h"
+#include "daemon/loop/missing_names.h"
 #include "daemon/loop/reception.h"
 #include "daemon/loop/reload.h"
 
@@ -34,6 +35,7 @@ struct server {
     struct steward *steward;
     struct reception *reception;
     struct reload *reload;
+    struct missing_names *missing_names; /* until the first reload */
     struct metrics_listener *metrics;
     int signal_fd, wake_fd;
     pid_t command; /* while it runs */
@@ -158,6 +160,8 @@ static void settings_published(void *arg)
 {
     struct server *server = arg;
 
+    missing_names_free(server->missing_names);
+    server->missing_names = NULL;
     steward_reload(server->steward);
     metrics_listener_configure(server->metrics);
 }
@@ -227,15 +231,17 @@ static bool has_descriptors(const struct heritage *heritage, struct problem *pro
                        LEAST);
 }
 
-static bool start(struct server *server, const struct heritage *heritage, struct problem *problem)
+static bool start(struct server *server, const struct allowlist *allowlist,
+                  const struct heritage *heritage, struct problem *problem)
 {
     const struct options *options = server->options;
     struct steward_hooks hooks = {directories_checked, steward_gave_up, server};
 
     if (!has_descriptors(heritage, problem) ||
-        !endpoint_init(&server->endpoint, options->runtime_dir, options->command == NULL,
-                       problem) ||
-        storage_claim(&server->storage, problem) != CLAIM_DONE)
+        !endpoint_init(&server->endpoint, options->runtime_dir, options->command == NULL, problem))
+        return false;
+    server->storage.runtime.exclusion.socket_is_inherited = server->endpoint.inherited;
+    if (storage_claim(&server->storage, problem) != CLAIM_DONE)
         return false;
     if (!make_loop(server))
         return problem_set(problem, "cannot set up the event loop: %s", strerror(errno));
@@ -245,6 +251,10 @@ static bool start(struct server *server, const struct heritage *heritage, struct
                                     options->force, &hooks, problem);
     if (server->steward == NULL || !open_reception(server, problem))
         return false;
+    /* Until the loop runs, connections wait in the backlog, so nobody is refused too early. */
+    server->missing_names = missing_names_new(server->base, allowlist, options->config.path);
+    if (server->missing_names == NULL)
+        return problem_set(problem, "out of memory");
     metrics_listener_configure(server->metrics);
     if (options->command != NULL)
         server->command = private_spawn(options->command, heritage, problem);
@@ -261,6 +271,7 @@ static void stop(struct server *server)
     steward_stop(server->steward);
     workers_free(server->workers);
     reload_free(server->reload);
+    missing_names_free(server->missing_names);
     for (int i = 0; i < EVENT_COUNT; i++) {
         if (server->events[i] != NULL)
             event_free(server->events[i]);
@@ -273,13 +284,14 @@ static void stop(struct server *server)
     descriptor_close(&server->wake_fd);
 }
 
-int server_run(const struct options *options, const struct heritage *heritage)
+int server_run(const struct options *options, const struct allowlist *allowlist,
+               const struct heritage *heritage)
 {
     struct server server = {.options = options, .signal_fd = -1, .wake_fd = -1};
     struct problem problem;
 
     storage_init(&server.storage, options->runtime_dir, options->state_dir);
-    if (start(&server, heritage, &problem)) {
+    if (start(&server, allowlist, heritage, &problem)) {
         sd_notify(0, "READY=1");
         if (event_base_dispatch(server.base) < 0)
             server.status = EXIT_FAILURE;

@@ -12,6 +12,7 @@
 void server_prepare(const struct options *options, struct heritage *heritage);
 
 /* Serves until it is told to stop, or the command ends. Returns the status to exit with. */
-int server_run(const struct options *options, const struct heritage *heritage);
+int server_run(const struct options *options, const struct allowlist *allowlist,
+               const struct heritage *heritage);
 
 #endif

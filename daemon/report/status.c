@@ -1,4 +1,5 @@
 /* The status: one object. */
+#include "daemon/base/warnings.h"
 #include "daemon/report/census.h"
 #include "daemon/report/table.h"
 
@@ -39,6 +40,23 @@ static void put_counters(struct output *out, const struct census *census)
     put_close(out, '}');
 }
 
+static void put_warnings(struct output *out)
+{
+    put_open(out, "warnings", '[');
+    for (enum warning warning = 0; warning < WARNING_COUNT; warning++) {
+        struct problem message;
+        const char *setting = warning_get(warning, &message);
+
+        if (setting == NULL)
+            continue;
+        put_open(out, NULL, '{');
+        put_string(out, "setting", setting);
+        put_string(out, "message", message.text);
+        put_close(out, '}');
+    }
+    put_close(out, ']');
+}
+
 void report_status(struct query *query)
 {
     const struct table *table = query->table;
@@ -65,5 +83,6 @@ void report_status(struct query *query)
     put_number(out, "max_name_bytes", census.max_name_bytes);
     put_horizon(query, &census);
     put_counters(out, &census);
+    put_warnings(out);
     put_close(out, '}');
 }

@@ -2,7 +2,7 @@
 #include "tests/daemon/fixture.h"
 
 #include <fcntl.h>
-#include <grp.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -14,36 +14,39 @@ enum {
     USER = 64102,
     OTHER_GROUP = 64103,
     LISTED_GROUP = 64104,
+    NOBODY = 65534,
     MANY_GROUPS = 2000,
 };
 
-static bool become(uid_t user, gid_t group, const gid_t *groups, size_t count)
+/* Only the caller's own ids get one in the new namespace, and that is the overflow id. */
+static void enter_user_namespace(void)
 {
-    return setgroups(count, groups) == 0 && setresgid(group, group, group) == 0 &&
-           setresuid(user, user, user) == 0;
+    REQUIRE(prctl(PR_SET_DUMPABLE, 1) == 0 && unshare(CLONE_NEWUSER) == 0);
+    file_write("/proc/self/setgroups", "deny");
+    file_write("/proc/self/uid_map", scratch_printf("%d %d 1", NOBODY, DAEMON_ID));
+    file_write("/proc/self/gid_map", scratch_printf("%d %d 1", NOBODY, DAEMON_ID));
 }
 
-/* Other users must get to the test's directory, and the daemon's must write in it. */
-static void prepare_for_users(void)
+static void become_daemon(void)
 {
-    pid_t probe = child_fork();
-
-    if (probe == 0)
-        _exit(!become(USER, USER, NULL, 0));
-    if (child_wait(probe) != 0)
-        test_skip("needs the right to change user");
-    REQUIRE(chmod(scratch_path(".."), 0711) == 0 && chmod(scratch_dir(), 0755) == 0);
-    REQUIRE(chown(scratch_dir(), DAEMON_ID, DAEMON_ID) == 0);
+    REQUIRE(become(DAEMON_ID, DAEMON_ID, NULL, 0));
 }
 
-static struct daemon *start_unprivileged(const char *config)
+static void become_nobody_in_namespace(void)
+{
+    become_daemon();
+    enter_user_namespace();
+}
+
+static struct daemon *start_as(void (*change_user)(void), const char *config)
 {
     struct daemon *daemon = fixture_new();
     const char *path = scratch_path("conf");
     /* The build tree may lie where only root can go. */
     int program = open(build_path("holdfastd"), O_RDONLY | O_CLOEXEC);
 
-    prepare_for_users();
+    open_scratch_to_users();
+    REQUIRE(chown(scratch_dir(), DAEMON_ID, DAEMON_ID) == 0);
     file_write(path, config);
     file_write(daemon->log_path, "");
     REQUIRE(chmod(path, 0644) == 0 && program >= 0);
@@ -51,7 +54,7 @@ static struct daemon *start_unprivileged(const char *config)
     daemon->pid = child_fork();
     if (daemon->pid == 0) {
         REQUIRE(dup2(open(daemon->log_path, O_WRONLY | O_APPEND | O_CLOEXEC), STDERR_FILENO) >= 0);
-        REQUIRE(become(DAEMON_ID, DAEMON_ID, NULL, 0));
+        change_user();
         prctl(PR_SET_PDEATHSIG, SIGKILL); /* a change of user cleared it */
         fexecve(program, (char *const *)daemon->argv, environ);
         _exit(EXIT_FAILURE);
@@ -59,8 +62,13 @@ static struct daemon *start_unprivileged(const char *config)
     close(program);
     child_disown(daemon->pid);
     setenv("HOLDFAST_SOCKET", daemon->socket, 1);
-    WAIT_UNTIL(daemon_answers(daemon->socket));
+    WAIT_UNTIL(access(daemon->socket, F_OK) == 0);
     return daemon;
+}
+
+static struct daemon *start_unprivileged(const char *config)
+{
+    return start_as(become_daemon, config);
 }
 
 /* Connects and locks as another user. A refusal must name the remedy. */
@@ -165,4 +173,21 @@ TEST(a_socket_that_the_user_may_not_open_is_explained)
         _exit(0);
     }
     ck_assert_int_eq(child_wait(child), 0);
+}
+
+TEST(unmapped_users_do_not_pass_for_a_daemon_that_runs_under_the_overflow_id)
+{
+    struct message_head query = message_head_for(MESSAGE_QUERY);
+    struct daemon *daemon;
+    pid_t probe = child_fork();
+
+    if (probe == 0)
+        _exit(!become(DAEMON_ID, DAEMON_ID, NULL, 0) || unshare(CLONE_NEWUSER) < 0);
+    if (child_wait(probe) != 0)
+        test_skip("needs user namespaces");
+    daemon = start_as(become_nobody_in_namespace, "");
+    ck_assert_int_eq(request_as(daemon, USER, query, STATUS_QUERY), MESSAGE_DENIED);
+    ASSERT_CONTAINS(daemon_log(daemon), "map the user into the daemon's user namespace");
+    ck_assert_int_eq(request_as(daemon, DAEMON_ID, query, STATUS_QUERY), MESSAGE_OK);
+    daemon_stop(daemon); /* the test itself is unmapped, so it cannot make the last checks */
 }

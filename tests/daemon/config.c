@@ -3,7 +3,9 @@
 
 #include "shm/layout.h"
 
+#include <netinet/in.h>
 #include <sysexits.h>
+#include <unistd.h>
 
 static struct program *check_text(const char *text)
 {
@@ -37,6 +39,8 @@ static const char *const accepted[][2] = {
     {"deadlock_timeout = 5 MS", "deadlock_timeout = 5ms\n"},
     {"deadlock_timeout = .25 seconds", "deadlock_timeout = 250ms\n"},
     {"deadlock_timeout = 1.5min", "deadlock_timeout = 90s\n"},
+    {"deadlock_timeout = 10m", "deadlock_timeout = 600s\n"},
+    {"deadlock_timeout = 1.1s", "deadlock_timeout = 1100ms\n"},
     {"deadlock_timeout = 24h", "deadlock_timeout = 86400s\n"},
     {"log_lock_waits = Off", "log_lock_waits = off\n"},
     {"log_lock_waits = 0", "log_lock_waits = off\n"},
@@ -45,7 +49,7 @@ static const char *const accepted[][2] = {
     {"fast_path = off\nfast_path = TRUE", "fast_path = on\n"},
     {"allow_users = root, 12 13,12\nallow_users = \"14\", '15'", "allow_users = 0 12 13 14 15\n"},
     {"allow_groups = 5\nallow_groups =\nallow_groups = \"6, root\"", "allow_groups = 6 0\n"},
-    {"metrics_listen = [::1]:9633", "metrics_listen = [::1]:9633\n"},
+    {"metrics_listen = [::1]:9755", "metrics_listen = [::1]:9755\n"},
 };
 
 TEST(files_work_as_people_save_them)
@@ -73,15 +77,16 @@ static const char *const refused[][2] = {
     {"max_sessions = \"7", "cannot be \"\\\"7\""},
     {"max_sessions = \"", "cannot be \"\\\"\""},
     {"max_sessions =", "cannot be \"\""},
-    {"deadlock_timeout = 5", "with its unit, such as 5ms"},
-    {"deadlock_timeout = 5m", "with its unit, such as 5ms"},
+    {"deadlock_timeout = 5", "with a unit, such as 5ms"},
+    {"deadlock_timeout = nan s", "with a unit, such as 5ms"},
+    {"deadlock_timeout = 1e30h", "from 1ms to 24h"},
     {"deadlock_timeout = 1.5ms", "from 1ms to 24h"},
     {"deadlock_timeout = 0ms", "from 1ms to 24h"},
     {"deadlock_timeout = 25h", "from 1ms to 24h"},
     {"log_lock_waits = 1", "or off"},
     {"fast_path = maybe", "use on or off"},
     {"allow_users = no-such-user", "there is no user \"no-such-user\""},
-    {"metrics_listen = localhost:9633", "use a numeric address and a port"},
+    {"metrics_listen = localhost:9755", "use a numeric address and a port"},
     {"metrics_listen = ::1", "use a numeric address and a port"},
     {"metrics_listen = 127.0.0.1:96a", "use a numeric address and a port"},
 };
@@ -102,8 +107,8 @@ TEST(limits_hold_at_their_edges)
     const char *text = "";
     const char *printed;
 
-    ck_assert_int_eq(check_text(scratch_printf("max_locks=%0180d #%0500d", 1, 0))->status, 0);
-    ASSERT_CONTAINS(check_text(scratch_printf("max_locks=%0181d", 1))->err, "longer than 190");
+    ck_assert_int_eq(check_text(scratch_printf("max_locks=%04086d #%0500d", 1, 0))->status, 0);
+    ASSERT_CONTAINS(check_text(scratch_printf("max_locks=%04087d", 1))->err, "longer than 4096");
     for (int i = 0; i < 64; i++)
         text = scratch_printf("%sallow_users = %d\n", text, 2000000000 + i);
     printed = check_text(text)->out;
@@ -190,4 +195,23 @@ TEST(a_setting_that_needs_a_new_table_says_so_and_waits)
     daemon_launch(daemon);
     session_open("s");
     ASSERT_OK(try_connect());
+}
+
+TEST(a_metrics_port_that_is_taken_is_shown_and_tried_again)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    int taker = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    socklen_t size = sizeof address;
+    struct daemon *daemon;
+
+    if (taker < 0 || bind(taker, (struct sockaddr *)&address, size) < 0)
+        test_skip("there is no loopback interface");
+    REQUIRE(getsockname(taker, (struct sockaddr *)&address, &size) == 0);
+    daemon = start_with(scratch_printf("metrics_listen = 127.0.0.1:%d", ntohs(address.sin_port)));
+    ASSERT_CONTAINS(TOOL("status")->out, "warning    metrics_listen: cannot serve metrics at");
+    /* This lets the daemon have the port, and still keeps it from other tests. */
+    REQUIRE(setsockopt(taker, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0);
+    daemon_await_log(daemon, "serving metrics at");
+    ASSERT_CONTAINS(TOOL("status", "--json")->out, "\"warnings\":[]");
+    close(taker);
 }

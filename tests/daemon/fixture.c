@@ -4,11 +4,14 @@
 
 #include <fcntl.h>
 #include <glob.h>
+#include <grp.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 struct daemon *fixture_new(void)
@@ -209,6 +212,35 @@ void enter_mount_namespace(void)
 {
     if (unshare(CLONE_NEWNS) < 0 || mount("", "/", "", MS_REC | MS_PRIVATE, NULL) < 0)
         test_skip("needs the right to make a mount namespace");
+}
+
+int bind_to(const char *path, int type)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
+
+    REQUIRE(strlen(path) < sizeof address.sun_path);
+    memcpy(address.sun_path, path, strlen(path));
+    REQUIRE(bind(fd, (struct sockaddr *)&address, sizeof address) == 0);
+    REQUIRE(type == SOCK_DGRAM || listen(fd, 16) == 0);
+    return fd;
+}
+
+bool become(uid_t user, gid_t group, const gid_t *groups, size_t count)
+{
+    return setgroups(count, groups) == 0 && setresgid(group, group, group) == 0 &&
+           setresuid(user, user, user) == 0;
+}
+
+void open_scratch_to_users(void)
+{
+    pid_t probe = child_fork();
+
+    if (probe == 0)
+        _exit(!become(1, 1, NULL, 0));
+    if (child_wait(probe) != 0)
+        test_skip("needs the right to change user");
+    REQUIRE(chmod(scratch_path(".."), 0711) == 0 && chmod(scratch_dir(), 0755) == 0);
 }
 
 uint64_t random_next(uint64_t *state)

@@ -5,6 +5,7 @@
 #include "protocol/transport.h"
 #include "tests/support/harness.h"
 
+#include <sys/socket.h>
 #include <sys/types.h>
 
 /* Settings for a table that is quick to make, and to overwrite. */
@@ -62,6 +63,15 @@ bool daemon_is_under_tsan(void);
 
 /* Gives the test mounts of its own, or skips it. */
 void enter_mount_namespace(void);
+
+/* A Unix socket of that type at path, which listens unless it is for datagrams. */
+int bind_to(const char *path, int type);
+
+/* Changes all of the process's ids. */
+bool become(uid_t user, gid_t group, const gid_t *groups, size_t count);
+
+/* Lets other users reach the test's directory, or skips a test that cannot become them. */
+void open_scratch_to_users(void);
 
 /* xorshift64: the next number of a sequence whose state is not 0. */
 uint64_t random_next(uint64_t *state);

@@ -1,7 +1,7 @@
 #include "tests/daemon/fuzz.h"
 
+#include "daemon/base/log.h"
 #include "daemon/config/config.h"
-#include "daemon/config/keys.h"
 #include "protocol/message.h"
 
 #include <stdlib.h>
@@ -21,27 +21,36 @@ static char *printed(const struct settings *settings)
     return text;
 }
 
+static bool parse(struct config *config, const char *text, size_t size, struct problem *problem)
+{
+    config_defaults(config);
+    return config_parse(config, "file", text, size, CONFIG_STRICT, problem) &&
+           allowlist_apply(&config->allowlist, &config->settings, problem);
+}
+
 /* A refusal is harmless text; what is accepted can make a table, and survives being printed. */
 int fuzz_config(const uint8_t *data, size_t size)
 {
-    struct settings settings, again;
+    static struct config config, again;
+    static bool quiet;
     struct problem problem = {""};
     char *first, *second;
 
-    config_defaults(&settings);
-    again = settings;
-    if (config_parse(&settings, (const char *)data, size, &problem) != 0) {
+    if (!quiet)
+        log_init(LOG_ERR);
+    quiet = true;
+    if (!parse(&config, (const char *)data, size, &problem)) {
         MUST(problem.text[0] != '\0');
         for (const char *at = problem.text; *at != '\0'; at++)
             MUST((unsigned char)*at >= ' ' && *at != 0x7f);
         return 0;
     }
-    MUST(settings.geometry.max_sessions - 1 < MAX_SESSIONS_LIMIT);
-    MUST(settings.geometry.max_locks - 1 < MAX_LOCKS_LIMIT);
-    MUST(settings.deadlock_timeout_ms > 0);
-    first = printed(&settings);
-    MUST(config_parse(&again, first, strlen(first), &problem) == 0);
-    second = printed(&again);
+    MUST(config.settings.geometry.max_sessions - 1 < MAX_SESSIONS_LIMIT);
+    MUST(config.settings.geometry.max_locks - 1 < MAX_LOCKS_LIMIT);
+    MUST(config.settings.deadlock_timeout_ms > 0);
+    first = printed(&config.settings);
+    MUST(parse(&again, first, strlen(first), &problem));
+    second = printed(&again.settings);
     MUST(strcmp(first, second) == 0);
     free(first);
     free(second);

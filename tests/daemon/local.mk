@@ -8,10 +8,12 @@ tests_daemon_test_daemon_SOURCES = \
 	tests/daemon/admission.c \
 	tests/daemon/config.c \
 	tests/daemon/damage.c \
+	tests/daemon/exclusion.c \
 	tests/daemon/files.c \
 	tests/daemon/fixture.c tests/daemon/fixture.h \
 	tests/daemon/fuzz.c tests/daemon/fuzz.h \
 	tests/daemon/fuzz_replay.c \
+	tests/daemon/names.c \
 	tests/daemon/no_memory.c \
 	tests/daemon/options.c \
 	tests/daemon/peers.c \

@@ -6,23 +6,12 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
-
-static int bind_to(const char *path, int type)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
-
-    REQUIRE(strlen(path) < sizeof address.sun_path);
-    memcpy(address.sun_path, path, strlen(path));
-    REQUIRE(bind(fd, (struct sockaddr *)&address, sizeof address) == 0);
-    REQUIRE(type == SOCK_DGRAM || listen(fd, 16) == 0);
-    return fd;
-}
 
 static void activate(struct daemon *daemon, int listener)
 {
@@ -55,6 +44,16 @@ TEST(an_inherited_socket_is_served_and_left_in_place)
         ASSERT_OK(try_connect());
         daemon_stop(daemon);
     }
+}
+
+TEST(an_inherited_socket_is_not_taken_for_another_daemons)
+{
+    struct daemon *daemon = fixture_new();
+
+    REQUIRE(mkdir(daemon->dir, 0755) == 0 && chmod(daemon->dir, 0755) == 0);
+    REQUIRE(flock(open(daemon->dir, O_RDONLY | O_CLOEXEC), LOCK_EX) == 0);
+    activate(daemon, bind_to(daemon->socket, SOCK_SEQPACKET));
+    WAIT_UNTIL(daemon_answers(daemon->socket));
 }
 
 TEST(an_inherited_socket_of_another_type_is_refused)

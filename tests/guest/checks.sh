@@ -78,6 +78,7 @@ units_verify_and_are_confined() {
     complaints=$(systemd-analyze verify --man=no --recursive-errors=no \
         holdfastd.{service,socket} holdfastd@any.{service,socket} 2>&1)
     [ -z "$complaints" ]
+    says nss-user-lookup.target property After >/dev/null
     systemd-analyze security --threshold=20 holdfastd.service | tail -n 1
     systemd-analyze security --threshold=20 holdfastd@any.service | tail -n 1
 }
@@ -140,6 +141,19 @@ a_bad_file_fails_the_reload_and_changes_nothing() {
     sed -i '$d' $config
     [ "$(property MainPID)" = "$old" ]
     as eve holdfast run -n other true
+}
+
+a_missing_user_and_a_strangers_flock_do_not_stop_a_start() {
+    echo 'allow_users = late' >>$config
+    systemctl stop holdfastd.service 2>/dev/null
+    systemd-run --quiet --unit stranger --uid eve flock /run/holdfast sleep infinity
+    eventually exits_with 1 flock -n /run/holdfast true
+    systemctl start holdfastd.service
+    says 'warning.*late' holdfast status
+    useradd --user-group late
+    eventually as late holdfast run -n other true
+    systemctl stop stranger
+    lock_survived
 }
 
 # More kills than systemd's default start limit allows.
@@ -218,6 +232,7 @@ for check in \
     the_lock_survives_stop_then_start \
     the_lock_survives_a_reload_that_admits_a_user \
     a_bad_file_fails_the_reload_and_changes_nothing \
+    a_missing_user_and_a_strangers_flock_do_not_stop_a_start \
     the_lock_survives_kill_9 \
     the_watchdog_is_fed_and_replaces_a_hung_daemon \
     the_journal_has_fields \

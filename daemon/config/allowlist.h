@@ -1,0 +1,55 @@
+/* The users and groups in allow_users and allow_groups, as written, and their ids once known. */
+#ifndef DAEMON_CONFIG_ALLOWLIST_H
+#define DAEMON_CONFIG_ALLOWLIST_H
+
+#include "daemon/base/problem.h"
+#include "daemon/config/settings.h"
+
+enum id_kind {
+    ID_USER,
+    ID_GROUP,
+};
+
+enum {
+    ALLOWLIST_NAME_SIZE = 256,
+    /* Two lists, in which each id may be given both by name and by number. */
+    ALLOWLIST_ENTRIES_MAX = 4 * SETTINGS_IDS_MAX,
+};
+
+struct allowlist_entry {
+    char name[ALLOWLIST_NAME_SIZE];
+    enum id_kind kind;
+    unsigned line; /* of the file, or 0 for --set */
+    int error;     /* 0 once id is known, -EINPROGRESS before any answer, -ENOENT, or another */
+    uint32_t id;
+};
+
+/* Start with all zero. */
+struct allowlist {
+    size_t count;
+    struct allowlist_entry entries[ALLOWLIST_ENTRIES_MAX];
+};
+
+/* "allow_users" or "allow_groups". */
+const char *allowlist_setting(enum id_kind kind);
+
+/* Adds the list in text, which still has any quotes around it. An empty one empties that kind. */
+bool allowlist_add(struct allowlist *allowlist, enum id_kind kind, const char *text, unsigned line,
+                   struct problem *why);
+
+/* Asks the user database for an entry's id. That can take minutes if a directory service is down.
+ */
+void allowlist_look_up(struct allowlist_entry *entry);
+
+/* Stores the ids that are known in the two lists. False if some found no room. */
+bool allowlist_apply(const struct allowlist *allowlist, struct settings *settings,
+                     struct problem *problem);
+
+/* The first entry whose id is not known, or NULL. */
+const struct allowlist_entry *allowlist_first_unknown(const struct allowlist *allowlist);
+
+/* Says why an entry has no id, and the remedy. path is that of the file. Returns false. */
+bool allowlist_explain(const struct allowlist_entry *entry, const char *path,
+                       struct problem *problem);
+
+#endif
