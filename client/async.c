@@ -1,5 +1,6 @@
 #include "client/async.h"
 
+#include "client/cancellation.h"
 #include "client/process.h"
 #include "client/sleep.h"
 
@@ -9,9 +10,9 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
-enum {
-    CLAIM_PATIENCE_MS = 2
-};
+/* The mutex is held during a claim, so a stuck latch is tried briefly, and again after a pause. */
+#define LONGEST_CLAIM_NS (2 * MILLISECOND_NS)
+#define CLAIM_PAUSE_NS (20 * MILLISECOND_NS)
 
 struct async {
     pthread_t thread;
@@ -24,11 +25,19 @@ struct async {
     unsigned char name[NAME_MAX_BYTES];
 };
 
+/* Takes the lock if it is to be had, and says how the request stands. */
 static enum lock_result pending_news(hf_session *s)
 {
-    enum lock_result news = record_news(entry_record(s, s->async->entry));
+    struct async *async = s->async;
+    const struct record *record = entry_record(s, async->entry);
+    enum lock_result news = record_news(record);
 
-    return news != LOCK_QUEUED ? news : sleeper_check(s, &s->async->request.patience);
+    if (news == LOCK_QUEUED && sleeper_must_claim(&async->sleeper, record) && !session_is_lost(s)) {
+        if (sleeper_claim(&async->sleeper, s, async->entry, LONGEST_CLAIM_NS) != LATCH_TAKEN)
+            async->sleeper.due_ns = clock_now_ns() + CLAIM_PAUSE_NS;
+        news = record_news(record);
+    }
+    return news != LOCK_QUEUED ? news : sleeper_check(s, &async->request.patience);
 }
 
 static void *watch(void *session)
@@ -52,14 +61,6 @@ static void *watch(void *session)
             async->is_watching = false;
             continue;
         }
-        /* A granter may have been stopped or killed half way. */
-        if (async->sleeper.is_overdue) {
-            struct patience brief = {.timeout_ms = CLAIM_PATIENCE_MS};
-
-            async->sleeper.is_overdue = false;
-            lock_claim(&s->agent, async->entry->record, &brief);
-            continue;
-        }
         alarm_ns = sleeper_alarm(&async->sleeper, s);
         wake = async->sleeper.wake;
         pthread_mutex_unlock(&async->mutex);
@@ -71,18 +72,21 @@ static void *watch(void *session)
     return NULL;
 }
 
+static int make_event_fd(void)
+{
+    int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+    return fd < 0 ? -errno : fd;
+}
+
 static hf_status open_event_fd(hf_session *s)
 {
-    int fd;
+    int error = s->event.fd < 0 ? process_open(&s->event, make_event_fd) : 0;
 
-    if (s->event.fd >= 0)
+    if (error == 0)
         return HF_OK;
-    process_lock();
-    fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (fd >= 0)
-        descriptor_note(&s->event, fd);
-    process_unlock();
-    return s->event.fd >= 0 ? HF_OK : fail(s, HF_SYSTEM, "cannot make the session's eventfd: %m");
+    errno = -error;
+    return fail(s, HF_SYSTEM, "cannot make the session's eventfd: %m");
 }
 
 int hf_fd(hf_session *s)
@@ -127,7 +131,8 @@ static void rouse(hf_session *s)
     pthread_cond_signal(&s->async->changed);
 }
 
-hf_status async_begin(hf_session *s, const struct request *request, struct entry *entry)
+hf_status async_begin(hf_session *s, const struct request *request, struct entry *entry,
+                      int64_t due_ns)
 {
     struct async *async = s->async;
 
@@ -138,7 +143,7 @@ hf_status async_begin(hf_session *s, const struct request *request, struct entry
             memcpy(async->name, request->key.name, key_name_length(request->key.key));
     patience_deadline(&async->request.patience);
     async->entry = entry;
-    async->sleeper = (struct sleeper){.patience = &async->request.patience};
+    async->sleeper = (struct sleeper){.patience = &async->request.patience, .due_ns = due_ns};
     async->is_watching = true;
     atomic_store(&s->agent.slot->asleep, 1); /* pairs with slot_wake */
     pthread_mutex_unlock(&async->mutex);
@@ -150,6 +155,7 @@ hf_status async_begin(hf_session *s, const struct request *request, struct entry
 /* Ends the pending request if there is news, or else with or_else unless that is LOCK_QUEUED. */
 static hf_status conclude(hf_session *s, enum lock_result or_else)
 {
+    DEFER_CANCELLATION();
     struct async *async = s->async;
     enum lock_result news;
     eventfd_t count;

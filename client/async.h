@@ -10,8 +10,9 @@
 /* Does all that can fail, before a request is queued. */
 hf_status async_prepare(hf_session *s);
 
-/* Leaves a queued request pending. Returns HF_PENDING. */
-hf_status async_begin(hf_session *s, const struct request *request, struct entry *entry);
+/* Leaves a queued request pending, with due_ns from lock_request. Returns HF_PENDING. */
+hf_status async_begin(hf_session *s, const struct request *request, struct entry *entry,
+                      int64_t due_ns);
 
 /* Keeps the thread from taking a latch, so that the caller may during a pending request. */
 void async_hold_off(hf_session *s, bool is_held_off);

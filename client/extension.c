@@ -3,6 +3,7 @@
 
 #include "client/request.h"
 #include "client/sleep.h"
+#include "shm/late.h"
 #include "shm/wait.h"
 
 #include <stdlib.h>
@@ -14,20 +15,43 @@ static inline bool is_held(const hf_session *s, struct named_key key)
            (key.name == NULL || memcmp(s->extension_name, key.name, key_name_length(key.key)) == 0);
 }
 
+/*
+ * A release wakes only the heir. In case that is stopped, the others look for themselves: after
+ * this long at first, and then at doubling intervals.
+ */
+#define FIRST_LOOK_NS (100 * MILLISECOND_NS)
+
+/* Passes late waiters, and returns when to look again. */
+static int64_t look_at_heir(hf_session *s, uint32_t index, int64_t now_ns)
+{
+    int64_t waited_ns = now_ns - GET(s->agent.slot->wait_since_ns);
+
+    if (late_timeout_ms(&s->table) == 0)
+        return NO_DEADLINE;
+    late_note_running(s->agent.slot, now_ns);
+    return earlier(extension_pass_late(&s->table, index, now_ns),
+                   now_ns + waited_ns + FIRST_LOOK_NS);
+}
+
 static enum lock_result wait_for_slot(hf_session *s, uint32_t index, struct patience *patience)
 {
     struct sleeper sleeper = {.patience = patience};
     enum lock_result news = LOCK_QUEUED;
+    int64_t now_ns = clock_now_ns();
 
     counter_add(&s->agent.slot->counters.extension_waits, 1);
-    wait_begin(&s->agent, false, clock_now_ns());
+    wait_begin(&s->agent, false, now_ns);
     extension_join(&s->table, index, s->agent.index);
+    sleeper.due_ns = look_at_heir(s, index, now_ns);
     while (news == LOCK_QUEUED) {
         sleeper_listen(&sleeper, s);
         if (session_is_lost(s))
             return LOCK_LOST;
-        if (sleeper.is_overdue)
+        extension_rejoin(&s->table, index, s->agent.index);
+        if (sleeper.is_overdue) {
             extension_settle(&s->table, index);
+            sleeper.due_ns = look_at_heir(s, index, clock_now_ns());
+        }
         news = extension_try(&s->agent, index) ? LOCK_GRANTED : sleeper_pause(&sleeper, s);
     }
     if (news == LOCK_LOST)
@@ -37,12 +61,40 @@ static enum lock_result wait_for_slot(hf_session *s, uint32_t index, struct pati
     return news;
 }
 
+/* The owner or, if there is none, the heir that may not be overtaken. */
+static void find_obstacle(hf_session *s, uint32_t index, struct obstacle *obstacle)
+{
+    uint32_t owner = extension_owner(&s->table, index);
+
+    obstacle->waits = owner == 0;
+    obstacle->slot = owner != 0 ? owner : extension_heir(&s->table, index);
+    if (!slot_identify(&s->table, obstacle->slot, &obstacle->who))
+        obstacle_clear(obstacle);
+}
+
+/* For a timeout of 0. Whoever was in the way may go while it is looked at, hence the last try. */
+static enum lock_result try_slot(hf_session *s, uint32_t index, struct obstacle *obstacle)
+{
+    struct reaping_wait wait = {0};
+    bool may_help = true;
+
+    while (may_help) {
+        if (extension_owner(&s->table, index) == 0)
+            extension_pass_late(&s->table, index, clock_now_ns());
+        find_obstacle(s, index, obstacle);
+        may_help = sleep_for_reaping(s, obstacle, &wait);
+        if (extension_try(&s->agent, index))
+            return LOCK_GRANTED;
+    }
+    return LOCK_BUSY;
+}
+
 static NOINLINE hf_status contend(hf_session *s, struct named_key key, uint32_t index,
                                   unsigned flags, int64_t timeout_ms)
 {
     struct request request = request_for(s, flags, timeout_ms);
-    struct obstacle holder = {0};
-    enum lock_result news = LOCK_BUSY;
+    struct obstacle obstacle = {0};
+    enum lock_result news;
 
     /* Work under the lock is short, so it is usually free again before a wait could be set up. */
     for (int tries = timeout_ms > 0 ? SPINS_WHEN_NEXT : 0; tries > 0; tries--) {
@@ -50,14 +102,14 @@ static NOINLINE hf_status contend(hf_session *s, struct named_key key, uint32_t 
         if (extension_try(&s->agent, index))
             return HF_OK;
     }
-    if (timeout_ms > 0)
-        news = wait_for_slot(s, index, &request.patience);
+    news =
+        timeout_ms > 0 ? wait_for_slot(s, index, &request.patience) : try_slot(s, index, &obstacle);
     if (news == LOCK_GRANTED)
         return HF_OK;
-    if (!slot_identify(&s->table, extension_owner(&s->table, index), &holder.who))
-        obstacle_clear(&holder);
+    if (timeout_ms > 0)
+        find_obstacle(s, index, &obstacle);
     request.key = key;
-    return request_fail(s, &request, news, &holder);
+    return request_fail(s, &request, news, &obstacle);
 }
 
 hf_status hf_extend_lock(hf_session *s, hf_key relation, unsigned flags, int64_t timeout_ms)

@@ -1,6 +1,7 @@
 #include "client/failure.h"
 
 #include "client/session.h"
+#include "shm/conflict.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -167,7 +168,7 @@ static void append_obstacle(struct failure *failure)
         return;
     identity_phrase(&obstacle->who, who);
     if (failure->mode == 0) {
-        append(failure, ": held by %s", who);
+        append(failure, obstacle->waits ? ": it is the turn of %s" : ": held by %s", who);
         return;
     }
     append(failure,
@@ -197,9 +198,9 @@ static void describe_upgrade(hf_session *s, const char *key)
            "deadlock: %s asked for %s in %s mode, held in %s mode by %s, which waits for it in %s "
            "mode while the first holds it in %s mode. Abort, or unlock the key, and try again",
            mine, key, mode_name(failure->mode),
-           mode_name(mode_highest((other->held & mode_conflicts(failure->mode)) | 1)), theirs,
+           mode_name(mode_highest(conflict_among(failure->mode, other->held) | 1)), theirs,
            mode_name(other->mode),
-           mode_name(mode_highest((failure->held & mode_conflicts(other->mode)) | 1)));
+           mode_name(mode_highest(conflict_among(other->mode, failure->held) | 1)));
 }
 
 static void describe_request(hf_session *s)

@@ -144,6 +144,22 @@ static enum lock_result ask_bucket(hf_session *s, struct lock_request *asked,
     }
 }
 
+/* A program that has seen a holder die must not be refused because the daemon has yet to see it. */
+static enum lock_result ask_past_the_dead(hf_session *s, struct request *request,
+                                          struct lock_request *asked, struct obstacle *obstacle)
+{
+    struct reaping_wait wait = {0};
+    struct patience brief;
+    enum lock_result result;
+
+    do {
+        obstacle_clear(obstacle);
+        result = ask_bucket(s, asked, latch_patience(request, &brief), obstacle);
+    } while (result == LOCK_BUSY && !(request->flags & REQUEST_IMPATIENT) &&
+             sleep_for_reaping(s, obstacle, &wait));
+    return result;
+}
+
 hf_status request_ask(hf_session *s, struct request *request, struct entry *entry)
 {
     struct lock_request asked = {.record = entry->record,
@@ -157,7 +173,6 @@ hf_status request_ask(hf_session *s, struct request *request, struct entry *entr
     struct record *record = entry_record(s, entry);
     bool is_fast = asked.parking == PARK_ALWAYS;
     struct obstacle obstacle;
-    struct patience brief;
     enum lock_result result;
 
     if (asked.eager && asked.may_wait) {
@@ -172,17 +187,15 @@ hf_status request_ask(hf_session *s, struct request *request, struct entry *entr
     if (lock_take_solo(&s->agent, &s->table.buckets[asked.bucket], asked.bucket, record,
                        entry->record, is_fast ? RECORD_FAST : RECORD_GRANTED))
         return accept_grant(s, request, entry, is_fast, false);
-    obstacle_clear(&obstacle);
     asked.held = cache_held_modes(s, request->key);
-    result = ask_bucket(s, &asked, latch_patience(request, &brief), &obstacle);
+    result = ask_past_the_dead(s, request, &asked, &obstacle);
     if (result == LOCK_GRANTED || result == LOCK_FAST)
         return accept_grant(s, request, entry, result == LOCK_FAST, GET(record->marked));
     if (result == LOCK_QUEUED && (request->flags & HF_ASYNC))
-        return async_begin(s, request, entry);
+        return async_begin(s, request, entry, obstacle.due_ns);
     if (result == LOCK_QUEUED)
-        return request_end_wait(
-            s, request, entry,
-            sleep_for_lock(s, entry, &request->patience, obstacle.waiters_ahead == 0));
+        return request_end_wait(s, request, entry,
+                                sleep_for_lock(s, entry, &request->patience, &obstacle));
     stock_return_later(s, entry);
     if (result != LOCK_LOST)
         stock_tend(s);

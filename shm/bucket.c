@@ -96,7 +96,7 @@ void bucket_repair(struct latch *latch)
         if (GET(record->first_waiter) != 0) {
             queue_of_record(&queue, latch, record);
             before = queue;
-            grant_pass(&queue, HANDOFF_STRICT);
+            grant_pass(&queue);
             if (memcmp(before.first, queue.first, sizeof queue.first) != 0) {
                 first = latch->head;
                 continue;

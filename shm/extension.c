@@ -5,6 +5,7 @@
  */
 #include "shm/extension.h"
 
+#include "shm/late.h"
 #include "shm/slot.h"
 
 #define OWNER UINT64_C(0xffff)
@@ -113,6 +114,49 @@ void extension_leave(const struct table *table, uint32_t index, uint32_t slot)
 {
     atomic_fetch_and(&extension_at(table, index)->waiters[slot / 64], ~(UINT64_C(1) << slot % 64));
     extension_settle(table, index);
+}
+
+int64_t extension_pass_late(const struct table *table, uint32_t index, int64_t now_ns)
+{
+    struct extension *extension = extension_at(table, index);
+
+    for (uint32_t round = 0; round < table->slot_count; round++) {
+        uint32_t heir = extension_heir(table, index);
+
+        if (heir == 0)
+            break;
+        if (is_waiting(table, extension, heir)) {
+            int64_t silent_ns = late_silent_from(table, heir, now_ns);
+
+            if (silent_ns > now_ns)
+                return silent_ns;
+            extension_leave(table, index, heir);
+            slot_wake(&table->slots[heir]); /* so that it returns as soon as it can run */
+        } else {
+            extension_settle(table, index);
+        }
+    }
+    return NO_DEADLINE;
+}
+
+void extension_rejoin(const struct table *table, uint32_t index, uint32_t slot)
+{
+    struct extension *extension = extension_at(table, index);
+    uint64_t word;
+
+    if (is_waiting(table, extension, slot))
+        return;
+    late_note_running(&table->slots[slot], clock_now_ns());
+    atomic_fetch_or(&extension->waiters[slot / 64], UINT64_C(1) << slot % 64);
+    word = atomic_load(&extension->word);
+    while (!atomic_compare_exchange_weak(&extension->word, &word,
+                                         (word & OWNER) | (uint64_t)slot << HEIR_SHIFT))
+        ;
+}
+
+uint32_t extension_heir(const struct table *table, uint32_t index)
+{
+    return heir_of(atomic_load(&extension_at(table, index)->word));
 }
 
 unsigned extension_waiters(const struct table *table, uint32_t index)

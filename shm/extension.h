@@ -52,6 +52,18 @@ void extension_leave(const struct table *table, uint32_t index, uint32_t slot);
 /* Makes sure that the heir is a waiter if there is one, and wakes it if the slot is free. */
 void extension_settle(const struct table *table, uint32_t index);
 
+/*
+ * While the heir is silent (see late.h), takes it out of the bitmap. Returns from when the heir
+ * that remains is silent unless it runs, or NO_DEADLINE.
+ */
+int64_t extension_pass_late(const struct table *table, uint32_t index, int64_t now_ns);
+
+/* For a waiter, each time it wakes. If it has been passed, it comes back as the heir. */
+void extension_rejoin(const struct table *table, uint32_t index, uint32_t slot);
+
+/* The slot of the waiter whose turn is next, or 0. Check it against table.slot_count. */
+uint32_t extension_heir(const struct table *table, uint32_t index);
+
 unsigned extension_waiters(const struct table *table, uint32_t index);
 
 #endif

@@ -29,11 +29,25 @@ enum verdict grant_judge(struct queue *queue, unsigned mode, unsigned held, uint
 /* Whether a request that must wait could overtake if a holder that is not asleep released. */
 bool grant_is_near(const struct queue *queue, unsigned mode);
 
-enum handoff {
-    HANDOFF_STRICT, /* grant every waiter that can be granted */
-    HANDOFF_LAZY, /* if the oldest is asleep, only wake it, so that the key is not idle meanwhile */
-};
+/*
+ * The grant pass: reserves the key for every waiter that nothing blocks, and wakes it to take the
+ * lock. One that cannot be passed (see late.h) is granted instead.
+ */
+void grant_pass(struct queue *queue);
 
-void grant_pass(struct queue *queue, enum handoff handoff);
+/*
+ * The same after a hold of a mode has gone. But if the oldest waiter is asleep and may still be
+ * overtaken, the waiters are only woken, so that the key is not idle until they run.
+ */
+void grant_after_release(struct queue *queue, unsigned mode);
+
+/* Whether a waiter has been woken by a grant pass that lets nobody overtake it. */
+static inline bool grant_is_reserved(const struct record *waiter)
+{
+    return GET(waiter->woken) == WAKE_SENT && GET(waiter->overtakes) == MAX_OVERTAKES_LIMIT;
+}
+
+/* Makes a holder of a waiter that nothing blocks. If it has given up, removes it and says no. */
+bool grant_waiter(struct queue *queue, uint32_t index);
 
 #endif

@@ -1,8 +1,10 @@
 #include "shm/lock.h"
 
+#include "shm/blocker.h"
 #include "shm/bucket.h"
 #include "shm/chunk.h"
 #include "shm/grant.h"
+#include "shm/late.h"
 #include "shm/liveness.h"
 #include "shm/wait.h"
 
@@ -34,7 +36,8 @@ static void describe(struct queue *queue, uint32_t index, bool waits, struct obs
 {
     const struct record *record = queue_record(queue, index);
 
-    if (!slot_identify(queue->latch->table, GET(record->slot), &obstacle->who))
+    obstacle->slot = GET(record->slot);
+    if (!slot_identify(queue->latch->table, obstacle->slot, &obstacle->who))
         obstacle->who.session = 0;
     obstacle->since_s = GET(record->since_s);
     obstacle->mode = (uint8_t)record_mode(queue->latch, record);
@@ -42,14 +45,32 @@ static void describe(struct queue *queue, uint32_t index, bool waits, struct obs
     obstacle->waits = waits;
 }
 
-static void find_obstacle(struct queue *queue, uint32_t request, struct obstacle *obstacle)
+static void find_obstacle(struct queue *queue, struct contender request, struct obstacle *obstacle)
 {
-    unsigned conflicts = mode_conflicts(record_mode(queue->latch, queue_record(queue, request)));
-    uint32_t holder = queue_other_holder(queue, conflicts, queue->latch->agent->index);
-    uint32_t found = holder != 0 ? holder : queue_oldest_waiter(queue, conflicts);
+    uint32_t found = blocker_first(queue, request);
 
-    if (found != 0 && found != request)
-        describe(queue, found, holder == 0, obstacle);
+    if (found != 0)
+        describe(queue, found, found != blocker_holder(queue, request.mode, request.slot),
+                 obstacle);
+}
+
+/*
+ * Takes out of a blocked request's way what need not be there: waiters that are late, or a CANCELED
+ * record whose session was stopped or killed before it could ask for a recheck. If this returns
+ * true the queue is stale, and the request must be judged again. Else *due_ns is when to try next.
+ */
+static bool clear_the_way(struct queue *queue, struct contender request, int64_t *due_ns)
+{
+    uint32_t blocker = blocker_first(queue, request);
+
+    if (blocker != 0 && GET(queue_record(queue, blocker)->state) == RECORD_CANCELED) {
+        bucket_repair(queue->latch);
+        return true;
+    }
+    if (!late_pass_waiters(queue, due_ns))
+        return false;
+    grant_pass(queue);
+    return true;
 }
 
 static uint32_t count_ahead(const struct queue *queue, uint32_t waiter)
@@ -81,16 +102,18 @@ static void enqueue(struct queue *queue, const struct lock_request *request, uin
 {
     struct record *record = queue_record(queue, request->record);
     struct slot *slot = queue->latch->agent->slot;
+    int64_t now_ns = clock_now_ns();
 
     SET(slot->wait_record, request->record);
     SET(slot->wait_bucket, request->bucket);
     SET(record->held, (uint8_t)request->held);
     SET(record->eager, request->eager);
-    SET(record->woken, 0);
+    SET(record->woken, WAKE_NONE);
+    SET(record->woken_ms, late_stamp(now_ns)); /* release 0.1 wakes it without noting the time */
     SET(record->overtakes, 0);
     RELEASE(record->state, RECORD_WAITING); /* after the key and the notes, for the reaper */
     queue_add_waiter(queue, request->record, ahead_of);
-    wait_begin(queue->latch->agent, request->holds_locks, clock_now_ns());
+    wait_begin(queue->latch->agent, request->holds_locks, now_ns);
 }
 
 static enum lock_result decide(struct latch *latch, const struct lock_request *request,
@@ -98,21 +121,25 @@ static enum lock_result decide(struct latch *latch, const struct lock_request *r
 {
     const struct record *record = latch_record(latch, request->record);
     unsigned mode = record_mode(latch, record);
+    struct contender asking = {
+        .ticket = UINT64_MAX, .slot = latch->agent->index, .mode = (uint8_t)mode};
     struct queue queue;
     enum verdict verdict;
     uint32_t ahead_of;
 
-    queue_of_record(&queue, latch, record);
-    grant_close(&queue, mode);
-    verdict = grant_judge(&queue, mode, request->held, &ahead_of);
-    if (verdict == VERDICT_CLEAR || verdict == VERDICT_PASS)
-        return grant_now(&queue, request, verdict);
+    do {
+        queue_of_record(&queue, latch, record);
+        grant_close(&queue, mode);
+        verdict = grant_judge(&queue, mode, request->held, &ahead_of);
+        if (verdict == VERDICT_CLEAR || verdict == VERDICT_PASS)
+            return grant_now(&queue, request, verdict);
+        if (request->may_hover && ahead_of == 0 && grant_is_near(&queue, mode))
+            return LOCK_SOON;
+    } while (clear_the_way(&queue, asking, &obstacle->due_ns));
     if (!request->may_wait) {
-        find_obstacle(&queue, request->record, obstacle);
+        find_obstacle(&queue, asking, obstacle);
         return LOCK_BUSY;
     }
-    if (request->may_hover && ahead_of == 0 && grant_is_near(&queue, mode))
-        return LOCK_SOON;
     if (verdict == VERDICT_DEADLOCK) {
         /* There is no deadlock with a session that has died and is not yet reaped. */
         describe(&queue, ahead_of, true, obstacle);
@@ -122,7 +149,7 @@ static enum lock_result decide(struct latch *latch, const struct lock_request *r
         obstacle->who.session = 0;
     }
     enqueue(&queue, request, ahead_of);
-    obstacle->waiters_ahead = queue_oldest_waiter(&queue, ALL_MODES) != request->record;
+    obstacle->waiters_ahead = blocker_oldest_waiter(&queue, ALL_MODES) != request->record;
     return LOCK_QUEUED;
 }
 
@@ -142,21 +169,46 @@ enum lock_result lock_request(const struct agent *agent, const struct lock_reque
     return latch.steps_left > 0 ? result : LOCK_LOST;
 }
 
-enum latch_result lock_claim(const struct agent *agent, uint32_t index, struct patience *patience)
+static void claim(struct latch *latch, uint32_t index, int64_t *due_ns)
+{
+    struct record *record = latch_record(latch, index);
+    bool was_reserved = grant_is_reserved(record);
+    struct queue queue;
+
+    SET(record->woken, WAKE_NONE);
+    while (GET(record->state) == RECORD_WAITING) {
+        struct contender request = record_contender(latch, record);
+
+        queue_of_record(&queue, latch, record);
+        if (blocker_first(&queue, request) == 0) {
+            /* The pass that reserved the key has seen to the other waiters as well. */
+            if (!grant_waiter(&queue, index) || !was_reserved)
+                grant_pass(&queue);
+            return;
+        }
+        if (!clear_the_way(&queue, request, due_ns)) {
+            grant_pass(&queue);
+            return;
+        }
+    }
+}
+
+enum latch_result lock_claim(const struct agent *agent, uint32_t index, struct patience *patience,
+                             int64_t *due_ns)
 {
     struct record *record = &agent->table->records[index];
     struct latch latch;
-    struct queue queue;
     enum latch_result entered = bucket_enter(&latch, agent, bucket_of(agent, index), patience);
+    bool was_passed;
 
+    *due_ns = NO_DEADLINE;
     if (entered != LATCH_TAKEN)
         return entered;
-    if (GET(record->state) == RECORD_WAITING) {
-        SET(record->woken, 0);
-        queue_of_record(&queue, &latch, record);
-        grant_pass(&queue, HANDOFF_STRICT);
-    }
+    was_passed = record_is_passed(record);
+    claim(&latch, index, due_ns);
     bucket_leave(&latch);
+    if (was_passed && GET(record->state) == RECORD_WAITING)
+        wait_resume(agent);
     return LATCH_TAKEN;
 }
 
@@ -169,10 +221,14 @@ void lock_release_locked(struct latch *latch, uint32_t index)
     if (state == RECORD_CANCELED) {
         settle_canceled(latch, index);
     } else if (state != RECORD_FREE) {
+        unsigned mode = record_mode(latch, record);
+
         queue_of_record(&queue, latch, record);
         queue_remove(&queue, index);
-        if (queue.modes != 0)
-            grant_pass(&queue, state == RECORD_WAITING ? HANDOFF_STRICT : HANDOFF_LAZY);
+        if (queue.modes != 0 && state == RECORD_WAITING)
+            grant_pass(&queue);
+        else if (queue.modes != 0)
+            grant_after_release(&queue, mode);
     }
 }
 
@@ -234,14 +290,14 @@ enum lock_result lock_withdraw(const struct agent *agent, uint32_t index, struct
 
     if (entered == LATCH_LOST)
         return LOCK_LOST;
-    /* Races the CAS in grant and in wait_break, and acquires from them if it loses. */
+    /* Races the CAS in grant_waiter and in wait_break, and acquires from them if it loses. */
     if (atomic_compare_exchange_strong(&record->state, &state, RECORD_CANCELED)) {
         if (entered == LATCH_TAKEN) {
             queue_of_record(&queue, &latch, record);
-            find_obstacle(&queue, index, obstacle);
+            find_obstacle(&queue, record_contender(&latch, record), obstacle);
             obstacle->waiters_ahead = count_ahead(&queue, index);
             queue_remove(&queue, index);
-            grant_pass(&queue, HANDOFF_STRICT);
+            grant_pass(&queue);
         } else {
             lock_discard(agent, index);
         }

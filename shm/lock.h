@@ -121,6 +121,8 @@ enum {
 /* The first in a request's way: a holder if there is one, else a waiter. Clear it before use. */
 struct obstacle {
     struct identity who; /* session is 0 if none is known */
+    int64_t due_ns;      /* for LOCK_QUEUED: as lock_claim gives it */
+    uint32_t slot;       /* of who */
     uint32_t since_s;
     uint32_t
         waiters_ahead; /* up to WAITERS_COUNTED after lock_withdraw, and 1 after lock_request */
@@ -154,8 +156,12 @@ enum lock_result {
 enum lock_result lock_request(const struct agent *agent, const struct lock_request *request,
                               struct patience *patience, struct obstacle *obstacle);
 
-/* For a waiter that has been woken, or has slept long: grants what can be granted by now. */
-enum latch_result lock_claim(const struct agent *agent, uint32_t index, struct patience *patience);
+/*
+ * For a waiter that has been woken or passed, or has slept long: takes the lock if nothing blocks
+ * it, and runs a grant pass. *due_ns is when to call again to pass a late waiter, or NO_DEADLINE.
+ */
+enum latch_result lock_claim(const struct agent *agent, uint32_t index, struct patience *patience,
+                             int64_t *due_ns);
 
 /* Gives up a wait: LOCK_CANCELED, unless LOCK_GRANTED or LOCK_DEADLOCK came first. */
 enum lock_result lock_withdraw(const struct agent *agent, uint32_t index,

@@ -90,22 +90,6 @@ uint32_t queue_oldest_waiter(const struct queue *queue, unsigned modes)
     return queue_walk_next(&walk, queue);
 }
 
-uint32_t queue_other_holder(const struct queue *queue, unsigned modes, uint32_t slot)
-{
-    for (modes &= queue->modes; modes != 0; modes &= modes - 1) {
-        uint32_t index = queue->first[mode_lowest(modes)];
-        const struct record *first = queue_record(queue, index);
-        uint32_t waiter = GET(first->first_waiter);
-
-        /* A session has one record in a list, so a second holder is another's. */
-        if (index != waiter && GET(first->slot) == slot)
-            index = GET(first->next);
-        if (index != 0 && index != waiter)
-            return index;
-    }
-    return 0;
-}
-
 /* Commits: whatever led to the list that began with old now leads to replacement. */
 static void rechain(struct latch *latch, uint32_t old, uint32_t replacement)
 {

@@ -50,11 +50,8 @@ void queue_walk_start(struct queue_walk *walk, const struct queue *queue, unsign
 /* The next waiter, which the caller may grant or remove; 0 at the end. */
 uint32_t queue_walk_next(struct queue_walk *walk, const struct queue *queue);
 
-/* The earliest waiter for any of a set of modes, or 0. */
+/* The earliest waiter for any of a set of modes, passed or not, or 0. */
 uint32_t queue_oldest_waiter(const struct queue *queue, unsigned modes);
-
-/* A holder of any of a set of modes that is not the given slot's, or 0. Takes constant time. */
-uint32_t queue_other_holder(const struct queue *queue, unsigned modes, uint32_t slot);
 
 /* Links a filled record as the last holder of its list. */
 void queue_add_holder(struct queue *queue, uint32_t index);

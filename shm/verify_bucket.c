@@ -132,6 +132,11 @@ static const char *member_problem(struct inspection *in, struct key_lists *lists
     in->met_in[slot] = in->list_count;
     if ((state == RECORD_WAITING) != is_queued)
         return "it is on the wrong side of its list's first waiter";
+    if (is_queued && GET(record->woken) > WAKE_PASSED)
+        return "it is woken in no known way";
+    if (is_queued && GET(record->woken) == WAKE_PASSED &&
+        GET(in->table->slots[slot].new_library) != GET(in->table->slots[slot].session))
+        return "it is passed, though its library would not know";
     if (is_queued) {
         lists->awaited |= mode_bit(mode);
         return is_announced(in, record, index, slot) ? NULL : "its slot knows nothing of its wait";
@@ -214,7 +219,10 @@ static bool inspect_queue(struct inspection *in, struct key_lists *lists)
 
         if (GET(waiter->ticket) <= last_ticket || steps_left-- == 0)
             return flag(in, index, "its ticket is out of order");
-        /* A woken waiter will grant the rest when it runs. */
+        /*
+         * A woken waiter will see to the rest when it runs. Release 0.1 takes a passed waiter for a
+         * woken one, so it may have left the rest to that.
+         */
         if (!lists->has_woken && GET(waiter->state) == RECORD_WAITING &&
             !(mode_conflicts(mode) & ahead) &&
             !is_opposed(lists->blockers, mode, GET(waiter->slot)))

@@ -1,9 +1,11 @@
 #include "shm/wait.h"
 
+#include "shm/blocker.h"
 #include "shm/bucket.h"
 #include "shm/doorbell.h"
 #include "shm/extension.h"
 #include "shm/grant.h"
+#include "shm/late.h"
 #include "shm/peek.h"
 #include "shm/slot.h"
 
@@ -16,9 +18,19 @@ void wait_begin(const struct agent *agent, bool holds_locks, int64_t now_ns)
 
     SET(slot->wait_order, holds_locks ? GET(*waits) + 1 : 0);
     SET(slot->wait_since_ns, now_ns);
+    late_note_running(slot, now_ns);
     RELEASE(slot->wait_serial, GET(slot->wait_serial) + 1); /* pairs with wait_read */
     if (holds_locks)
         atomic_fetch_add(waits, 1);
+}
+
+void wait_resume(const struct agent *agent)
+{
+    _Atomic uint64_t *waits = &agent->table->header->waits;
+
+    SET(agent->slot->wait_order, GET(*waits) + 1);
+    atomic_fetch_add(waits, 1);
+    doorbell_ring(agent->table);
 }
 
 void wait_end(const struct agent *agent, int64_t now_ns)
@@ -130,7 +142,7 @@ enum wait_change wait_break(const struct agent *agent, const struct wait *wait, 
             queue_of_record(&queue, &latch, record);
             queue_remove(&queue, wait->record);
             latch_wake_later(&latch, wait->slot);
-            grant_pass(&queue, HANDOFF_STRICT);
+            grant_pass(&queue);
             change = WAIT_CHANGED;
         }
     }
@@ -160,7 +172,7 @@ enum wait_change wait_move(const struct agent *agent, const struct wait *wait,
         if (memcmp(queue.first, other.first, sizeof queue.first) == 0 &&
             GET(mover->ticket) > GET(passed->ticket)) {
             queue_move_waiter(&queue, wait->record, ahead_of->record);
-            grant_pass(&queue, HANDOFF_STRICT);
+            grant_pass(&queue);
             change = WAIT_CHANGED;
         }
     }
@@ -190,18 +202,19 @@ bool wait_blockers(const struct agent *agent, const struct wait *wait, int64_t d
         return false;
     if (is_same_wait(table, wait) && wait_continues(table, wait)) {
         const struct record *waiter = latch_record(&latch, wait->record);
-        unsigned modes = mode_conflicts(record_mode(&latch, waiter));
+        struct contender request = record_contender(&latch, waiter);
 
         queue_of_record(&queue, &latch, waiter);
-        for (; modes != 0; modes &= modes - 1) {
+        for (unsigned modes = conflict_among(request.mode, queue.modes); modes != 0;
+             modes &= modes - 1) {
             for (uint32_t index = queue.first[mode_lowest(modes)]; index != 0;) {
                 const struct record *record = latch_record(&latch, index);
-                uint8_t state = GET(record->state);
+                struct contender other = record_contender(&latch, record);
 
-                if (state == RECORD_WAITING && GET(record->ticket) >= GET(waiter->ticket))
+                if (other.state == RECORD_WAITING && other.ticket >= request.ticket)
                     break;
-                if (state != RECORD_CANCELED)
-                    add_blocker(table, wait, GET(record->slot), blockers);
+                if (conflict_blocks(other, request))
+                    add_blocker(table, wait, other.slot, blockers);
                 index = GET(record->next);
             }
         }
