@@ -10,7 +10,6 @@ tests_cli_test_cli_SOURCES = \
 	tests/cli/intervene.c \
 	tests/cli/listings.c \
 	tests/cli/metrics.c \
-	tests/cli/run.c \
 	tests/cli/surface.c \
 	tests/cli/terminal.c \
 	tests/cli/text.c \

@@ -1,4 +1,4 @@
-/* holdfast run. */
+/* holdfast run: its options and exit codes, and how long the lock lasts after an ordinary end. */
 #include "tests/cli/tool.h"
 
 #include <fcntl.h>
@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum holder {
@@ -92,18 +93,29 @@ TEST(exit_codes_are_as_documented)
     }
 }
 
-TEST(the_real_flock_gives_the_same_exit_codes)
+static void check_cases_on_a_file(const char *const *program)
 {
     const char *path = scratch_path("lock");
     int fd = open(path, O_CREAT | O_RDWR | O_CLOEXEC, 0600);
 
-    require_program("flock");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         static const int operations[] = {LOCK_UN, LOCK_SH, LOCK_EX};
 
         REQUIRE(flock(fd, operations[cases[i].holder]) == 0);
-        check_case(&cases[i], ARGS("flock"), path);
+        check_case(&cases[i], program, path);
     }
+}
+
+TEST(a_file_gives_the_same_exit_codes)
+{
+    DAEMON_START();
+    check_cases_on_a_file(ARGS("holdfast", "run", "--file"));
+}
+
+TEST(the_real_flock_gives_the_same_exit_codes)
+{
+    require_program("flock");
+    check_cases_on_a_file(ARGS("flock"));
 }
 
 TEST(forms_without_a_meaning_are_explained)
@@ -115,6 +127,59 @@ TEST(forms_without_a_meaning_are_explained)
     ASSERT_CONTAINS(EXPECT(64, "run", "-w", "-1", "k", "true")->err, "timeout");
     ASSERT_CONTAINS(EXPECT(64, "run", "-w", "nan", "k", "true")->err, "timeout");
     ASSERT_CONTAINS(EXPECT(64, "run", "--mode", "9", "k", "true")->err, "row_exclusive");
+}
+
+TEST(options_that_exclude_each_other_are_refused_before_anything_is_made)
+{
+    static const char *const pairs[][2] = {
+        {"--robust", "-kother"}, {"--robust", "-s"},    {"--robust", "--mode=6"},
+        {"--robust", "-F"},      {"--file", "-kother"}, {"--file", "--mode=8"},
+        {"--file", "--mode=1"},
+    };
+    const char *path = scratch_path("lock");
+
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        ASSERT_CONTAINS(EXPECT(64, "run", pairs[i][0], pairs[i][1], path, "true")->err,
+                        pairs[i][0]);
+    ASSERT_CONTAINS(EXPECT(64, "run", "-k", "", "k", "true")->err, "1 to 4096 bytes");
+    REQUIRE(access(path, F_OK) < 0);
+}
+
+TEST(several_names_are_taken_together_or_not_at_all)
+{
+    DAEMON_START();
+    hf_session *s = session_open("holder");
+    json_object *locks =
+        JSON("run", "--label", "both", "-k", "a", "-k", "b", "-ka", "c", "holdfast", "locks");
+
+    ck_assert_uint_eq(length_of(locks), 3);
+    ck_assert_str_eq(text_at(locks, "2/label"), "both");
+    ASSERT_OK(hf_lock(s, hf_name("b"), HF_SHARE, 0, 0));
+    EXPECT(1, "run", "-w", ".01", "-k", "a", "-k", "b", "c", "true");
+    EXPECT(0, "run", "-sn", "-k", "a", "-k", "b", "c", "true");
+}
+
+TEST(a_name_like_a_relative_path_gets_one_line_about_file)
+{
+    DAEMON_START();
+    REQUIRE(chdir(scratch_dir()) == 0);
+    ASSERT_CONTAINS(EXPECT(0, "run", "./k", "true")->err, "--file");
+    ck_assert_uint_eq(
+        occurrences(EXPECT(0, "run", "-k", "../a", "-k", "../b", "k", "true")->err, "\n"), 1);
+    ck_assert_str_eq(EXPECT(0, "run", "-k", ".k", "/k", "true")->err, "");
+    ck_assert_str_eq(EXPECT(0, "run", "--file", "./k", "true")->err, "");
+}
+
+TEST(a_script_without_an_interpreter_line_runs)
+{
+    const char *path = scratch_path("script");
+
+    DAEMON_START();
+    file_write(path, "exit 7\n");
+    REQUIRE(chmod(path, 0700) == 0);
+    if (RUN(path)->status != 7)
+        test_skip("the test's directory allows no programs");
+    EXPECT(7, "run", "k", path);
 }
 
 TEST(the_command_holds_the_mode_that_was_asked_for)
