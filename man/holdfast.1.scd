@@ -21,7 +21,7 @@ Every command takes these:
 	set, _/run/holdfast/socket_.
 
 *-h*, *--help*
-	Print the command's options.
+	Print the command's options. *holdfast help* [_COMMAND_] does the same.
 
 *-V*, *--version*
 	Print the version.
@@ -34,10 +34,10 @@ permanent, and not the tables, which may change.
 
 ## run
 
-Take the lock _NAME_, run a command, and release the lock when the command ends.
-Signals are passed on to the command. Even if *holdfast* is killed, the lock
-lasts until the command has ended. The options and exit statuses are those of
-*flock*(1), but there is no form that takes a descriptor.
+Take the lock _NAME_, run a command, and release the lock when the command exits.
+_NAME_ has 1 to 4096 bytes, and is the lock that programs take with *hf_name*(3).
+The options and exit statuses are those of *flock*(1), with a few more; see
+*DIFFERENCES FROM FLOCK*.
 
 *-s*, *--shared*
 	Lock in mode *share*.
@@ -49,27 +49,144 @@ lasts until the command has ended. The options and exit statuses are those of
 	Lock in any mode of *holdfast*(7), given by its number or by a name such as
 	*row_share*.
 
+*-k* _NAME_
+	Take this lock too, in the same mode. It may be repeated. The command runs
+	with all the locks or not at all, and the order of the names does not matter.
+
+*--file*
+	_NAME_ is a file or a directory, and a missing file is created. It is locked
+	with *flock*(2), which excludes users of *flock*(1), and under the name
+	*file:*_DEVICE_*:*_INODE_, in decimal. A wait for *flock*(2) is not listed,
+	cannot be canceled, and is outside deadlock detection. The mode must be *share*
+	or *exclusive*, and *-k* is refused.
+
+*--robust*
+	Set *HOLDFAST_ABANDONED=1* for the command if an earlier *--robust* run of
+	this lock was killed, and unset it otherwise. That is so if the command or
+	*holdfast* died of a signal, or if the command failed after being told to stop.
+	The mark stays until a *--robust* command exits with 0, or until *holdfast
+	clear*. The mode must be *exclusive* or stronger; *-k* and *-F* are refused.
+
+*--label* _TEXT_
+	What listings and the daemon's log call this run, cut to 63 bytes. The default
+	is *run* and the command's name, without its arguments.
+
 *-n*, *--nb*, *--nonblock*
-	Give up if the lock is not free.
+	Give up if the lock is not free, or if no daemon is listening.
 
 *-w*, *--wait*, *--timeout* _TIME_
-	Give up after this long.
+	Give up after this long, counting from the start. Until then *run* also waits
+	for a daemon to appear. One that is listening gets a second to answer, however
+	short _TIME_ is.
+
+	Without *-n* or *-w*, *run* waits 5 seconds for a daemon that has left its files
+	behind, fails at once if there is no sign of one, and waits for the lock for ever.
 
 *-E*, *--conflict-exit-code* _CODE_
-	On giving up, exit with _CODE_ in place of 1.
+	On giving up on the lock, exit with _CODE_ in place of 1. Without a daemon the
+	status is still 66.
 
 *-o*, *--close*
-	Release the lock at once if *holdfast* is killed, though the command runs on.
+	Give the command no descriptor, so that the lock never outlasts *holdfast*.
 
 *-F*, *--no-fork*
-	Execute the command in this process. The lock then lasts until the command
-	and all that inherited its descriptors have ended.
+	Execute the command in this process, so that only the descriptor keeps the lock.
 
 *-c*, *--command* _STRING_
 	Run _STRING_ with *$SHELL -c*, or with _/bin/sh_. It comes after _NAME_.
 
 *--verbose*
 	Say how long the wait took, or who holds the lock.
+
+## How long the lock lasts
+
+The command inherits a descriptor, numbered 10 or above, and so do the processes
+that it starts. A lock that is _kept_ lasts until the last of them has closed it or
+ended.
+
+The lock is kept if:
+
+- the command dies of a signal other than SIGPIPE
+- the command ends within 10 seconds of a SIGTERM, SIGINT, SIGHUP or SIGQUIT to
+  *holdfast*
+- *holdfast* is killed with SIGKILL
+- *-F* is given
+
+So the step that a script was waiting for is still protected when the script is
+stopped. After any other end of the command, and always with *-o*, the lock is free
+at once. If *holdfast* is killed, nothing but the descriptor protects the command.
+
+A *run* that has to wait for a lock first closes any descriptor of that lock that it
+has inherited. So one that a script leaves in the background does not wait for
+itself.
+
+If the lock table is retired (see *holdfastd*(8)), the command gets SIGTERM within
+a second, and *run* exits with 71 when it has ended. With *-F* it is not told.
+
+## Signals
+
+Signals to *holdfast* are passed on to the command, except those of job control.
+One that is sent to the process group reaches the command once. To tell the two
+apart, *run* has a second child, called *hf-sentinel*. A signal that is sent to both
+that and *holdfast* counts as one to the group, so select the wrapper by its pid, with
+*pkill*(1) or with *holdfast terminate*, and not by its executable, as *pidof*(8) does.
+
+If the command dies of Ctrl-C or another signal of the terminal, or exits with 128
+plus its number, *holdfast* dies of it too, so that the calling script stops.
+
+# DIFFERENCES FROM FLOCK
+
+Paths
+	_NAME_ is only a name: two paths of one file are two locks, *./lock* is the
+	same lock in every directory, and neither excludes *flock*(1). Use *--file*. A
+	name that starts with *./* or *../* gets a warning.
+
+The descriptor form
+	*flock 9* has no counterpart, and *holdfast run 9* exits with 64. Move the
+	section into a script or a *-c* string. A script can lock all of itself with:
+
+```
+[ "$LOCKED" ] || LOCKED=1 exec holdfast run NAME "$0" "$@"
+```
+
+*-u*
+	It exits with 64, and closing the descriptor does not release the lock. End the
+	command where the lock should end, and go on outside it.
+
+*--fcntl*, *--start* and *--length*
+	They exit with 64, and *fcntl*(2) locks are never excluded. For ranges, give
+	each part a name and take several with *-k*. To exclude a program that uses
+	*fcntl*(2), keep to *flock*(1).
+
+Background processes
+	Under *flock*(1) they hold the lock after the command has exited, and here they
+	do not. End the script with *wait*, or use *-F*. A server that a script starts
+	does hold a lock that is kept; use *-o* to rule that out.
+
+Commands that close their descriptors
+	*sudo*, *ssh* and Python's *subprocess* close the descriptor, so what they start
+	does not hold a lock that is kept. That is so with *flock*(1) too, but here
+	closing or reusing 3 to 9 is harmless. Do not use *-F* with such commands, and put
+	*holdfast run* inside them, as in *sudo holdfast run*.
+
+*sudo* and the socket
+	*sudo*, *cron* and *env -i* drop *$HOLDFAST_SOCKET*, so a *run* under them asks
+	the default daemon, whose locks are other locks. Pass *--socket*, or use
+	*sudo --preserve-env=HOLDFAST_SOCKET*.
+
+Signals
+	A signal kills *flock*(1) and leaves its command running. Here the command gets
+	it, and *run* waits for the command. To signal only the wrapper, use SIGKILL.
+
+The queue
+	A shared request waits behind an earlier exclusive one, where *flock*(1) lets it
+	pass. So a *run -s* inside a *run -s* of the same name may wait for a writer that
+	waits for the outer one. Take the lock once, in the outermost script.
+
+The daemon
+	*run* needs *holdfastd*(8) to get a lock, though not to go on holding it. Use *-w*
+	to wait through a restart. Any user whom the daemon admits may take any name; with
+	*--file*, it also takes the right to read the file.
 
 # LOOKING
 
@@ -106,7 +223,12 @@ which a lock must pass:
 ## sessions
 
 List the sessions. Each is running, waiting, or _kept_: its program has gone, and
-a descriptor from *hf_keep_fd*(3) keeps its locks. Takes *--json*.
+a descriptor from *hf_keep_fd*(3) keeps its locks. This listing, *locks* and
+*blockers* name the processes that have the descriptor, as far as the caller may
+look into them in _/proc_. Takes *--json*.
+
+After the table has been retired, it lists the sessions that have to end before the
+daemon makes a new one.
 
 ## blockers
 
@@ -153,7 +275,8 @@ Only root and the session's own user may cancel.
 ## terminate
 
 *holdfast terminate* _SESSION_ signals the session's process, if the caller has
-the right to. The locks are released when the process dies.
+the right to, and does not wait. The locks are released when the process dies,
+unless they are kept. For a kept session, signal the processes that *sessions* names.
 
 *-s*, *--signal* _SIGNAL_
 	A name or a number. The default is TERM.
@@ -205,7 +328,7 @@ Measure what a lock costs on this machine, beside a mutex and *flock*(2).
 # EXIT STATUS
 
 If *run* ran its command, the status is the command's, or 128+_N_ if signal _N_
-killed it. Otherwise:
+killed it, or 71 if the table was retired. Otherwise:
 
 *0*
 	Success.
@@ -218,13 +341,17 @@ killed it. Otherwise:
 	Bad usage.
 
 *66*
-	No daemon answers, or it does not admit this user.
+	No daemon answers, it does not admit this user, or it has no table in service.
+	With *--file*, also that the file cannot be opened.
 
 *69*
 	The command could not be executed.
 
 *71*
-	A system error.
+	A system error, or a full table.
+
+*73*
+	With *--file*, the file system is full or read-only.
 
 # EXAMPLES
 
@@ -232,6 +359,14 @@ Skip a nightly job if the last one is still running:
 
 ```
 holdfast run -n nightly-report ./report.sh
+```
+
+Rebuild an index if the last update of it was killed:
+
+```
+holdfast run --robust index -c '
+	[ -z "$HOLDFAST_ABANDONED" ] || ./rebuild || exit
+	./update'
 ```
 
 Draw the waits:

@@ -1,11 +1,9 @@
 #include "cli/run/child.h"
 
-#include "cli/run/deadline.h"
-#include "cli/run/relay.h"
+#include "protocol/relay.h"
 
 #include <errno.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -79,9 +77,8 @@ static struct outcome supervise(pid_t child, struct relay *relay, hf_session *se
 
     outcome.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     outcome.code = WIFSIGNALED(status) ? 128 + outcome.signal : WEXITSTATUS(status);
-    outcome.told_to_stop = outcome.lost || deadline_left_ms(relay->stopping_until_ns) > 0;
-    if (outcome.code > 128 && sigismember(&relay->from_terminal, outcome.code - 128) == 1)
-        outcome.terminal_signal = outcome.code - 128;
+    outcome.told_to_stop = outcome.lost || relay_told_to_stop(relay);
+    outcome.terminal_signal = relay_terminal_signal(relay, outcome.code);
     return outcome;
 }
 
@@ -89,9 +86,12 @@ struct outcome child_run(const struct job *job, hf_session *session)
 {
     struct outcome outcome = {0};
     struct relay relay;
-    int error = relay_init(&relay, job->arguments_end);
+    sigset_t signals;
     pid_t child = 0;
+    int error;
 
+    sigfillset(&signals);
+    error = relay_init(&relay, &signals, job->arguments_end);
     if (error < 0) {
         outcome.code = fail(EXIT_SYSTEM, "cannot watch for signals: %s", strerror(-error));
         return outcome;
@@ -101,15 +101,4 @@ struct outcome child_run(const struct job *job, hf_session *session)
         outcome = supervise(child, &relay, session);
     relay_deinit(&relay);
     return outcome;
-}
-
-void child_die_of(int number)
-{
-    sigset_t only;
-
-    prctl(PR_SET_DUMPABLE, 0);
-    sigemptyset(&only);
-    sigaddset(&only, number);
-    raise(number);
-    sigprocmask(SIG_UNBLOCK, &only, NULL);
 }

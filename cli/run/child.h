@@ -22,10 +22,4 @@ int child_exec(char **command);
  */
 struct outcome child_run(const struct job *job, hf_session *session);
 
-/*
- * Dies of the signal, without a core. A shell goes on with its script after Ctrl-C unless the
- * program that it waits for does so. Returns if the signal came ignored.
- */
-void child_die_of(int number);
-
 #endif

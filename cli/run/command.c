@@ -4,6 +4,7 @@
 #include "cli/run/child.h"
 #include "cli/run/deadline.h"
 #include "cli/run/robust.h"
+#include "protocol/relay.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -29,7 +30,7 @@ static int run_command_under(const struct job *job, struct hold *hold)
     if (job->close || !was_cut_short(&outcome))
         hold_release(hold);
     if (outcome.terminal_signal != 0)
-        child_die_of(outcome.terminal_signal);
+        relay_die_of(outcome.terminal_signal);
     return outcome.lost ? EXIT_SYSTEM : outcome.code;
 }
 

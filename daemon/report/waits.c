@@ -1,5 +1,6 @@
 #include "daemon/report/waits.h"
 
+#include "shm/conflict.h"
 #include "shm/extension.h"
 
 #include <stdlib.h>
@@ -21,7 +22,7 @@ struct obstacles {
 
 static bool conflicts(unsigned mode, unsigned modes)
 {
-    return (mode_conflicts(mode) & modes) != 0;
+    return conflict_among(mode, modes) != 0;
 }
 
 /* Counts a hold or a request as an obstacle to later requests, each session once. */
@@ -72,8 +73,9 @@ static void count_blocked(struct wait_node *nodes, const struct queue *queue)
         const struct record_copy *record = &queue->records[i];
         struct wait_node *node = &nodes[record->slot];
         bool waits = record->state == RECORD_WAITING;
+        bool counts = conflict_counts(record->state, record->is_passed);
 
-        for (unsigned mode = 1; mode <= MODE_LAST; mode++) {
+        for (unsigned mode = 1; counts && mode <= MODE_LAST; mode++) {
             bool by_hold = conflicts(mode, node->held);
 
             if (waits ? !by_hold && conflicts(mode, mode_bit(record->mode)) : by_hold)
@@ -131,7 +133,8 @@ static void add_queue(struct query *query, struct wait_node *nodes, const struct
             note_wait(query, node, record, position);
             note_blockers(node, record->slot, &obstacles[record->mode]);
         }
-        add_obstacle(obstacles, node, record);
+        if (conflict_counts(record->state, record->is_passed))
+            add_obstacle(obstacles, node, record);
     }
     count_blocked(nodes, queue);
 }

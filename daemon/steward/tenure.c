@@ -29,6 +29,7 @@ static void await_sessions(struct tenure *tenure)
     const char *loss = tenure->storage->loss;
     struct problem text;
 
+    workers_set_liveness(tenure->workers, tenure->storage->liveness_fd);
     problem_set(&text,
                 "the table was retired (%s), and nobody is admitted until its sessions have "
                 "ended; stop their programs, or restart holdfastd with --force",
@@ -65,6 +66,7 @@ static bool serve(struct tenure *tenure, const char *verb, struct problem *probl
         return false;
     tenure->outage.text[0] = '\0';
     watch_files(tenure);
+    workers_set_liveness(tenure->workers, tenure->storage->liveness_fd);
     workers_attach(tenure->workers, &tenure->service->agents[AGENT_FIRST_WORKER],
                    tenure->service->registry);
     log_event(NULL, LOG_INFO, &(struct log_fields){.event = "table"},

@@ -1,6 +1,6 @@
 /* Passes the wrapper's signals on to the command, except those that the command has had already. */
-#ifndef CLI_RUN_RELAY_H
-#define CLI_RUN_RELAY_H
+#ifndef PROTOCOL_RELAY_H
+#define PROTOCOL_RELAY_H
 
 #include "protocol/sentinel.h"
 
@@ -16,10 +16,11 @@ struct relay {
 };
 
 /*
- * Blocks the signals for good, so that a late one cannot change the exit status. arguments_end is
- * for sentinel_start. 0 or a negative errno.
+ * Relays the wanted signals, except those of job control. With SIGCHLD among them, that only ends
+ * relay_wait. They stay blocked for good, so that a late one cannot change the exit status.
+ * arguments_end is for sentinel_start. 0 or a negative errno.
  */
-int relay_init(struct relay *relay, char *const *arguments_end);
+int relay_init(struct relay *relay, const sigset_t *wanted, char *const *arguments_end);
 void relay_deinit(struct relay *relay);
 
 /* For the command's process, a child of vfork, just before exec. */
@@ -30,5 +31,17 @@ void relay_wait(struct relay *relay, int timeout_ms);
 
 /* Deals with the signals that have come. If the command has ended, they are only noted. */
 void relay_run(struct relay *relay, pid_t command, bool has_ended);
+
+/* Whether TERM, INT, HUP or QUIT has come in the last 10 seconds. */
+bool relay_told_to_stop(const struct relay *relay);
+
+/* The signal of the terminal that an exit code of 128 + N stands for, if it has come, or else 0. */
+int relay_terminal_signal(const struct relay *relay, int code);
+
+/*
+ * Dies of the signal, without a core. A shell goes on with its script after Ctrl-C unless the
+ * program that it waits for does so. Returns if the signal came ignored.
+ */
+void relay_die_of(int number);
 
 #endif

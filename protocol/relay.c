@@ -1,9 +1,10 @@
-#include "cli/run/relay.h"
+#include "protocol/relay.h"
 
-#include "cli/run/deadline.h"
+#include "protocol/transport.h"
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -12,15 +13,14 @@ enum {
     STOPPING_MS = 10000,
 };
 
-int relay_init(struct relay *relay, char *const *arguments_end)
+int relay_init(struct relay *relay, const sigset_t *wanted, char *const *arguments_end)
 {
     static const int job_control[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT};
-    sigset_t signals;
+    sigset_t signals = *wanted;
 
     *relay = (struct relay){0};
     sigemptyset(&relay->from_terminal);
     /* The shell must see the wrapper stop and go on with the rest of the job. */
-    sigfillset(&signals);
     for (size_t i = 0; i < sizeof job_control / sizeof *job_control; i++)
         sigdelset(&signals, job_control[i]);
     signal(SIGCHLD, SIG_DFL); /* if it came ignored, the status would be lost */
@@ -73,7 +73,7 @@ static void read_signals(struct relay *relay, pid_t command)
         relay->pending[number]++;
         if (!asks_to_stop(number))
             continue;
-        relay->stopping_until_ns = deadline_after(STOPPING_MS);
+        relay->stopping_until_ns = transport_deadline(STOPPING_MS);
         if (info.ssi_code == SI_KERNEL)
             sigaddset(&relay->from_terminal, number);
     }
@@ -131,4 +131,25 @@ void relay_run(struct relay *relay, pid_t command, bool has_ended)
         for (unsigned i = in_group ? shared : 0; i < decided && !has_ended; i++)
             kill(command, number);
     }
+}
+
+bool relay_told_to_stop(const struct relay *relay)
+{
+    return transport_deadline(0) < relay->stopping_until_ns;
+}
+
+int relay_terminal_signal(const struct relay *relay, int code)
+{
+    return code > 128 && sigismember(&relay->from_terminal, code - 128) == 1 ? code - 128 : 0;
+}
+
+void relay_die_of(int number)
+{
+    sigset_t only;
+
+    prctl(PR_SET_DUMPABLE, 0);
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
 }
