@@ -2,183 +2,221 @@
 
 #include "shm/bucket.h"
 #include "shm/chunk.h"
+#include "shm/free_map.h"
 #include "shm/lock.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    GROWTH_CHUNKS = 4
+    CLEARED_SHARE = 4, /* a collection is due once one mark in this many has been cleared */
 };
 
-static uint32_t next_chunk(const struct table *table, const struct pool *pool, uint32_t after)
-{
-    return chunk_next_owned(table, pool, KEEPER_SLOT, after);
-}
+struct keeper {
+    const struct agent *agent;
+    struct free_map records, cells;
+    uint32_t mark_count; /* with those that were cleared and are not yet collected */
+    bool is_requested;
 
-static void offer_record(struct keeper *keeper, const struct table *table, uint32_t index)
-{
-    SET(table->records[index].name, keeper->free_record);
-    keeper->free_record = index;
-}
+    /* The collection that is under way. */
+    struct free_map *walked; /* records and then cells, or NULL if there is none */
+    uint32_t cursor;         /* the last chunk that it has finished */
+    struct chunk_run run;
+    uint32_t expected_marks; /* header.marks, if no mark has been cleared since it began */
+    bool missed_clearing;
+};
 
-static void offer_cell(struct keeper *keeper, const struct table *table, uint32_t cell)
+/* Returns how many cells the name has. A record keeps its key and name after it is cleared. */
+static uint32_t set_name_free(struct keeper *keeper, const struct record *record, bool is_free)
 {
-    SET(table->names[cell].next, keeper->free_cell);
-    keeper->free_cell = cell;
-    keeper->free_cell_count++;
-}
-
-/* A cell's place in a bitmap of all that the keeper could own, or -1 if it is not the keeper's. */
-static int64_t cell_bit(const struct table *table, uint32_t cell)
-{
-    uint32_t chunk = cell / CHUNK_NAME_CELLS;
-
-    if (pool_owner(&table->name_pool, chunk) != KEEPER_SLOT)
-        return -1;
-    if (chunk < table->name_pool.first_kept)
-        return cell % CHUNK_NAME_CELLS;
-    return cell - (int64_t)(table->name_pool.first_kept - 1) * CHUNK_NAME_CELLS;
-}
-
-static void note_name(const struct table *table, const struct record *record, uint8_t *used)
-{
+    uint32_t count = name_cell_count(key_name_length(record_key(record)));
     uint32_t cell = GET(record->name);
 
-    for (uint32_t left = name_cell_count(key_name_length(record_key(record))); left > 0; left--) {
-        int64_t bit = cell_bit(table, cell);
-
-        if (bit < 0)
-            return;
-        used[bit / 8] |= (uint8_t)(1U << bit % 8);
-        cell = GET(table->names[cell].next);
+    for (uint32_t n = 0; n < count && free_map_covers(&keeper->cells, cell); n++) {
+        free_map_set(&keeper->cells, cell, is_free);
+        cell = GET(keeper->agent->table->names[cell].next);
     }
+    return count;
 }
 
-/* Returns how many of the chunk's records are in use. */
-static uint32_t collect_records(struct keeper *keeper, const struct agent *agent, uint32_t chunk,
-                                uint8_t *used_cells)
+static uint32_t next_chunk(const struct keeper *keeper, const struct free_map *map, uint32_t after)
 {
-    const struct table *table = agent->table;
-    uint32_t before = keeper->free_record;
-    uint32_t used = 0;
+    return chunk_next_owned(keeper->agent->table, map->pool, KEEPER_SLOT, after);
+}
 
-    for (uint32_t index = chunk * CHUNK_RECORDS; index < (chunk + 1) * CHUNK_RECORDS; index++) {
-        const struct record *record = &table->records[index];
-        struct latch latch;
+static void survey(struct keeper *keeper)
+{
+    const struct table *table = keeper->agent->table;
 
-        if (GET(record->state) == RECORD_CANCELED &&
-            bucket_enter_by(&latch, agent, key_bucket(table, record_key(record)),
-                            brief_deadline())) {
-            lock_release_locked(&latch, index);
-            bucket_leave(&latch);
-        }
-        if (record_is_free(record)) {
-            offer_record(keeper, table, index);
-        } else {
-            note_name(table, record, used_cells);
-            used++;
+    for (uint32_t chunk = 0; (chunk = next_chunk(keeper, &keeper->cells, chunk)) != 0;)
+        free_map_set_chunk(&keeper->cells, chunk, pool_owner(&table->name_pool, chunk) != 0);
+    for (uint32_t chunk = 0; (chunk = next_chunk(keeper, &keeper->records, chunk)) != 0;) {
+        if (pool_owner(&table->record_pool, chunk) == 0)
+            continue;
+        for (uint32_t index = chunk * CHUNK_RECORDS; index < (chunk + 1) * CHUNK_RECORDS; index++) {
+            if (record_is_free(&table->records[index])) {
+                free_map_set(&keeper->records, index, true);
+            } else {
+                set_name_free(keeper, &table->records[index], false);
+                keeper->mark_count++;
+            }
         }
     }
-    if (used == 0)
-        keeper->free_record = before;
-    return used;
+    SET(table->header->marks, keeper->mark_count);
 }
 
-/* Says whether any of the chunk's cells is in use. */
-static bool collect_cells(struct keeper *keeper, const struct table *table, uint32_t chunk,
-                          const uint8_t *used)
+struct keeper *keeper_new(const struct agent *agent)
 {
-    struct keeper before = *keeper;
+    struct keeper *keeper = calloc(1, sizeof *keeper);
 
-    for (uint32_t cell = chunk * CHUNK_NAME_CELLS; cell < (chunk + 1) * CHUNK_NAME_CELLS; cell++) {
-        int64_t bit = cell_bit(table, cell);
-
-        if (bit >= 0 && !(used[bit / 8] >> bit % 8 & 1))
-            offer_cell(keeper, table, cell);
+    if (keeper == NULL ||
+        !free_map_init(&keeper->records, &agent->table->record_pool, CHUNK_RECORDS) ||
+        !free_map_init(&keeper->cells, &agent->table->name_pool, CHUNK_NAME_CELLS)) {
+        keeper_free(keeper);
+        return NULL;
     }
-    if (keeper->free_cell_count - before.free_cell_count < CHUNK_NAME_CELLS)
-        return true;
-    *keeper = before;
-    return false;
+    keeper->agent = agent;
+    survey(keeper);
+    /* An earlier daemon may have left empty chunks, or a mark half linked. */
+    keeper->is_requested = true;
+    return keeper;
 }
 
-void keeper_collect(struct keeper *keeper, const struct agent *agent)
+void keeper_free(struct keeper *keeper)
 {
-    const struct table *table = agent->table;
-    const struct pool *records = &table->record_pool;
-    const struct pool *names = &table->name_pool;
-    uint8_t *used_cells = calloc(names->count - names->first_kept + 1, CHUNK_NAME_CELLS / 8);
-    uint32_t marks = 0;
-
-    if (used_cells == NULL)
+    if (keeper == NULL)
         return;
-    *keeper = (struct keeper){0};
-    for (uint32_t chunk = 0; (chunk = next_chunk(table, records, chunk)) != 0;) {
-        uint32_t used =
-            pool_owner(records, chunk) ? collect_records(keeper, agent, chunk, used_cells) : 0;
-
-        if (used == 0)
-            chunks_release(table, records, &chunk, 1);
-        marks += used;
-    }
-    for (uint32_t chunk = 0; (chunk = next_chunk(table, names, chunk)) != 0;)
-        if (!pool_owner(names, chunk) || !collect_cells(keeper, table, chunk, used_cells))
-            chunks_release(table, names, &chunk, 1);
-    SET(table->header->marks, marks);
-    free(used_cells);
+    free_map_deinit(&keeper->records);
+    free_map_deinit(&keeper->cells);
+    free(keeper);
 }
 
-static bool grow(struct keeper *keeper, const struct table *table, const struct pool *pool)
+uint32_t keeper_prepare(struct keeper *keeper, const struct record *model)
 {
-    struct claim claim = {.slot = KEEPER_SLOT};
-    uint32_t chunks[GROWTH_CHUNKS] = {0};
-    int count = chunks_claim(table, pool, &claim, chunks, GROWTH_CHUNKS);
-
-    for (int i = 0; i < count; i++) {
-        if (pool == &table->record_pool)
-            for (uint32_t n = 0; n < CHUNK_RECORDS; n++)
-                offer_record(keeper, table, chunks[i] * CHUNK_RECORDS + n);
-        else
-            for (uint32_t n = 0; n < CHUNK_NAME_CELLS; n++)
-                offer_cell(keeper, table, chunks[i] * CHUNK_NAME_CELLS + n);
-    }
-    return count > 0;
-}
-
-uint32_t keeper_prepare(struct keeper *keeper, const struct agent *agent,
-                        const struct record *model)
-{
-    const struct table *table = agent->table;
+    const struct table *table = keeper->agent->table;
     struct key key = record_key(model);
     size_t length = key_name_length(key);
     unsigned char name[NAME_MAX_BYTES];
     struct record *record;
+    _Atomic uint32_t *link;
     uint32_t index;
 
-    if (keeper->free_record == 0 && !grow(keeper, table, &table->record_pool))
+    if (!free_map_reserve(&keeper->records, table, 1) ||
+        !free_map_reserve(&keeper->cells, table, name_cell_count(length)))
         return 0;
-    while (keeper->free_cell_count < name_cell_count(length))
-        if (!grow(keeper, table, &table->name_pool))
-            return 0;
-    index = keeper->free_record;
+    index = free_map_take(&keeper->records);
     record = table_record(table, index);
     if (record == NULL || !name_read(table, GET(model->name), name, length)) {
         table_retire(table, RETIRED_BAD_INDEX);
         return 0;
     }
-    keeper->free_record = GET(record->name);
     record_fill(record, key, MODE_MARK);
     record_stamp(record);
-    SET(record->name, keeper->free_cell);
+    link = &record->name;
     for (size_t done = 0; done < length; done += NAME_CELL_BYTES) {
-        if (cell_bit(table, keeper->free_cell) < 0) {
-            table_retire(table, RETIRED_BAD_INDEX);
-            return 0;
-        }
-        memcpy(table->names[keeper->free_cell].bytes, name + done, name_piece(length - done));
-        keeper->free_cell = GET(table->names[keeper->free_cell].next);
-        keeper->free_cell_count--;
+        uint32_t cell = free_map_take(&keeper->cells);
+
+        memcpy(table->names[cell].bytes, name + done, name_piece(length - done));
+        SET(*link, cell);
+        link = &table->names[cell].next;
     }
+    SET(*link, 0);
+    keeper->mark_count++;
+    keeper->expected_marks++;
+    atomic_fetch_add(&table->header->marks, 1);
     return index;
+}
+
+void keeper_note_clearing(struct keeper *keeper)
+{
+    uint32_t left = GET(keeper->agent->table->header->marks);
+
+    if (keeper->walked != NULL)
+        keeper->missed_clearing = true;
+    else if (keeper->mark_count <= CHUNK_RECORDS ||
+             left <= keeper->mark_count - keeper->mark_count / CLEARED_SHARE)
+        keeper->is_requested = true;
+}
+
+void keeper_request_collection(struct keeper *keeper)
+{
+    keeper->is_requested = true;
+}
+
+bool keeper_is_collecting(const struct keeper *keeper)
+{
+    return keeper->is_requested || keeper->walked != NULL;
+}
+
+static void collect_record(struct keeper *keeper, uint32_t index, struct slice *slice)
+{
+    const struct table *table = keeper->agent->table;
+    const struct record *record = &table->records[index];
+    struct latch latch;
+
+    /* Whoever was linking or clearing it may have died. A busy latch leaves it for next time. */
+    if (GET(record->state) == RECORD_CANCELED &&
+        bucket_enter_by(&latch, keeper->agent, key_bucket(table, record_key(record)), 0)) {
+        lock_release_locked(&latch, index);
+        bucket_leave(&latch);
+    }
+    slice->work += WORK_READ_RECORD;
+    if (record_is_free(record)) {
+        slice->work += (uint64_t)set_name_free(keeper, record, true) * WORK_NAME_CELL;
+        free_map_set(&keeper->records, index, true);
+        keeper->mark_count -= keeper->mark_count > 0;
+    }
+}
+
+static void collect_chunk(struct keeper *keeper, uint32_t chunk, struct slice *slice)
+{
+    struct free_map *map = keeper->walked;
+    bool is_ready = pool_owner(map->pool, chunk) != 0;
+
+    if (is_ready && map == &keeper->records)
+        for (uint32_t index = chunk * CHUNK_RECORDS; index < (chunk + 1) * CHUNK_RECORDS; index++)
+            if (!free_map_is_free(map, index))
+                collect_record(keeper, index, slice);
+    slice->work += WORK_READ_RECORD;
+    if (!is_ready || free_map_chunk_is_free(map, chunk)) {
+        free_map_set_chunk(map, chunk, false);
+        chunk_run_add(&keeper->run, keeper->agent->table, map->pool, chunk, slice);
+    }
+}
+
+/*
+ * header.marks is too high if a session died between clearing a mark and counting that. It can be
+ * corrected only if nothing was cleared meanwhile, since that may have been behind the cursor.
+ */
+static void end_collection(struct keeper *keeper)
+{
+    atomic_compare_exchange_strong(&keeper->agent->table->header->marks, &keeper->expected_marks,
+                                   keeper->mark_count);
+    keeper->walked = NULL;
+    if (keeper->missed_clearing)
+        keeper_note_clearing(keeper);
+}
+
+void keeper_collect(struct keeper *keeper, struct slice *slice)
+{
+    const struct table *table = keeper->agent->table;
+
+    if (keeper->walked == NULL && keeper->is_requested) {
+        keeper->is_requested = keeper->missed_clearing = false;
+        keeper->expected_marks = GET(table->header->marks);
+        keeper->walked = &keeper->records;
+    }
+    while (keeper->walked != NULL && !slice_is_over(slice)) {
+        keeper->cursor = next_chunk(keeper, keeper->walked, keeper->cursor);
+        if (keeper->cursor != 0) {
+            collect_chunk(keeper, keeper->cursor, slice);
+            continue;
+        }
+        chunk_run_release(&keeper->run, table, keeper->walked->pool, slice);
+        keeper->walked->claim = (struct claim){.slot = KEEPER_SLOT};
+        if (keeper->walked == &keeper->records)
+            keeper->walked = &keeper->cells;
+        else
+            end_collection(keeper);
+    }
 }

@@ -10,14 +10,18 @@
 #include "shm/xid.h"
 
 enum {
-    RELEASE_BATCH = 256
+    LATCH_PATIENCE_MS = 2
 };
 
+/* One call's work on one slot. */
 struct reaping {
-    const struct agent *agent;
-    struct keeper *keeper;
-    const struct slot *dead;
-    int64_t deadline_ns; /* for all latches together; a free one is taken even after it */
+    struct reap_workspace *workspace;
+    const struct table *table;
+    uint32_t slot;
+    struct reap_progress *progress;
+    struct slice *slice;
+    bool may_mark;
+    uint32_t spared; /* a record that must be left alone, or 0 */
 };
 
 /*
@@ -42,48 +46,133 @@ static void wake_stranded(const struct table *table)
     }
 }
 
-/* Marks a robust holder's key abandoned, or takes over a session's own mark. */
-static bool keep_mark(const struct reaping *reaping, struct latch *latch, struct record *record)
+/* A bucket's word, less the flags that others set. It stays the same while one owner is inside. */
+static uint64_t latch_signature(const struct table *table, uint32_t bucket)
+{
+    return GET(table->buckets[bucket]) & ~(BUCKET_SLEEPERS | BUCKET_RECHECK);
+}
+
+/*
+ * Waits briefly for a latch, but only once for an owner that stays inside. Otherwise one stopped
+ * process would cost that wait for every dead session with a record there, at every try.
+ */
+static bool enter(const struct reaping *reaping, struct latch *latch, uint32_t bucket)
+{
+    const struct table *table = reaping->table;
+    uint64_t *stuck = reaping->workspace->stuck;
+    uint64_t signature = latch_signature(table, bucket);
+    uint32_t owner = signature & BUCKET_OWNER;
+    bool is_stuck = owner != 0 && signature == stuck[owner % STUCK_LATCHES];
+    struct patience patience = {.timeout_ms = is_stuck ? 0 : LATCH_PATIENCE_MS};
+
+    if (bucket_enter(latch, reaping->workspace->agent, bucket, &patience) == LATCH_TAKEN)
+        return true;
+    signature = latch_signature(table, bucket);
+    stuck[(signature & BUCKET_OWNER) % STUCK_LATCHES] = signature;
+    reaping->progress->stuck_bucket = bucket;
+    reaping->progress->stuck_signature = signature & BUCKET_OWNER ? signature : 0;
+    return false;
+}
+
+bool reap_is_stuck(const struct table *table, const struct reap_progress *progress)
+{
+    return progress->stuck_signature != 0 &&
+           progress->stuck_signature == latch_signature(table, progress->stuck_bucket);
+}
+
+static bool is_held(const struct record *record)
+{
+    uint8_t state = GET(record->state);
+
+    return state == RECORD_GRANTED || state == RECORD_FAST;
+}
+
+static bool has_robust_hold(const struct queue *queue, unsigned mode, uint32_t slot)
+{
+    uint32_t end = queue_first_waiter(queue, mode);
+
+    for (uint32_t index = queue->first[mode]; index != 0 && index != end;) {
+        const struct record *record = queue_record(queue, index);
+
+        if (GET(record->slot) == slot && GET(record->robust) && is_held(record))
+            return true;
+        index = GET(record->next);
+    }
+    return false;
+}
+
+/*
+ * Whether the key must be marked before a dead session's hold is released. That depends on the
+ * session's other modes too, since otherwise:
+ *
+ *   1. the session holds the key in two modes, and only one hold is robust;
+ *   2. we release the other, and so grant a request that the robust one does not block;
+ *   3. we mark the key, too late for that request.
+ *
+ * A hold that blocks all that this one blocks can wait for its turn. That spares us the lists of
+ * the weak modes, which may be long, when a weak mode is released.
+ */
+static bool needs_mark(const struct queue *queue, const struct record *hold, uint32_t slot)
+{
+    unsigned mode = record_mode(queue->latch, hold);
+
+    if (mode == MODE_MARK || GET(hold->robust))
+        return true;
+    /* Only a mode that conflicts with share is ever robust. */
+    for (unsigned modes = queue->modes & mode_conflicts(MODE_SHARE); modes != 0;
+         modes &= modes - 1) {
+        unsigned other = mode_lowest(modes);
+
+        if ((mode_conflicts(mode) & ~mode_conflicts(other)) && has_robust_hold(queue, other, slot))
+            return true;
+    }
+    return false;
+}
+
+/* Gives a hold's key a mark of the keeper's, if it needs one. False if there is no room. */
+static bool mark_if_needed(const struct reaping *reaping, struct latch *latch,
+                           const struct record *hold)
 {
     struct queue queue;
     uint32_t mark;
 
-    queue_of_record(&queue, latch, record);
+    queue_of_record(&queue, latch, hold);
+    if (!needs_mark(&queue, hold, reaping->slot))
+        return true;
     for (mark = queue.first[MODE_MARK]; mark != 0; mark = GET(latch_record(latch, mark)->next))
         if (GET(latch_record(latch, mark)->slot) == KEEPER_SLOT)
             return true;
-    mark = keeper_prepare(reaping->keeper, reaping->agent, record);
-    if (mark == 0)
-        return false;
-    mark_link(&queue, mark);
-    atomic_fetch_add(&latch->table->header->marks, 1);
-    return true;
+    reaping->slice->work += WORK_MARK;
+    mark = keeper_prepare(reaping->workspace->keeper, hold);
+    if (mark != 0)
+        mark_link(&queue, mark);
+    return mark != 0;
 }
 
 static enum reap_result drop_record(const struct reaping *reaping, uint32_t index)
 {
-    const struct table *table = reaping->agent->table;
+    const struct table *table = reaping->table;
     struct record *record = &table->records[index];
-    uint32_t bucket = key_bucket(table, record_key(record));
     enum reap_result result = REAP_DONE;
     struct latch latch;
-    uint8_t state;
+    struct key key;
 
+    reaping->slice->work += WORK_READ_RECORD;
     if (record_is_free(record))
         return REAP_DONE;
-    if (!bucket_enter_by(&latch, reaping->agent, bucket, reaping->deadline_ns))
+    key = record_key(record);
+    reaping->slice->work += WORK_RELEASE + name_cell_count(key_name_length(key)) * WORK_NAME_CELL;
+    if (index == reaping->spared || !enter(reaping, &latch, key_bucket(table, key)))
         return REAP_LATCHED;
-    state = GET(record->state);
-    if ((state == RECORD_GRANTED || state == RECORD_FAST) && reaping->keeper != NULL &&
-        (GET(record->robust) || GET(record->mode) == MODE_MARK)) {
-        if (!keep_mark(reaping, &latch, record))
-            result = REAP_NO_ROOM;
-    } else if (state != RECORD_FREE && bucket == GET(reaping->dead->bucket)) {
+    if (reaping->may_mark && is_held(record) && !mark_if_needed(reaping, &latch, record)) {
+        result = REAP_NO_ROOM;
+    } else {
         /* It may have died just before linking this, or just after unlinking it. */
-        SET(record->state, RECORD_CANCELED);
-    }
-    if (result == REAP_DONE)
+        if (GET(record->state) != RECORD_FREE &&
+            latch.bucket == GET(table->slots[reaping->slot].bucket))
+            SET(record->state, RECORD_CANCELED);
         lock_release_locked(&latch, index);
+    }
     bucket_leave(&latch);
     return result;
 }
@@ -113,20 +202,20 @@ static void mark_dead(const struct table *table, uint32_t index)
     SET(slot->suspect, 0);
 }
 
-enum reap_result reap_waits(const struct agent *agent, uint32_t index)
+enum reap_result reap_waits(struct reap_workspace *workspace, uint32_t index,
+                            struct reap_progress *progress)
 {
-    const struct table *table = agent->table;
+    const struct table *table = workspace->agent->table;
     struct slot *slot = &table->slots[index];
-    struct reaping reaping = {.agent = agent, .dead = slot, .deadline_ns = brief_deadline()};
+    struct slice slice = {0};
+    struct reaping reaping = {workspace, table, index, progress, &slice, false, 0};
     uint32_t extension = GET(slot->extension) - 1;
     uint32_t request = GET(slot->wait_record);
     enum reap_result result = REAP_DONE;
     struct latch latch;
 
     mark_dead(table, index);
-    if (has_latch(table, index) &&
-        bucket_enter_by(&latch, agent, GET(slot->bucket) % table->bucket_count,
-                        reaping.deadline_ns))
+    if (has_latch(table, index) && enter(&reaping, &latch, GET(slot->bucket) % table->bucket_count))
         bucket_leave(&latch);
     /* Even if it has been granted since, the session never knew. */
     if (request != 0 && pool_owner(&table->record_pool, request / CHUNK_RECORDS) == index)
@@ -142,39 +231,78 @@ enum reap_result reap_waits(const struct agent *agent, uint32_t index)
     return has_latch(table, index) ? REAP_LATCHED : result;
 }
 
-static enum reap_result drop_records(const struct reaping *reaping, uint32_t slot, uint32_t spared)
+/* Releases the records of one chunk, and returns the worst result. */
+static enum reap_result drop_chunk(const struct reaping *reaping, uint32_t chunk)
 {
-    const struct table *table = reaping->agent->table;
-    const struct pool *pool = &table->record_pool;
     enum reap_result result = REAP_DONE;
 
-    for (uint32_t chunk = 0; (chunk = chunk_next_owned(table, pool, slot, chunk)) != 0;) {
-        for (uint32_t n = 0; n < CHUNK_RECORDS && pool_owner(pool, chunk) == slot; n++) {
-            uint32_t index = chunk * CHUNK_RECORDS + n;
-            enum reap_result dropped = index != spared ? drop_record(reaping, index) : REAP_DONE;
+    /* One that is not ready has no records yet, and neither has one that the daemon owned. */
+    if (reaping->slot < FIRST_CLIENT_SLOT ||
+        pool_owner(&reaping->table->record_pool, chunk) != reaping->slot)
+        return REAP_DONE;
+    for (uint32_t index = chunk * CHUNK_RECORDS; index < (chunk + 1) * CHUNK_RECORDS; index++) {
+        enum reap_result dropped = drop_record(reaping, index);
 
-            if (dropped > result)
-                result = dropped;
-        }
-        if (table_is_retired(table))
-            return REAP_LATCHED;
+        if (dropped > result)
+            result = dropped;
     }
     return result;
 }
 
-static void drop_chunks(const struct table *table, const struct pool *pool, uint32_t slot)
+/*
+ * Goes on with a pass over the slot's records, and says whether it reached the end. Each chunk is
+ * given back once it is empty, so a later pass, even another daemon's, reads only the others.
+ */
+static bool drop_records(const struct reaping *reaping)
 {
-    uint32_t chunks[RELEASE_BATCH];
-    size_t count = 0;
+    const struct table *table = reaping->table;
+    const struct pool *pool = &table->record_pool;
+    struct reap_progress *progress = reaping->progress;
+    struct keeper *keeper = reaping->workspace->keeper;
+    uint32_t chunk;
 
-    for (uint32_t chunk = 0; (chunk = chunk_next_owned(table, pool, slot, chunk)) != 0;) {
-        chunks[count++] = chunk;
-        if (count == RELEASE_BATCH) {
-            chunks_release(table, pool, chunks, count);
-            count = 0;
+    while ((chunk = chunk_next_owned(table, pool, reaping->slot, progress->cursor)) != 0) {
+        enum reap_result result;
+
+        if (progress->awaits_collection) {
+            keeper_collect(keeper, reaping->slice);
+            progress->awaits_collection = keeper_is_collecting(keeper);
         }
+        if (slice_is_over(reaping->slice))
+            return false;
+        if (progress->awaits_collection)
+            continue;
+        result = drop_chunk(reaping, chunk);
+        if (table_is_retired(table))
+            return false;
+        if (result == REAP_NO_ROOM && !progress->has_collected) {
+            /* Cleared marks may be taking up the room. */
+            keeper_request_collection(keeper);
+            progress->awaits_collection = progress->has_collected = true;
+            continue;
+        }
+        if (result == REAP_DONE)
+            chunk_run_add(&progress->run, table, pool, chunk, reaping->slice);
+        else if (result > progress->worst)
+            progress->worst = result;
+        progress->cursor = chunk;
     }
-    chunks_release(table, pool, chunks, count);
+    chunk_run_release(&progress->run, table, pool, reaping->slice);
+    progress->cursor = 0;
+    return true;
+}
+
+/* Goes on giving back a slot's chunks unread, and says whether it reached the end. */
+static bool drop_chunks(const struct table *table, const struct pool *pool, uint32_t slot,
+                        struct reap_progress *progress, struct slice *slice)
+{
+    while ((progress->cursor = chunk_next_owned(table, pool, slot, progress->cursor)) != 0) {
+        chunk_run_add(&progress->run, table, pool, progress->cursor, slice);
+        if (slice_is_over(slice))
+            return false;
+    }
+    chunk_run_release(&progress->run, table, pool, slice);
+    return true;
 }
 
 /* Whether a live session may be about to take over a latch that it saw the slot hold. */
@@ -189,47 +317,55 @@ static bool is_suspected(const struct table *table, uint32_t slot)
     return false;
 }
 
-/* Finishes a slot's transaction id, and releases all that it holds but one record, or 0. */
-static enum reap_result drop_holds(const struct agent *agent, struct keeper *keeper, uint32_t index,
-                                   uint32_t spared)
+/* Goes on with a pass that finishes the slot's transaction id and releases all that it holds. */
+static enum reap_result drop_holds(const struct reaping *reaping)
 {
-    const struct table *table = agent->table;
-    struct slot *slot = &table->slots[index];
-    struct reaping reaping = {agent, keeper, slot, brief_deadline()};
-    uint32_t extension = GET(slot->extension) - 1;
-    bool held_horizon = xid_reap(agent, index);
-    enum reap_result result;
+    const struct agent *agent = reaping->workspace->agent;
+    struct reap_progress *progress = reaping->progress;
+    uint32_t extension = GET(reaping->table->slots[reaping->slot].extension) - 1;
+    bool held_horizon = xid_reap(agent, reaping->slot);
+    enum reap_result result = REAP_UNFINISHED;
 
-    if (extension < table->geometry.relext_slots)
-        extension_release(table, extension, index);
-    result = drop_records(&reaping, index, spared);
-    if (result == REAP_NO_ROOM) {
-        /* Whoever cleared a mark may have died before it asked for this. */
-        keeper_collect(keeper, agent);
-        result = drop_records(&reaping, index, spared);
+    if (extension < reaping->table->geometry.relext_slots)
+        extension_release(reaping->table, extension, reaping->slot);
+    if (drop_records(reaping)) {
+        result = progress->worst;
+        progress->worst = REAP_DONE;
+        progress->has_collected = false;
     }
     if (held_horizon)
         horizon_trim(agent);
     return result;
 }
 
-void reap_holds_early(const struct agent *agent, struct keeper *keeper, uint32_t index)
+enum reap_result reap_holds_early(struct reap_workspace *workspace, uint32_t index,
+                                  struct reap_progress *progress, struct slice *slice)
 {
+    const struct table *table = workspace->agent->table;
     /* The request is left to reap_waits, since one that was granted late must leave no mark. */
-    drop_holds(agent, keeper, index, GET(agent->table->slots[index].wait_record));
+    uint32_t request = GET(table->slots[index].wait_record);
+    struct reaping reaping = {workspace, table, index, progress, slice, true, request};
+    enum reap_result result = drop_holds(&reaping);
+
+    return result == REAP_DONE ? REAP_LATCHED : result;
 }
 
-enum reap_result reap_holds(const struct agent *agent, struct keeper *keeper, uint32_t index)
+enum reap_result reap_holds(struct reap_workspace *workspace, uint32_t index,
+                            struct reap_progress *progress, struct slice *slice)
 {
-    const struct table *table = agent->table;
-    struct slot *slot = &table->slots[index];
-    enum reap_result result = drop_holds(agent, keeper, index, 0);
+    const struct table *table = workspace->agent->table;
+    struct reaping reaping = {workspace, table, index, progress, slice, true, 0};
 
-    if (result != REAP_DONE)
-        return result;
-    drop_chunks(table, &table->record_pool, index);
-    drop_chunks(table, &table->name_pool, index);
-    if (GET(slot->state) == SLOT_DEAD && is_suspected(table, index))
+    if (!progress->holds_nothing) {
+        enum reap_result result = drop_holds(&reaping);
+
+        if (result != REAP_DONE)
+            return result;
+        progress->holds_nothing = true;
+    }
+    if (!drop_chunks(table, &table->name_pool, index, progress, slice))
+        return REAP_UNFINISHED;
+    if (GET(table->slots[index].state) == SLOT_DEAD && is_suspected(table, index))
         return REAP_LATCHED;
     slot_free(table, index);
     return REAP_DONE;
@@ -237,12 +373,17 @@ enum reap_result reap_holds(const struct agent *agent, struct keeper *keeper, ui
 
 bool reap_idle_daemon_slot(const struct table *table, uint32_t index)
 {
+    struct slice whole = {.least_work = UINT64_MAX};
+    struct reap_progress progress = {0};
+
     mark_dead(table, index);
     if (has_latch(table, index) || is_suspected(table, index))
         return false;
     stop_trimming(table, index);
     xid_unpin(&table->slots[index]);
     wake_stranded(table);
+    drop_chunks(table, &table->record_pool, index, &progress, &whole);
+    drop_chunks(table, &table->name_pool, index, &progress, &whole);
     slot_free(table, index);
     return true;
 }

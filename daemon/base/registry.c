@@ -74,6 +74,14 @@ uint32_t registry_count(const struct registry *registry)
     return registry->count;
 }
 
+uint32_t registry_lowest_free(const struct registry *registry)
+{
+    for (uint32_t slot = FIRST_CLIENT_SLOT; slot < registry->slot_count; slot++)
+        if (GET(registry->entries[slot]) == NULL)
+            return slot;
+    return 0;
+}
+
 bool registry_get(const struct registry *registry, uint32_t slot, struct identity *out)
 {
     const struct identity *entry;

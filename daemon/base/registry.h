@@ -19,6 +19,9 @@ int registry_add(struct registry *registry, uint32_t slot, const struct identity
 void registry_remove(struct registry *registry, uint32_t slot);
 uint32_t registry_count(const struct registry *registry);
 
+/* For the reaper: the slot that the next client will get, or 0 if all are taken. */
+uint32_t registry_lowest_free(const struct registry *registry);
+
 /* Copies who has a slot; out->state is always SLOT_LIVE. False if no client has. Never waits. */
 bool registry_get(const struct registry *registry, uint32_t slot, struct identity *out);
 

@@ -3,11 +3,17 @@
 #include "daemon/base/descriptor.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 enum {
-    BOOT_ID_SIZE = 40
+    BOOT_ID_SIZE = 40,
+    LINK_NAME_SIZE = 24,
 };
+
+static const char *const link_suffixes[] = {[LIVENESS_RUNS] = ".runs", [LIVENESS_KEEPS] = ".keeps"};
 
 /* Only the daemon reads what follows the page. */
 struct contents {
@@ -75,18 +81,70 @@ void liveness_file_retire(int fd, uint32_t reason)
         continue;
 }
 
-int liveness_file_lock(const struct directory *state, int fd, uint64_t session,
-                       enum liveness_byte byte)
+void liveness_links_prepare(const struct directory *state)
+{
+    mkdirat(state->fd, LIVENESS_LINKS_NAME, 0700);
+}
+
+bool liveness_link_parse(const char *name, uint32_t *slot, enum liveness_byte *byte)
+{
+    char *suffix;
+    unsigned long number = strtoul(name, &suffix, 10);
+    bool keeps = strcmp(suffix, link_suffixes[LIVENESS_KEEPS]) == 0;
+
+    if (number > UINT32_MAX || (!keeps && strcmp(suffix, link_suffixes[LIVENESS_RUNS]) != 0))
+        return false;
+    *slot = (uint32_t)number;
+    *byte = keeps ? LIVENESS_KEEPS : LIVENESS_RUNS;
+    return true;
+}
+
+/* Opens a name for reading. -ENOENT unless it is the file that fd has open. */
+static int open_again(int directory_fd, const char *name, int fd)
 {
     CLOSED_ON_RETURN int fresh =
-        openat(state->fd, LIVENESS_FILE_NAME, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+        openat(directory_fd, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     struct stat ours, found;
-    int error;
 
     if (fresh < 0 || fstat(fresh, &found) < 0 || fstat(fd, &ours) < 0)
         return -errno;
     if (found.st_dev != ours.st_dev || found.st_ino != ours.st_ino)
         return -ENOENT;
+    return descriptor_take(&fresh);
+}
+
+/* A link stays for the slot's next session, so that a connect does not write to the disk. */
+static int open_link(const struct directory *state, int fd, uint32_t slot, enum liveness_byte byte)
+{
+    CLOSED_ON_RETURN int links =
+        openat(state->fd, LIVENESS_LINKS_NAME, O_PATH | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
+    char name[LINK_NAME_SIZE];
+    int fresh;
+
+    if (links < 0)
+        return -errno;
+    snprintf(name, sizeof name, "%" PRIu32 "%s", slot, link_suffixes[byte]);
+    fresh = open_again(links, name, fd);
+    if (fresh != -ENOENT)
+        return fresh;
+    unlinkat(links, name, 0); /* it may lead to an earlier table's file */
+    if (linkat(state->fd, LIVENESS_FILE_NAME, links, name, 0) < 0)
+        return -errno;
+    return open_again(links, name, fd);
+}
+
+int liveness_file_lock(const struct directory *state, int fd, uint32_t slot, uint64_t session,
+                       enum liveness_byte byte)
+{
+    CLOSED_ON_RETURN int fresh = -1;
+    int error;
+
+    if (slot != 0 && directory_has(state, LIVENESS_FILE_NAME, fd))
+        fresh = open_link(state, fd, slot, byte);
+    if (fresh < 0)
+        fresh = open_again(state->fd, LIVENESS_FILE_NAME, fd);
+    if (fresh < 0)
+        return fresh;
     error = liveness_lock(fresh, session, byte);
     return error < 0 ? error : descriptor_take(&fresh);
 }

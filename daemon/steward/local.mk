@@ -1,4 +1,5 @@
 holdfastd_SOURCES += \
+	daemon/steward/poll_plan.c daemon/steward/poll_plan.h \
 	daemon/steward/reaper.c daemon/steward/reaper.h \
 	daemon/steward/request.c daemon/steward/request.h \
 	daemon/steward/service.c daemon/steward/service.h \

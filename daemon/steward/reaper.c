@@ -2,9 +2,9 @@
 
 #include "daemon/base/descriptor.h"
 #include "daemon/base/log.h"
+#include "daemon/steward/poll_plan.h"
 #include "protocol/text.h"
 #include "shm/futex.h"
-#include "shm/liveness.h"
 #include "shm/reap.h"
 
 #include <inttypes.h>
@@ -17,10 +17,15 @@
 /* A killed process drops its liveness lock within some 25 us of its connection's end. */
 #define FIRST_PAUSE_NS INT64_C(20000)
 #define BLOCKED_PAUSE_NS (100 * MILLISECOND_NS)
-#define SWEEP_NS SECOND_NS
+#define LONGEST_PAUSE_NS SECOND_NS
+#define SLICE_NS (MILLISECOND_NS / 2)
 
 enum {
-    SWEEP_BATCH = 32 /* a look costs up to 50 us among 4,000 sessions, and deaths must not wait */
+    /* Some 3,000 locks, or half as many robust ones, in under a millisecond. */
+    FIRST_SLICE_WORK = 80000,
+    LATER_SLICE_WORK = 2 * WORK_SYSTEM_CALL,
+    /* Asking about this many sessions takes under a millisecond, unless thousands are connected. */
+    SETTLED_POLLS_MAX = 256,
 };
 
 enum stage {
@@ -37,28 +42,41 @@ enum source {
     SOURCE_COUNT,
 };
 
+/*
+ * A session is looked at when a hint comes, and then again after growing pauses, since a hint may
+ * come early. After that it is quiet. A quiet session without a connection is polled, in case no
+ * hint comes.
+ */
 struct watch {
     uint64_t session;
     int64_t due_ns;
-    int64_t pause_ns; /* before the next look; below SWEEP_NS while a hint is fresh */
-    uint32_t place;   /* 1 + its index in reaper.open, or 0 */
+    int64_t pause_ns; /* before the next look */
+    uint32_t place;   /* 1 + its index in reaper.active, or 0 if it is quiet */
     int fds[SOURCE_COUNT];
     bool fired[SOURCE_COUNT];
     enum stage stage;
     bool may_keep, left;
+    bool is_keep_closing; /* a keep descriptor has been closed, so its lock may be about to go */
+    bool is_polled;
+
+    enum reap_result result; /* of its last slice; REAP_DONE if it has had none */
+    bool lacks_room;         /* its last whole pass ended in REAP_NO_ROOM */
+    uint64_t work;           /* of all its slices */
+    struct reap_progress progress;
 };
 
 struct reaper {
     const struct agent *agent;
     const struct table *table;
     struct registry *registry;
-    struct keeper keeper;
+    struct reap_workspace workspace;
     int epoll_fd;
     int pidfd_limit;
-    uint32_t kept_count;
-    /* The slots that need another look: all but running sessions with a quiet connection. */
-    uint32_t *open;
-    uint32_t open_count;
+    uint32_t *active; /* the slots that are not quiet */
+    uint32_t active_count;
+    struct poll_plan plan;
+    uint32_t polled_count;
+    uint32_t slot_end; /* no slot from here on has been watched */
     struct watch watches[];
 };
 
@@ -66,12 +84,14 @@ struct reaper *reaper_new(const struct agent *agent, struct registry *registry, 
 {
     uint32_t count = agent->table->slot_count;
     struct reaper *reaper = calloc(1, sizeof *reaper + count * sizeof(struct watch));
-    uint32_t *open = calloc(count, sizeof *open);
+    uint32_t *active = calloc(count, sizeof *active);
+    struct keeper *keeper = keeper_new(agent);
     struct rlimit limit = {0};
 
-    if (reaper == NULL || open == NULL) {
+    if (reaper == NULL || active == NULL || keeper == NULL) {
         free(reaper);
-        free(open);
+        free(active);
+        keeper_free(keeper);
         return NULL;
     }
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -80,7 +100,8 @@ struct reaper *reaper_new(const struct agent *agent, struct registry *registry, 
     reaper->registry = registry;
     reaper->epoll_fd = epoll_fd;
     reaper->pidfd_limit = limit.rlim_cur > INT32_MAX ? INT32_MAX : (int)(limit.rlim_cur / 4);
-    reaper->open = open;
+    reaper->active = active;
+    reaper->workspace = (struct reap_workspace){.agent = agent, .keeper = keeper};
     return reaper;
 }
 
@@ -100,7 +121,8 @@ void reaper_free(struct reaper *reaper)
         if (reaper->watches[slot].stage != STAGE_NONE)
             close_sources(&reaper->watches[slot], false);
     }
-    free(reaper->open);
+    keeper_free(reaper->workspace.keeper);
+    free(reaper->active);
     free(reaper);
 }
 
@@ -112,18 +134,33 @@ static void schedule(struct reaper *reaper, uint32_t slot, int64_t pause_ns)
     watch->due_ns = 0;
     watch->pause_ns = pause_ns;
     if (watch->place == 0) {
-        reaper->open[reaper->open_count++] = slot;
-        watch->place = reaper->open_count;
+        reaper->active[reaper->active_count++] = slot;
+        watch->place = reaper->active_count;
     }
+}
+
+static void set_polled(struct reaper *reaper, struct watch *watch, bool is_polled)
+{
+    reaper->polled_count += (uint32_t)is_polled - watch->is_polled;
+    watch->is_polled = is_polled;
+}
+
+/* Moves the last active slot into the gap, so walks of those go backwards. */
+static void make_quiet(struct reaper *reaper, struct watch *watch)
+{
+    uint32_t last = reaper->active[--reaper->active_count];
+
+    reaper->active[watch->place - 1] = last;
+    reaper->watches[last].place = watch->place;
+    watch->place = 0;
 }
 
 static void forget(struct reaper *reaper, uint32_t slot)
 {
     struct watch *watch = &reaper->watches[slot];
-    uint32_t last = reaper->open[--reaper->open_count];
 
-    reaper->open[watch->place - 1] = last;
-    reaper->watches[last].place = watch->place;
+    make_quiet(reaper, watch);
+    set_polled(reaper, watch, false);
     registry_remove(reaper->registry, slot);
     close_sources(watch, false);
     *watch = (struct watch){0};
@@ -159,14 +196,15 @@ void reaper_watch(struct reaper *reaper, uint32_t slot, const struct identity *w
     add_source(reaper, slot, SOURCE_SOCKET, socket);
     add_source(reaper, slot, SOURCE_PIDFD, open_pidfd(reaper, who->pid));
     if (watch->fds[SOURCE_SOCKET] < 0)
-        schedule(reaper, slot, SWEEP_NS);
+        schedule(reaper, slot, LONGEST_PAUSE_NS);
+    if (reaper->slot_end <= slot)
+        reaper->slot_end = slot + 1;
 }
 
 int reaper_adopt(struct reaper *reaper)
 {
     struct identity who;
 
-    reaper_collect_marks(reaper);
     for (uint32_t slot = FIRST_DAEMON_SLOT; slot < reaper->table->slot_count; slot++) {
         if (slot == reaper->agent->index || !slot_identify(reaper->table, slot, &who))
             continue;
@@ -201,22 +239,35 @@ void reaper_hint(struct reaper *reaper, uint64_t tag)
     schedule(reaper, slot, FIRST_PAUSE_NS);
 }
 
-void reaper_hint_close(struct reaper *reaper)
+void reaper_hint_link(struct reaper *reaper, uint32_t slot, enum liveness_byte byte)
 {
-    for (uint32_t i = 0; i < reaper->open_count; i++) {
-        if (reaper->watches[reaper->open[i]].stage == STAGE_KEPT)
-            schedule(reaper, reaper->open[i], FIRST_PAUSE_NS);
+    struct watch *watch;
+
+    if (slot >= reaper->table->slot_count)
+        return;
+    watch = &reaper->watches[slot];
+    if (byte == LIVENESS_KEEPS) {
+        watch->is_keep_closing = watch->may_keep;
+        if (watch->may_keep && (watch->stage == STAGE_ENDED || watch->stage == STAGE_KEPT))
+            schedule(reaper, slot, FIRST_PAUSE_NS);
+    } else if (watch->stage == STAGE_RUNNING) {
+        /* This may be about the slot's last session, so one with a connection gets one look. */
+        if (watch->fds[SOURCE_SOCKET] < 0)
+            schedule(reaper, slot, FIRST_PAUSE_NS);
+        else if (watch->place == 0)
+            schedule(reaper, slot, LONGEST_PAUSE_NS);
     }
 }
 
-bool reaper_wants_closes(const struct reaper *reaper)
+void reaper_hint_close(struct reaper *reaper)
 {
-    return reaper->kept_count > 0;
+    if (reaper->polled_count > 0)
+        poll_plan_hurry(&reaper->plan);
 }
 
-void reaper_collect_marks(struct reaper *reaper)
+void reaper_note_cleared_marks(struct reaper *reaper)
 {
-    keeper_collect(&reaper->keeper, reaper->agent);
+    keeper_note_clearing(reaper->workspace.keeper);
 }
 
 static bool has_left(const struct reaper *reaper, uint32_t slot)
@@ -255,39 +306,55 @@ static void log_no_room(const struct reaper *reaper, uint32_t slot)
               who.session, who.pid, label);
 }
 
-/* Takes a session as far as it can go now. Returns the longest pause worth making, or 0 at its end.
- */
-static int64_t advance(struct reaper *reaper, uint32_t slot)
+/* Gives a dead session a slice of reap_holds, or of reap_holds_early. */
+static enum reap_result release(struct reaper *reaper, uint32_t slot)
 {
     struct watch *watch = &reaper->watches[slot];
-    enum reap_result result;
+    struct slice slice = {.least_work = FIRST_SLICE_WORK};
+
+    if (watch->result == REAP_UNFINISHED || watch->lacks_room)
+        slice = (struct slice){LATER_SLICE_WORK, clock_now_ns() + SLICE_NS, 0};
+    watch->result = watch->stage == STAGE_ENDED
+                        ? reap_holds_early(&reaper->workspace, slot, &watch->progress, &slice)
+                        : reap_holds(&reaper->workspace, slot, &watch->progress, &slice);
+    watch->work += slice.work;
+    if (watch->result != REAP_UNFINISHED)
+        watch->lacks_room = watch->result == REAP_NO_ROOM;
+    if (watch->result == REAP_NO_ROOM)
+        log_no_room(reaper, slot);
+    return watch->result;
+}
+
+/* Takes a session as far as one slice goes. Says whether it has reached its end. */
+static bool advance(struct reaper *reaper, uint32_t slot)
+{
+    struct watch *watch = &reaper->watches[slot];
 
     if (watch->stage == STAGE_RUNNING) {
         if (!has_left(reaper, slot) && is_locked(reaper, slot, LIVENESS_RUNS))
-            return SWEEP_NS;
+            return false;
         watch->left = has_left(reaper, slot);
         watch->stage = STAGE_ENDED;
         watch->pause_ns = FIRST_PAUSE_NS;
     }
     if (watch->stage == STAGE_ENDED) {
-        if (reap_waits(reaper->agent, slot) != REAP_DONE) {
-            if (!is_kept(reaper, slot))
-                reap_holds_early(reaper->agent, &reaper->keeper, slot);
-            return BLOCKED_PAUSE_NS;
+        if (reap_waits(&reaper->workspace, slot, &watch->progress) != REAP_DONE) {
+            watch->may_keep = is_kept(reaper, slot);
+            if (!watch->may_keep)
+                release(reaper, slot);
+            return false;
         }
         watch->stage = STAGE_KEPT;
-        reaper->kept_count++;
+        watch->progress = (struct reap_progress){0};
+        watch->pause_ns = watch->is_keep_closing ? FIRST_PAUSE_NS : LONGEST_PAUSE_NS;
     }
     if (watch->stage == STAGE_KEPT) {
         if (is_kept(reaper, slot))
-            return SWEEP_NS;
+            return false;
         watch->stage = STAGE_RELEASE;
-        reaper->kept_count--;
+        watch->pause_ns = FIRST_PAUSE_NS;
     }
-    result = reap_holds(reaper->agent, &reaper->keeper, slot);
-    if (result == REAP_NO_ROOM)
-        log_no_room(reaper, slot);
-    return result == REAP_DONE ? 0 : result == REAP_NO_ROOM ? SWEEP_NS : BLOCKED_PAUSE_NS;
+    return release(reaper, slot) == REAP_DONE;
 }
 
 /* A table that disagrees about who has a slot is damaged, and nothing is reaped in a retired one.
@@ -301,62 +368,140 @@ static bool may_reap(const struct reaper *reaper, uint32_t slot)
     return !table_is_retired(reaper->table);
 }
 
+/* Whether nothing can be done until the kernel drops one of the session's liveness locks. */
+static bool awaits_kernel(const struct watch *watch)
+{
+    return watch->stage == STAGE_RUNNING || watch->stage == STAGE_KEPT;
+}
+
+static void plan_next_look(struct reaper *reaper, struct watch *watch)
+{
+    int64_t longest_ns =
+        awaits_kernel(watch) || watch->lacks_room ? LONGEST_PAUSE_NS : BLOCKED_PAUSE_NS;
+    int64_t now_ns = clock_now_ns();
+
+    set_polled(reaper, watch,
+               watch->stage == STAGE_KEPT ||
+                   (watch->stage == STAGE_RUNNING && watch->fds[SOURCE_SOCKET] < 0));
+    if (watch->result == REAP_UNFINISHED) {
+        watch->due_ns = now_ns;
+    } else if (watch->pause_ns < longest_ns) {
+        watch->due_ns = now_ns + watch->pause_ns;
+        watch->pause_ns += watch->pause_ns / 2;
+    } else if (awaits_kernel(watch)) {
+        make_quiet(reaper, watch);
+    } else {
+        /* On a common beat, so that many blocked sessions wake the daemon once. */
+        watch->due_ns = now_ns - now_ns % longest_ns + longest_ns;
+    }
+}
+
+/* The slot must be active. */
 static void look(struct reaper *reaper, uint32_t slot)
 {
     struct watch *watch = &reaper->watches[slot];
-    int64_t longest_ns = may_reap(reaper, slot) ? advance(reaper, slot) : SWEEP_NS;
-    int64_t now_ns;
 
-    if (longest_ns == 0) {
+    if (may_reap(reaper, slot) && advance(reaper, slot)) {
         forget(reaper, slot);
         return;
     }
     /* A descriptor that is still queued in the connection keeps its lock until this. */
-    close_sources(watch, true);
-    now_ns = clock_now_ns();
-    if (watch->pause_ns >= longest_ns) {
-        /* On a common beat, so that a sweep of many sessions wakes the daemon once. */
-        watch->pause_ns = longest_ns;
-        watch->due_ns = now_ns - now_ns % longest_ns + longest_ns;
-    } else {
-        watch->due_ns = now_ns + watch->pause_ns;
-        watch->pause_ns += watch->pause_ns / 2;
-    }
+    close_sources(watch, watch->stage == STAGE_RUNNING);
+    plan_next_look(reaper, watch);
 }
 
-static bool is_swept(const struct watch *watch)
+static void poll_slot(struct reaper *reaper, uint32_t slot)
 {
-    return watch->stage == STAGE_RUNNING && watch->pause_ns >= SWEEP_NS;
+    const struct watch *watch = &reaper->watches[slot];
+
+    if (!watch->is_polled)
+        return;
+    if (watch->place == 0)
+        schedule(reaper, slot, LONGEST_PAUSE_NS);
+    look(reaper, slot);
 }
 
-/* Both walks go backwards, because forget moves the last entry into the gap. */
-int64_t reaper_run(struct reaper *reaper)
+static void poll_some(struct reaper *reaper)
 {
-    int64_t now_ns = reaper->open_count > 0 ? clock_now_ns() : 0;
-    int64_t next_ns = NO_DEADLINE;
-    unsigned swept = 0;
+    uint32_t slot;
 
-    for (uint32_t i = reaper->open_count; i-- > 0;) {
-        uint32_t slot = reaper->open[i];
-        const struct watch *watch = &reaper->watches[slot];
+    if (reaper->polled_count == 0 || !poll_plan_begin(&reaper->plan, clock_now_ns()))
+        return;
+    while (poll_plan_next(&reaper->plan, reaper->slot_end, clock_now_ns(), &slot))
+        poll_slot(reaper, slot);
+}
 
-        if (watch->due_ns <= now_ns && (!is_swept(watch) || swept++ < SWEEP_BATCH))
-            look(reaper, slot);
-        if (watch->stage != STAGE_NONE && watch->due_ns < next_ns)
-            next_ns = watch->due_ns;
+/*
+ * Of the sessions that need more slices, the one that has had least goes next. So a session is
+ * held up by a bigger one for no longer than it takes itself, and not at all by one that is ahead.
+ */
+static void continue_reaping(struct reaper *reaper)
+{
+    const struct watch *least = NULL;
+
+    for (uint32_t i = 0; i < reaper->active_count; i++) {
+        const struct watch *watch = &reaper->watches[reaper->active[i]];
+
+        if (watch->result == REAP_UNFINISHED && (least == NULL || watch->work < least->work))
+            least = watch;
     }
-    return next_ns;
+    if (least != NULL)
+        look(reaper, (uint32_t)(least - reaper->watches));
+}
+
+void reaper_run(struct reaper *reaper)
+{
+    int64_t start_ns = clock_now_ns();
+
+    /* Looks that follow a hint cannot wait. Repeated ones get one slice among them. */
+    for (uint32_t i = reaper->active_count; i-- > 0;) {
+        const struct watch *watch = &reaper->watches[reaper->active[i]];
+
+        if (watch->result != REAP_UNFINISHED && watch->due_ns <= start_ns &&
+            (watch->due_ns == 0 || clock_now_ns() < start_ns + SLICE_NS))
+            look(reaper, reaper->active[i]);
+    }
+    poll_some(reaper);
+    continue_reaping(reaper);
+    if (keeper_is_collecting(reaper->workspace.keeper))
+        keeper_collect(reaper->workspace.keeper,
+                       &(struct slice){LATER_SLICE_WORK, clock_now_ns() + SLICE_NS, 0});
+}
+
+int64_t reaper_due_ns(const struct reaper *reaper)
+{
+    int64_t due_ns = NO_DEADLINE;
+
+    if (keeper_is_collecting(reaper->workspace.keeper))
+        return clock_now_ns();
+    if (reaper->polled_count > 0)
+        due_ns = reaper->plan.due_ns;
+    for (uint32_t i = 0; i < reaper->active_count; i++)
+        due_ns = earlier(due_ns, reaper->watches[reaper->active[i]].due_ns);
+    return due_ns;
 }
 
 void reaper_settle(struct reaper *reaper)
 {
-    for (uint32_t i = reaper->open_count; i-- > 0;) {
-        uint32_t slot = reaper->open[i];
-        const struct watch *watch = &reaper->watches[slot];
+    for (uint32_t i = reaper->active_count; i-- > 0;) {
+        const struct watch *watch = &reaper->watches[reaper->active[i]];
+        bool is_held_up = watch->lacks_room || reap_is_stuck(reaper->table, &watch->progress);
 
-        /* While its pidfd is quiet, a process has not exited. */
-        if (watch->stage != STAGE_RUNNING || watch->due_ns == 0 || has_left(reaper, slot) ||
-            watch->fds[SOURCE_PIDFD] < 0 || !is_swept(watch))
-            look(reaper, slot);
+        if (watch->result != REAP_UNFINISHED && (watch->due_ns == 0 || !is_held_up))
+            look(reaper, reaper->active[i]);
     }
+    if (poll_plan_is_hurried(&reaper->plan) && reaper->polled_count <= SETTLED_POLLS_MAX)
+        for (uint32_t slot = 0; slot < reaper->slot_end; slot++)
+            poll_slot(reaper, slot);
+}
+
+bool reaper_may_free_slot(const struct reaper *reaper)
+{
+    for (uint32_t i = 0; i < reaper->active_count; i++) {
+        const struct watch *watch = &reaper->watches[reaper->active[i]];
+
+        if (watch->result == REAP_UNFINISHED && !watch->lacks_room)
+            return true;
+    }
+    return reaper->polled_count > SETTLED_POLLS_MAX && poll_plan_is_hurried(&reaper->plan);
 }

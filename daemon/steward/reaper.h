@@ -6,6 +6,7 @@
 #define DAEMON_STEWARD_REAPER_H
 
 #include "daemon/base/registry.h"
+#include "shm/liveness.h"
 
 struct reaper;
 
@@ -30,20 +31,30 @@ void reaper_expect_keep(struct reaper *reaper, uint32_t slot);
 /* Whether a slot's session, as far as is known, can still run. */
 bool reaper_sees_alive(const struct reaper *reaper, uint32_t slot);
 
-/* Hints: an event from epoll_fd, and the closing of some description of the liveness file. */
+/*
+ * Hints: an event from epoll_fd; the closing of a description of the liveness file that was opened
+ * through a slot's link; and the closing of one that may be anybody's.
+ */
 void reaper_hint(struct reaper *reaper, uint64_t tag);
+void reaper_hint_link(struct reaper *reaper, uint32_t slot, enum liveness_byte byte);
 void reaper_hint_close(struct reaper *reaper);
 
-/* Whether reaper_hint_close would be of use. */
-bool reaper_wants_closes(const struct reaper *reaper);
+/* Does a bounded share of what is due. */
+void reaper_run(struct reaper *reaper);
 
-/* Does a bounded share of what is due. Returns when to call again, or NO_DEADLINE. */
-int64_t reaper_run(struct reaper *reaper);
+/* When reaper_run is next wanted, or NO_DEADLINE. */
+int64_t reaper_due_ns(const struct reaper *reaper);
 
-/* Reaps, due or not, every session that may have ended. Give it all pending hints first. */
+/*
+ * Looks, due or not, at every session that may have ended, and gives each that has its first slice,
+ * which is the only one that a small session needs. Give it all pending hints first.
+ */
 void reaper_settle(struct reaper *reaper);
 
+/* Whether work is under way that may free a slot, and that needs nothing but time. */
+bool reaper_may_free_slot(const struct reaper *reaper);
+
 /* For CHORE_MARKS_CLEARED. */
-void reaper_collect_marks(struct reaper *reaper);
+void reaper_note_cleared_marks(struct reaper *reaper);
 
 #endif

@@ -31,11 +31,11 @@ void request_free(struct request *request)
 }
 
 /* A description that locks a byte, or -1 after a reply or the table's retirement. */
-static int lock_byte(const struct request *request, const struct service *service, uint64_t session,
-                     enum liveness_byte byte, bool *replied)
+static int lock_byte(const struct request *request, const struct service *service, uint32_t slot,
+                     uint64_t session, enum liveness_byte byte, bool *replied)
 {
     const struct storage *storage = service->storage;
-    int fd = liveness_file_lock(&storage->state, storage->liveness_fd, session, byte);
+    int fd = liveness_file_lock(&storage->state, storage->liveness_fd, slot, session, byte);
 
     *replied = false;
     if (fd >= 0)
@@ -92,7 +92,8 @@ static bool serve_hello(struct request *request, struct service *service)
     }
     memcpy(who.label, request->label, sizeof who.label);
     who.session = service_next_session(service);
-    liveness_fd = lock_byte(request, service, who.session, LIVENESS_RUNS, &replied);
+    liveness_fd = lock_byte(request, service, registry_lowest_free(service->registry), who.session,
+                            LIVENESS_RUNS, &replied);
     if (liveness_fd < 0)
         return replied;
     slot = slot_admit(service->table, &who, false);
@@ -156,7 +157,7 @@ static bool serve_keep(const struct request *request, struct service *service)
 
     if (slot == 0)
         return true;
-    fd = lock_byte(request, service, request->head.session, LIVENESS_KEEPS, &replied);
+    fd = lock_byte(request, service, slot, request->head.session, LIVENESS_KEEPS, &replied);
     if (fd < 0)
         return replied;
     reaper_expect_keep(service->reaper, slot);
@@ -195,6 +196,13 @@ static void serve_advance(const struct request *request, struct service *service
                    SHOWN(service->storage->runtime.path));
         break;
     }
+}
+
+bool request_must_wait(const struct request *request, const struct service *service)
+{
+    return request->head.type == MESSAGE_HELLO &&
+           registry_count(service->registry) >= service->table->geometry.max_sessions &&
+           reaper_may_free_slot(service->reaper);
 }
 
 bool request_serve(struct request *request, struct service *service)

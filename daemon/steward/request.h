@@ -19,6 +19,9 @@ struct request {
 struct request *request_new(int socket, const struct peer *peer, const struct message *message);
 void request_free(struct request *request);
 
+/* Whether it needs a slot, and none is free, but the reaper may be about to free one. */
+bool request_must_wait(const struct request *request, const struct service *service);
+
 /* Does it and replies. False, with no reply, if it found the table unfit and retired it. */
 bool request_serve(struct request *request, struct service *service);
 

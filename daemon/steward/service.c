@@ -38,7 +38,7 @@ static bool add_agent(struct service *service, struct problem *problem)
                            .connected_s = time(NULL),
                            .label = "holdfastd"};
     CLOSED_ON_RETURN int fd =
-        liveness_file_lock(&storage->state, storage->liveness_fd, who.session, LIVENESS_RUNS);
+        liveness_file_lock(&storage->state, storage->liveness_fd, 0, who.session, LIVENESS_RUNS);
     uint32_t slot = fd < 0 ? 0 : slot_admit(service->table, &who, true);
     int error = fd;
 
@@ -191,7 +191,7 @@ void service_do_chores(struct service *service)
     uint32_t chores = GET(service->chores) != 0 ? atomic_exchange(&service->chores, 0) : 0;
 
     if (chores & CHORE_MARKS_CLEARED)
-        reaper_collect_marks(service->reaper);
+        reaper_note_cleared_marks(service->reaper);
     if (chores & CHORE_RESERVE_XIDS)
         service_reserve_xids(service);
 }

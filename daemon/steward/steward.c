@@ -33,6 +33,7 @@ struct steward {
     int timer_fd; /* unlike a timeout of epoll_wait, it has no slack and counts microseconds */
     int64_t timer_ns;
     struct request *_Atomic submitted; /* the latest first */
+    struct request *postponed;         /* they wait for a slot; the earliest first */
     atomic_bool reloaded, stopping;
 };
 
@@ -121,28 +122,45 @@ static void serve_request(struct tenure *tenure, struct request *request)
     request_refuse(request, tenure->outage.text);
 }
 
+/* Serves the requests of a list in order, and leaves in it those that must wait. */
+static void serve_list(struct tenure *tenure, struct request **list)
+{
+    while (*list != NULL) {
+        struct request *request = *list;
+
+        if (tenure->service != NULL && request_must_wait(request, tenure->service)) {
+            list = &request->next;
+            continue;
+        }
+        *list = request->next;
+        serve_request(tenure, request);
+        request_free(request);
+    }
+}
+
 /* Returns whether it was woken meanwhile. */
 static bool serve_requests(struct steward *steward)
 {
     struct tenure *tenure = &steward->tenure;
-    struct request *next = take_requests(steward);
+    struct request *arrived = take_requests(steward);
+    struct request **end = &steward->postponed;
     bool woken = false;
 
-    if (next == NULL)
+    if (arrived == NULL)
         return false;
     /* Whatever died before these were sent has given its hint by now. */
     while (take_events(steward, 0, &woken))
         continue;
     tenure_check(tenure);
-    if (tenure->service != NULL)
+    if (tenure->service != NULL) {
+        if (!tenure->is_watched || tenure->files.fd < 0)
+            reaper_hint_close(tenure->service->reaper);
         reaper_settle(tenure->service->reaper);
-    while (next != NULL) {
-        struct request *request = next;
-
-        next = request->next;
-        serve_request(tenure, request);
-        request_free(request);
     }
+    while (*end != NULL)
+        end = &(*end)->next;
+    *end = arrived;
+    serve_list(tenure, &steward->postponed);
     return woken;
 }
 
@@ -160,21 +178,22 @@ static void set_timer(struct steward *steward, int64_t due_ns)
 }
 
 /* Returns when there is more to do. */
-static int64_t do_what_is_due(struct tenure *tenure)
+static int64_t do_what_is_due(struct steward *steward)
 {
-    int64_t due_ns = NO_DEADLINE;
+    struct tenure *tenure = &steward->tenure;
 
     tenure_check(tenure);
     if (tenure->due_ns != NO_DEADLINE && tenure->due_ns <= clock_now_ns())
         tenure_upkeep(tenure);
     if (tenure->service != NULL) {
-        due_ns = reaper_run(tenure->service->reaper);
         service_do_chores(tenure->service);
-        file_events_want_closes(&tenure->files, tenure->storage,
-                                reaper_wants_closes(tenure->service->reaper));
+        reaper_run(tenure->service->reaper);
         tenure_check(tenure);
     }
-    return due_ns < tenure->due_ns ? due_ns : tenure->due_ns;
+    serve_list(tenure, &steward->postponed);
+    if (tenure->service == NULL)
+        return tenure->due_ns;
+    return earlier(tenure->due_ns, reaper_due_ns(tenure->service->reaper));
 }
 
 static void run(void *arg)
@@ -187,7 +206,7 @@ static void run(void *arg)
         if (atomic_exchange(&steward->reloaded, false))
             finish_reload(&steward->tenure);
         woken = serve_requests(steward);
-        set_timer(steward, do_what_is_due(&steward->tenure));
+        set_timer(steward, do_what_is_due(steward));
         if (!woken)
             take_events(steward, -1, &woken);
     }
@@ -245,20 +264,24 @@ struct steward *steward_start(struct storage *storage, struct workers *workers, 
     return NULL;
 }
 
+static void free_list(struct request *list)
+{
+    for (struct request *next; list != NULL; list = next) {
+        next = list->next;
+        request_free(list);
+    }
+}
+
 void steward_stop(struct steward *steward)
 {
-    struct request *next;
-
     if (steward == NULL)
         return;
     steward->stopping = true;
     eventfd_write(steward->tenure.wake_fd, 1);
     pthread_join(steward->thread, NULL);
     /* Closed unanswered, as a kill would leave them. */
-    for (struct request *request = take_requests(steward); request != NULL; request = next) {
-        next = request->next;
-        request_free(request);
-    }
+    free_list(steward->postponed);
+    free_list(take_requests(steward));
     tenure_end(&steward->tenure);
     steward_free(steward);
 }

@@ -1,6 +1,7 @@
 /*
  * The thread that looks after the table: it reaps, gives out slots, and replaces a table that was
- * retired. Since one thread does all that, whoever is admitted finds earlier deaths cleaned up.
+ * retired. Since one thread does all that, whoever is admitted finds earlier deaths cleaned up,
+ * but for those of sessions with thousands of locks, which it reaps in slices between requests.
  */
 #ifndef DAEMON_STEWARD_STEWARD_H
 #define DAEMON_STEWARD_STEWARD_H

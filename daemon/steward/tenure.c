@@ -49,9 +49,8 @@ static void withdraw_table(struct tenure *tenure)
 
 static void watch_files(struct tenure *tenure)
 {
-    bool watched = file_events_watch(&tenure->files, tenure->storage);
-
-    tenure->due_ns = watched ? NO_DEADLINE : clock_now_ns() + SECOND_NS;
+    tenure->is_watched = file_events_watch(&tenure->files, tenure->storage);
+    tenure->due_ns = tenure->is_watched ? NO_DEADLINE : clock_now_ns() + SECOND_NS;
     storage_inspect(tenure->storage);
 }
 
@@ -61,6 +60,8 @@ static bool serve(struct tenure *tenure, const char *verb, struct problem *probl
     const struct table *table = &tenure->storage->table;
     struct settings settings;
 
+    /* Before the reaper first asks who lives, so that no later end goes unreported. */
+    file_events_watch(&tenure->files, tenure->storage);
     tenure->service = service_new(tenure->storage, tenure->epoll_fd, tenure->wake_fd, problem);
     if (tenure->service == NULL)
         return false;
@@ -135,9 +136,17 @@ void tenure_check(struct tenure *tenure)
         withdraw_table(tenure);
 }
 
+static void link_closed(void *arg, uint32_t slot, enum liveness_byte byte)
+{
+    struct tenure *tenure = arg;
+
+    if (tenure->service != NULL)
+        reaper_hint_link(tenure->service->reaper, slot, byte);
+}
+
 void tenure_read_files(struct tenure *tenure)
 {
-    unsigned events = file_events_read(&tenure->files);
+    unsigned events = file_events_read(&tenure->files, link_closed, tenure);
 
     if (tenure->service == NULL)
         return;

@@ -16,7 +16,8 @@ struct tenure {
     struct service *service; /* NULL during an outage */
     struct problem outage;
     struct file_events files;
-    int64_t due_ns; /* when tenure_upkeep is next wanted */
+    bool is_watched; /* files reports all that happens */
+    int64_t due_ns;  /* when tenure_upkeep is next wanted */
     bool gave_up;
 };
 
