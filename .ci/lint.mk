@@ -1,5 +1,5 @@
-# Read after the Makefile by .ci/lint. Every file gets the -D and -I flags of all the targets, so
-# that linting needs neither a build nor a compilation database.
+# Read after the Makefile by .ci/lint and .ci/check-circles. Every file gets the -D and -I flags of
+# all the targets, so that they need neither a build nor a compilation database.
 
 lint_variables := $(filter %_CPPFLAGS %_CFLAGS,$(.VARIABLES))
 lint_flags := $(filter -D% -I%,$(foreach name,$(lint_variables),$($(name))))
@@ -7,3 +7,9 @@ lint_flags := $(filter -D% -I%,$(foreach name,$(lint_variables),$($(name))))
 tidy/%: $(BUILT_SOURCES)
 	@clang-tidy --quiet $(abs_top_srcdir)/$* -- -std=c11 -fno-caret-diagnostics \
 		$(AM_CPPFLAGS) $(lint_flags)
+
+# For .ci/check-circles. Without optimization, every call stays a call.
+$(LISTINGS)/%.s: $(abs_top_srcdir)/%.c $(BUILT_SOURCES)
+	@$(MKDIR_P) $(@D)
+	@gcc -std=c11 -O0 -g1 -w -S -I$(realpath $(srcdir)) $(AM_CPPFLAGS) $(lint_flags) \
+		-o $@ $(realpath $<)
