@@ -124,6 +124,8 @@ void ledger_vacate(struct ledger *ledger, uint32_t seat)
         }
     }
     ledger->seats[seat].resting = 0;
+    ledger->seats[seat].is_waiting = false;
+    ledger->seats[seat].may_deadlock = false;
     ledger->seats[seat].doomed = false;
 }
 

@@ -44,6 +44,9 @@ struct seat {
     _Atomic uint64_t session;
     _Atomic uint32_t doomed;
     _Atomic uint32_t resting;   /* the checkpoint at which it rests */
+    _Atomic uint64_t waits;     /* how many calls it has begun whose wait has no limit */
+    atomic_bool is_waiting;     /* it is in one of those */
+    atomic_bool may_deadlock;   /* it is in a round that takes locks in any order */
     _Atomic(const char *) call; /* its latest call; forks share the addresses of literals */
     int exit_code;              /* with complaint, written before ledger.complainant */
     char complaint[1024];

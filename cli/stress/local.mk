@@ -5,5 +5,6 @@ holdfast_SOURCES += \
 	cli/stress/ledger.c cli/stress/ledger.h \
 	cli/stress/report.c cli/stress/report.h \
 	cli/stress/rounds.c \
+	cli/stress/standstill.c cli/stress/standstill.h \
 	cli/stress/supervisor.c \
 	cli/stress/worker.c cli/stress/worker.h

@@ -95,6 +95,7 @@ static void round_wild(struct worker *worker)
     uint32_t key = worker_pick_key(worker, FAMILY_WILD);
     bool fine = true;
 
+    worker->ledger->seats[worker->seat].may_deadlock = true;
     worker_begin(worker);
     hf_xid own = one_in(worker, 2) ? worker_assign_xid(worker) : 0;
     for (uint32_t left = 2 + worker_random(worker, 2); left && fine; left--) {
@@ -111,6 +112,7 @@ static void round_wild(struct worker *worker)
             usleep(1);
     }
     worker_end(worker, fine);
+    worker->ledger->seats[worker->seat].may_deadlock = false;
 }
 
 /* A mark on clean data is no fault if workers are killed: one may die before or after its work. */

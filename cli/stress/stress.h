@@ -3,7 +3,7 @@
  * what they believe into a ledger outside the lock table (ledger.h). Now and then it calls a
  * checkpoint: the kills pause, and every worker must finish its round and rest. Only then does a
  * missed grant or a leaked hold show, since other traffic and other deaths would hide it. A lost
- * wake-up alone is no violation: the library's waiters look again each second.
+ * wake-up shows as a standstill (standstill.h).
  */
 #ifndef CLI_STRESS_STRESS_H
 #define CLI_STRESS_STRESS_H

@@ -1,6 +1,7 @@
 /* Starts, kills and replaces the processes of a stress run, and holds its checkpoints. */
 #include "cli/command.h"
 #include "cli/stress/report.h"
+#include "cli/stress/standstill.h"
 #include "cli/stress/worker.h"
 
 #include <errno.h>
@@ -36,6 +37,8 @@ struct run {
     int64_t daemon_due_ms; /* when to kill it or, while none runs, to start it */
     int64_t progress_due_ms;
     struct stress_record record;
+    struct standstill standstill;
+    bool has_killed; /* since the last checkpoint */
     bool interrupted;
     int exit_code;
 };
@@ -134,6 +137,41 @@ static void collect_children(struct run *run)
     }
 }
 
+/* Prints who waits, and for whom. */
+static void report_waits(const struct run *run)
+{
+    report_stragglers(run->ledger, run->pids);
+    pid_t pid = stress_fork();
+    if (pid == 0) {
+        alarm(10);
+        become_tool(run, "blockers", STDERR_FILENO);
+    }
+    if (pid > 0)
+        waitpid(pid, NULL, 0);
+}
+
+static void report_stall(struct run *run)
+{
+    run->exit_code =
+        fail(EXIT_NO, "violation: no progress for %" PRId64 " ms", run->options->stall_ms);
+    report_waits(run);
+}
+
+/*
+ * The poll is there for a waker that is killed, so after a kill it may rightly end a wait. On a
+ * daemon that is not private, the workers may be waiting for strangers.
+ */
+static void watch_for_lost_wake_up(struct run *run)
+{
+    if (run->exit_code || run->has_killed || run->daemon.pid == 0 ||
+        !standstill_watch(&run->standstill, run->ledger, run->pids, run->daemon.pid))
+        return;
+    run->exit_code =
+        fail(EXIT_NO, "violation: lost wake-up: every process sleeps, with no deadlock, "
+                      "in a wait that only the library's one-second poll can end");
+    report_waits(run);
+}
+
 /* Waits a moment, and attends to all that has happened. False once the run has failed. */
 static bool tick(struct run *run)
 {
@@ -156,6 +194,7 @@ static bool tick(struct run *run)
                  seat->exit_code == EXIT_NO ? "violation: " : "", complainant, seat->complaint);
     }
     collect_children(run);
+    watch_for_lost_wake_up(run);
     if (!run->exit_code && !run->options->socket && !run->daemon.pid &&
         now_ms >= run->daemon_due_ms &&
         !stress_daemon_start(&run->daemon, run->options, run->log_fd))
@@ -177,6 +216,7 @@ static void order_kills(struct run *run)
     for (int left = 8; left && run->kills_ordered < due; left--) {
         uint32_t seat = stress_random(&run->random, options->clients);
 
+        run->has_killed = true;
         if (run->ledger->kill_orders < 4 && stress_random(&run->random, 4) != 0) {
             run->ledger->kill_orders++;
             run->kills_ordered++;
@@ -190,6 +230,7 @@ static void order_kills(struct run *run)
     if (run->daemon.pid && run->record.daemon_kills < due && stress_random(&run->random, 8) == 0) {
         stress_daemon_kill(&run->daemon);
         run->record.daemon_kills++;
+        run->has_killed = true;
         run->daemon_due_ms = stress_now_ms() + stress_random(&run->random, 30);
     }
 }
@@ -204,20 +245,6 @@ static uint32_t count_busy(const struct run *run)
         busy += run->pids[index] && (seat->resting != run->ledger->phase || seat->doomed);
     }
     return busy;
-}
-
-static void report_stall(struct run *run)
-{
-    run->exit_code =
-        fail(EXIT_NO, "violation: no progress for %" PRId64 " ms", run->options->stall_ms);
-    report_stragglers(run->ledger, run->pids);
-    pid_t pid = stress_fork();
-    if (pid == 0) {
-        alarm(10);
-        become_tool(run, "blockers", STDERR_FILENO);
-    }
-    if (pid > 0)
-        waitpid(pid, NULL, 0);
 }
 
 /*
@@ -250,6 +277,7 @@ static bool checkpoint(struct run *run)
     start_worker(run, run->auditor);
     if (!await_calm(run))
         return false;
+    run->has_killed = run->ledger->kill_orders > 0; /* those are still to be carried out */
     report_checkpoint(&run->record, stress_daemon_usage(&run->daemon));
     if (ftruncate(run->log_fd, 0) < 0)
         fail_system(run, "empty the log");

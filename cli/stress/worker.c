@@ -161,6 +161,9 @@ struct patience patience_begin(struct worker *worker)
         patience.flags = one_in(worker, 2) ? HF_INTERRUPTIBLE : 0;
         alarm_cancels = patience.flags ? NULL : worker->session;
         set_alarm(1 + worker_random(worker, 500));
+    } else {
+        worker->ledger->seats[worker->seat].waits++;
+        worker->ledger->seats[worker->seat].is_waiting = true;
     }
     return patience;
 }
@@ -168,6 +171,7 @@ struct patience patience_begin(struct worker *worker)
 hf_status patience_end(struct worker *worker, struct patience patience, hf_status status,
                        bool may_deadlock)
 {
+    worker->ledger->seats[worker->seat].is_waiting = false;
     if (patience.alarmed) {
         set_alarm(0);
         alarm_cancels = NULL;
