@@ -1,0 +1,61 @@
+/* Deaths and stalls at the fault points of the torture build, and what the test shares with them.
+ */
+#ifndef TESTS_TORTURE_FAULTS_H
+#define TESTS_TORTURE_FAULTS_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Names a file that holds a struct fault_board. */
+#define FAULT_BOARD_VARIABLE "TEST_FAULT_BOARD"
+
+enum {
+    SITES_MAX = 1 << 14
+};
+
+enum victim {
+    VICTIM_CLIENT,
+    VICTIM_DAEMON,
+    VICTIM_COUNT,
+};
+
+/* Recovery is the work after another's death or stall: repairs, takeovers and reaping. */
+enum site_kind {
+    SITE_ORDINARY,
+    SITE_RECOVERY,
+    SITE_KIND_COUNT,
+};
+
+/* One atomic operation in the source. */
+struct site {
+    const char *file, *function;
+    int line;
+    _Atomic uint32_t number; /* a hash of its place, never 0 once it has been passed */
+    _Atomic uint32_t kind;
+};
+
+struct fault_board {
+    /* The clock counts fault points, so a loaded machine sees as many faults for the same work. */
+    _Alignas(64) _Atomic uint64_t clock;
+    _Alignas(64) atomic_bool is_checkpoint; /* no fault begins meanwhile */
+    atomic_bool is_daemon_dying;            /* until the test has waited for it */
+    char log_path[256];                     /* of a file with a line for each fault */
+    _Atomic uint64_t deaths[VICTIM_COUNT][SITE_KIND_COUNT];
+    _Atomic uint64_t stalls[VICTIM_COUNT][SITE_KIND_COUNT];
+    _Atomic uint64_t due[VICTIM_COUNT][SITES_MAX]; /* when each site may next set off a fault */
+};
+
+#pragma GCC visibility push(default)
+
+/* The board that the environment names. Aborts if there is none. */
+struct fault_board *fault_board(void);
+
+/* From now on, the process has faults. A client sets *doomed just before it dies. */
+void faults_start(enum victim victim, _Atomic uint32_t *doomed);
+
+#pragma GCC visibility pop
+
+void fault_point(struct site *site);
+
+#endif

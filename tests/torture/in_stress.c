@@ -1,0 +1,32 @@
+/* Linked into the torture build of the holdfast tool, to give the workers of a stress run faults.
+ */
+#include "cli/stress/worker.h"
+#include "tests/support/wrap.h"
+#include "tests/torture/faults.h"
+
+#include <unistd.h>
+
+WRAP(void, worker_run, (struct worker * worker))
+{
+    faults_start(VICTIM_CLIENT, &worker->ledger->seats[worker->seat].doomed);
+    real_worker_run(worker);
+}
+
+WRAP(void, ledger_next_phase, (struct ledger * ledger))
+{
+    real_ledger_next_phase(ledger);
+    fault_board()->is_checkpoint = ledger->phase % 2;
+}
+
+WRAP(void, worker_audit, (struct worker * worker))
+{
+    static struct stress_options options;
+
+    while (fault_board()->is_daemon_dying)
+        usleep(1000);
+    /* The audit checks more of a private daemon, and the test's has no other users either. */
+    options = *worker->options;
+    options.socket = NULL;
+    worker->options = &options;
+    real_worker_audit(worker);
+}
