@@ -37,6 +37,7 @@ static bool must_fail(const void *caller)
     if (famine == NULL || !dladdr(caller, &place) || strstr(place.dli_fname, "/libc.") ||
         famine->countdown-- != 1)
         return false;
+    famine->failures++;
     errno = ENOMEM;
     return true;
 }
@@ -54,4 +55,16 @@ EXPORTED void *calloc(size_t nmemb, size_t size)
 EXPORTED void *realloc(void *ptr, size_t size)
 {
     return must_fail(__builtin_return_address(0)) ? NULL : glibc_realloc(ptr, size);
+}
+
+/* glibc's calls realloc from within itself, where it may be spared. */
+EXPORTED void *reallocarray(void *ptr, size_t nmemb, size_t size)
+{
+    size_t bytes;
+
+    if (__builtin_mul_overflow(nmemb, size, &bytes)) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    return must_fail(__builtin_return_address(0)) ? NULL : glibc_realloc(ptr, bytes);
 }

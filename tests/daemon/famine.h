@@ -9,6 +9,7 @@
 
 struct famine {
     atomic_long countdown; /* the allocation that takes this from 1 to 0 fails */
+    atomic_long failures;
 };
 
 #endif

@@ -139,8 +139,15 @@ TEST(a_deadlock_is_resolved_although_memory_ran_out)
     daemon_launch(daemon);
     struct actor *first = start_holder(1), *second = start_holder(2);
     cause_deadlock(first, second); /* which also opens the session that watches the actors */
-    for (long n = 1; strike_next_at(n); n++)
+    for (long n = 1, is_reached = true; is_reached; n++) {
+        /* A new daemon each time, since the detector keeps the room that it has once needed. */
+        daemon_stop(daemon);
+        daemon_launch(daemon);
+        famine->countdown = n;
         cause_deadlock(first, second);
+        is_reached = has_struck();
+    }
+    ck_assert_int_gt(famine->failures, 0);
 }
 
 TEST(an_admission_without_memory_is_refused_and_deaths_are_still_reaped)

@@ -4,7 +4,6 @@
 #include "tests/shm/inside.h"
 #include "tests/support/actor.h"
 
-#include <poll.h>
 #include <signal.h>
 #include <sys/time.h>
 
@@ -34,11 +33,24 @@ enum {
     USERS = COUNT_OF(users_of_ids)
 };
 
-/* Freezes the counter as a far advance does, and then has each call made by an actor. */
+/* Shared with the actors. */
+static atomic_uint *calls_begun;
+
+static hf_status announce_and_call(hf_session *s, struct call *call)
+{
+    ++*calls_begun;
+    return users_of_ids[call->flags](s, call);
+}
+
+/*
+ * Freezes the counter as a far advance does, has each call made by an actor, and returns once all
+ * wait. An actor that has begun its call sleeps nowhere but in that wait.
+ */
 static void call_during_a_jump(hf_session *s, struct actor *actors[USERS])
 {
     hf_xid known;
 
+    calls_begun = scratch_shared(sizeof *calls_begun);
     ASSERT_OK(hf_begin(s));
     ASSERT_OK(hf_xid_assign(s, &known));
     ASSERT_OK(hf_commit(s));
@@ -47,8 +59,11 @@ static void call_during_a_jump(hf_session *s, struct actor *actors[USERS])
         ASSERT_OK(actor_do(actors[i], hf_begin));
     }
     atomic_fetch_or(&s->table.header->xids.next, XID_FROZEN);
-    for (size_t i = 0; i < USERS; i++)
-        actor_send(actors[i], users_of_ids[i], (struct call){.value = known});
+    for (unsigned i = 0; i < USERS; i++) {
+        actor_send(actors[i], announce_and_call, (struct call){.flags = i, .value = known});
+        WAIT_UNTIL(*calls_begun > i && is_asleep(actors[i]->pid));
+        REQUIRE(!actor_has_result(actors[i]));
+    }
 }
 
 TEST(calls_wait_for_a_far_advance_and_give_up_if_it_never_ends)
@@ -78,7 +93,6 @@ TEST(calls_that_wait_for_a_far_advance_learn_of_a_lost_table)
 
     daemon->damaged = true;
     call_during_a_jump(s, actors);
-    poll(NULL, 0, 50); /* the result is the same if they have yet to wait */
     table_retire(&s->table, RETIRED_INCONSISTENT);
     for (size_t i = 0; i < USERS; i++)
         ASSERT_STATUS(actor_result(actors[i]), HF_LOST);

@@ -15,6 +15,10 @@ enum {
     /* A run leaves the recorded course if, say, it meets another process in a latch. */
     ATTEMPTS = 4,
     RECORDINGS_MAX = 32,
+    /* A sweep fails if it misses more than this share, and more than a small sample does by chance.
+     */
+    MISSED_PERCENT_MAX = 25,
+    MISSED_BY_CHANCE = 3,
 };
 
 /* Addresses are kept from the function's start, since each daemon is loaded elsewhere. */
@@ -187,7 +191,7 @@ static void judge_visit(struct sweep *sweep)
 {
     if (!sweep->is_on_course && ++sweep->attempts < ATTEMPTS) {
         /* It may be the recording that was unusual. */
-        if (sweep->attempts == ATTEMPTS / 2 && sweep->recordings < RECORDINGS_MAX && is_whole())
+        if (sweep->attempts == ATTEMPTS / 2 && sweep->recordings < RECORDINGS_MAX)
             sweep->phase = SWEEP_RECORDING;
         return;
     }
@@ -216,5 +220,9 @@ bool sweep_next(struct sweep *sweep)
            sweep->name, sweep->count, sweep->by_syscall ? "system calls" : "instructions",
            sweep->effect_count, sweep->visited, sweep->missed, sweep->runs);
     (void)fflush(stdout);
+    if (sweep->missed > MISSED_BY_CHANCE &&
+        sweep->missed * 100 > (sweep->visited + sweep->missed) * MISSED_PERCENT_MAX)
+        FAIL("\"%s\" missed %zu of %zu places, over %d%%; make it take the same path in each run",
+             sweep->name, sweep->missed, sweep->visited + sweep->missed, MISSED_PERCENT_MAX);
     return false;
 }

@@ -42,7 +42,7 @@ struct sweep {
     bool is_on_course;
 };
 
-/* False at the end, once the counts are printed. */
+/* False at the end, once the counts are printed. Fails the test if too many were missed. */
 bool sweep_next(struct sweep *sweep);
 void sweep_seek(struct sweep *sweep, struct tracee *tracee);
 
