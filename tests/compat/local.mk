@@ -9,6 +9,7 @@ tests_compat_test_compat_LDADD = $(TEST_LIBS)
 tests_compat_test_compat_SOURCES = \
 	tests/compat/adoption.c \
 	tests/compat/mixed.c \
+	tests/compat/one_daemon.c \
 	tests/compat/release.c tests/compat/release.h
 
 # The holdfast tool, with half of its stress workers on the release's library.
