@@ -19,6 +19,8 @@
 
 enum {
     ACCESSES_PER_TICK = 1024,
+    READ_PERIOD_FACTOR = 8, /* a death leaves nothing new behind until the next write */
+    LATCHING_PERIOD = 60,   /* it is deaths inside a latch that make work for takeovers */
     LONGEST_COUNTDOWN_BITS = 5,
     /* Longer than a release waits for a latch, and than the test's claim_timeout. */
     LONG_STALL_US = 15000,
@@ -27,14 +29,17 @@ enum {
 
 /* The mean number of ticks between two turns of a site. */
 static const uint32_t periods[VICTIM_COUNT][SITE_KIND_COUNT] = {
-    [VICTIM_CLIENT] = {[SITE_ORDINARY] = 20000, [SITE_RECOVERY] = 40},
-    [VICTIM_DAEMON] = {[SITE_ORDINARY] = 60000, [SITE_RECOVERY] = 6000},
+    [VICTIM_CLIENT] = {[SITE_ORDINARY] = 40000, [SITE_RECOVERY] = 8},
+    [VICTIM_DAEMON] = {[SITE_ORDINARY] = 30000, [SITE_RECOVERY] = 2000},
 };
 
 /* One fault in this many is a death. The daemon must live long enough to get some work done. */
 static const uint32_t faults_per_death[VICTIM_COUNT] = {[VICTIM_CLIENT] = 2, [VICTIM_DAEMON] = 8};
 
-/* A site is one of recovery if its file or its function has one of these in its name. */
+/*
+ * A write is a site of recovery if its file or its function has one of these in its name. A read is
+ * not, since most of those only find that there is nothing to recover.
+ */
 static const char *const recovery_words[] = {"repair",  "take_over", "recheck",      "reap",
                                              "recover", "derive",    "drop_canceled"};
 
@@ -85,9 +90,12 @@ static void identify(struct site *site)
     const char *name = strrchr(site->file, '/'); /* the folders above may have any name */
     uint32_t hash = (uint32_t)site->line;
 
-    for (size_t i = 0; i < sizeof recovery_words / sizeof *recovery_words; i++)
+    for (size_t i = 0; site->is_write && i < sizeof recovery_words / sizeof *recovery_words; i++)
         if (strstr(site->function, recovery_words[i]) || strstr(name, recovery_words[i]))
             site->kind = SITE_RECOVERY;
+    site->period = periods[own_role][site->kind] * (site->is_write ? 1 : READ_PERIOD_FACTOR);
+    if (own_role == VICTIM_CLIENT && site->is_write && strcmp(site->function, "try_take") == 0)
+        site->period = LATCHING_PERIOD;
     for (const char *letter = site->function; *letter != '\0'; letter++)
         hash = (hash ^ (unsigned char)*letter) * 16777619;
     site->number = 1 + hash % (SITES_MAX - 1);
@@ -143,7 +151,7 @@ static bool takes_turn(const struct site *site)
 
     if (now < seen)
         return false;
-    *due = now + 1 + random_below(2 * periods[own_role][site->kind]);
+    *due = now + 1 + random_below(2 * site->period);
     /* If every site's first pass were its turn, the run would begin with hundreds of deaths. */
     return seen != 0;
 }

@@ -31,8 +31,10 @@ enum site_kind {
 struct site {
     const char *file, *function;
     int line;
+    bool is_write;
     _Atomic uint32_t number; /* a hash of its place, never 0 once it has been passed */
     _Atomic uint32_t kind;
+    _Atomic uint32_t period; /* the mean number of ticks between two of its turns */
 };
 
 struct fault_board {

@@ -8,10 +8,10 @@
 
 #include "tests/torture/faults.h"
 
-#define FAULT_POINT()                                                    \
-    __extension__({                                                      \
-        static struct site site_ = {__FILE__, __func__, __LINE__, 0, 0}; \
-        fault_point(&site_);                                             \
+#define FAULT_POINT(is_write)                                                         \
+    __extension__({                                                                   \
+        static struct site site_ = {__FILE__, __func__, __LINE__, is_write, 0, 0, 0}; \
+        fault_point(&site_);                                                          \
     })
 
 /* What each compiler's <stdatomic.h> is made of. */
@@ -51,19 +51,19 @@
 #undef atomic_fetch_or
 #undef atomic_fetch_xor
 
-#define atomic_load_explicit(object, order) (FAULT_POINT(), ATOMIC_LOAD(object, order))
+#define atomic_load_explicit(object, order) (FAULT_POINT(false), ATOMIC_LOAD(object, order))
 #define atomic_store_explicit(object, value, order) \
-    (FAULT_POINT(), ATOMIC_STORE(object, value, order))
+    (FAULT_POINT(true), ATOMIC_STORE(object, value, order))
 #define atomic_exchange_explicit(object, value, order) \
-    (FAULT_POINT(), ATOMIC_EXCHANGE(object, value, order))
+    (FAULT_POINT(true), ATOMIC_EXCHANGE(object, value, order))
 #define atomic_compare_exchange_strong_explicit(object, expected, value, success, failure) \
-    (FAULT_POINT(), ATOMIC_CAS(object, expected, value, success, failure))
+    (FAULT_POINT(true), ATOMIC_CAS(object, expected, value, success, failure))
 #define atomic_compare_exchange_weak_explicit atomic_compare_exchange_strong_explicit
-#define atomic_fetch_add_explicit(...) (FAULT_POINT(), ATOMIC_FETCH(add)(__VA_ARGS__))
-#define atomic_fetch_sub_explicit(...) (FAULT_POINT(), ATOMIC_FETCH(sub)(__VA_ARGS__))
-#define atomic_fetch_and_explicit(...) (FAULT_POINT(), ATOMIC_FETCH(and)(__VA_ARGS__))
-#define atomic_fetch_or_explicit(...) (FAULT_POINT(), ATOMIC_FETCH(or)(__VA_ARGS__))
-#define atomic_fetch_xor_explicit(...) (FAULT_POINT(), ATOMIC_FETCH(xor)(__VA_ARGS__))
+#define atomic_fetch_add_explicit(...) (FAULT_POINT(true), ATOMIC_FETCH(add)(__VA_ARGS__))
+#define atomic_fetch_sub_explicit(...) (FAULT_POINT(true), ATOMIC_FETCH(sub)(__VA_ARGS__))
+#define atomic_fetch_and_explicit(...) (FAULT_POINT(true), ATOMIC_FETCH(and)(__VA_ARGS__))
+#define atomic_fetch_or_explicit(...) (FAULT_POINT(true), ATOMIC_FETCH(or)(__VA_ARGS__))
+#define atomic_fetch_xor_explicit(...) (FAULT_POINT(true), ATOMIC_FETCH(xor)(__VA_ARGS__))
 
 #define atomic_load(object) atomic_load_explicit(object, memory_order_seq_cst)
 #define atomic_store(object, value) atomic_store_explicit(object, value, memory_order_seq_cst)
