@@ -41,6 +41,7 @@ holdfastd_SOURCES = \
 	daemon/jobs/workers.c daemon/jobs/workers.h \
 	daemon/loop/admission.c daemon/loop/admission.h \
 	daemon/loop/answer.c daemon/loop/answer.h \
+	daemon/loop/command.c daemon/loop/command.h \
 	daemon/loop/endpoint.c daemon/loop/endpoint.h \
 	daemon/loop/metrics_listener.c daemon/loop/metrics_listener.h \
 	daemon/loop/missing_names.c daemon/loop/missing_names.h \
@@ -49,7 +50,9 @@ holdfastd_SOURCES = \
 	daemon/loop/reload.c daemon/loop/reload.h \
 	daemon/loop/server.c daemon/loop/server.h \
 	daemon/loop/unmapped.c daemon/loop/unmapped.h \
-	daemon/main.c
+	daemon/main.c \
+	protocol/relay.c protocol/relay.h \
+	protocol/sentinel.c protocol/sentinel.h
 
 include daemon/deadlock/local.mk
 include daemon/report/local.mk

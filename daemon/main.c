@@ -1,6 +1,7 @@
 #include "daemon/base/log.h"
 #include "daemon/base/rcu.h"
 #include "daemon/config/keys.h"
+#include "daemon/loop/private.h"
 #include "daemon/loop/server.h"
 
 #include <fcntl.h>
@@ -24,17 +25,26 @@ static int serve_command(const struct options *given, const struct allowlist *al
                          const struct heritage *heritage)
 {
     struct options options = *given;
+    /* Root's command may change user, and then deserves at least a refusal that explains itself. */
+    bool shared = geteuid() == 0 || allowlist->count > 0;
     char directory[PATH_MAX];
+    struct command command;
     struct problem problem;
     int status;
 
-    if (!private_make_directory(directory, &problem)) {
+    if (!private_make_directory(directory, shared, &problem)) {
         log_message(LOG_ERR, "%s", problem.text);
         return EXIT_FAILURE;
     }
+    if (!command_init(&command, options.command, heritage, &problem)) {
+        log_message(LOG_ERR, "%s", problem.text);
+        private_remove_directory(directory);
+        return EXIT_FAILURE;
+    }
     options.runtime_dir = directory;
-    status = server_run(&options, allowlist, heritage);
+    status = server_run(&options, allowlist, heritage, &command);
     private_remove_directory(directory);
+    command_deinit(&command);
     return status;
 }
 
@@ -79,7 +89,7 @@ static int run(const struct options *options)
         log_init(LOG_WARNING);
         status = serve_command(options, &config.allowlist, &heritage);
     } else {
-        status = server_run(options, &config.allowlist, &heritage);
+        status = server_run(options, &config.allowlist, &heritage, NULL);
     }
     urcu_memb_unregister_thread();
     settings_withdraw();

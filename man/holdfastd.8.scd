@@ -60,6 +60,9 @@ the id is listed in *allow_users* or *allow_groups*.
 *--private*
 	Serve from a temporary directory while _COMMAND_ runs, with *HOLDFAST_SOCKET*
 	set for it. No configuration file is read unless *--config* names one.
+	Other users can reach the socket if the daemon is root's, or *allow_users* or
+	*allow_groups* is set. *NOTIFY_SOCKET* and the watchdog are left to _COMMAND_.
+	As PID 1, the daemon reaps orphans.
 
 *-h*, *--help*
 	Print a summary of the options.
@@ -70,7 +73,10 @@ the id is listed in *allow_users* or *allow_groups*.
 # SIGNALS
 
 SIGHUP reloads the settings. SIGTERM and SIGINT stop the daemon. With
-*--private*, they are passed to _COMMAND_ instead.
+*--private*, they are passed to _COMMAND_ instead, as are SIGQUIT, SIGUSR1 and
+SIGUSR2. One that is sent to the whole process group reaches _COMMAND_ once. If
+the terminal's signal ends _COMMAND_, the daemon cleans up and dies of it too, so
+that a calling script stops.
 
 # SYSTEMD
 

@@ -22,6 +22,7 @@ enum {
     EVENT_WATCHDOG,
     EVENT_CHECK_SOCKET,
     EVENT_GIVE_UP,
+    EVENT_COMMAND_ENDED,
     EVENT_COUNT,
 };
 
@@ -38,30 +39,27 @@ struct server {
     struct missing_names *missing_names; /* until the first reload */
     struct metrics_listener *metrics;
     int signal_fd, wake_fd;
-    pid_t command; /* while it runs */
+    struct command *command; /* or NULL */
     int status;
 };
 
+/* With a command, the loop takes none. */
 static sigset_t taken_signals(const struct options *options)
 {
     sigset_t signals;
 
     sigemptyset(&signals);
-    sigaddset(&signals, SIGHUP);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    if (options->command != NULL) {
-        sigaddset(&signals, SIGCHLD);
-        sigaddset(&signals, SIGQUIT);
-        sigaddset(&signals, SIGUSR1);
-        sigaddset(&signals, SIGUSR2);
+    if (options->command == NULL) {
+        sigaddset(&signals, SIGHUP);
+        sigaddset(&signals, SIGINT);
+        sigaddset(&signals, SIGTERM);
     }
     return signals;
 }
 
 void server_prepare(const struct options *options, struct heritage *heritage)
 {
-    sigset_t blocked = taken_signals(options);
+    sigset_t blocked = options->command != NULL ? command_signals() : taken_signals(options);
     struct rlimit limit;
 
     sigaddset(&blocked, SIGPIPE);
@@ -83,19 +81,22 @@ static void on_signal(evutil_socket_t fd, short what, void *arg)
     (void)what;
     if (read(fd, &info, sizeof info) != sizeof info)
         return;
-    if (server->command == 0 && info.ssi_signo == SIGHUP) {
+    if (info.ssi_signo == SIGHUP) {
         reload_request(server->reload);
-    } else if (server->command == 0) {
+    } else {
         log_message(LOG_INFO, "stopping; every lock stays held");
         event_base_loopbreak(server->base);
-    } else if (info.ssi_signo != SIGCHLD) {
-        /* A terminal sends its keys' signals to the command as well. */
-        if (info.ssi_code != SI_KERNEL || info.ssi_signo == SIGHUP)
-            kill(server->command, (int)info.ssi_signo);
-    } else if (private_collect(server->command, &server->status)) {
-        server->command = 0;
-        event_base_loopbreak(server->base);
     }
+}
+
+static void on_command_ended(evutil_socket_t none, short what, void *arg)
+{
+    struct server *server = arg;
+
+    (void)none;
+    (void)what;
+    server->status = command_finish(server->command);
+    event_base_loopbreak(server->base);
 }
 
 static void on_watchdog(evutil_socket_t none, short what, void *arg)
@@ -156,6 +157,11 @@ static void steward_gave_up(void *arg)
     event_active(((struct server *)arg)->events[EVENT_GIVE_UP], 0, 0);
 }
 
+static void command_ended(void *arg)
+{
+    event_active(((struct server *)arg)->events[EVENT_COMMAND_ENDED], 0, 0);
+}
+
 static void settings_published(void *arg)
 {
     struct server *server = arg;
@@ -185,6 +191,7 @@ static bool make_events(struct server *server)
     events[EVENT_WATCHDOG] = event_new(base, -1, EV_PERSIST, on_watchdog, server);
     events[EVENT_CHECK_SOCKET] = event_new(base, -1, 0, on_check_socket, server);
     events[EVENT_GIVE_UP] = event_new(base, -1, 0, on_give_up, server);
+    events[EVENT_COMMAND_ENDED] = event_new(base, -1, 0, on_command_ended, server);
     for (int i = 0; i < EVENT_COUNT; i++) {
         if (events[i] == NULL)
             return false;
@@ -256,13 +263,14 @@ static bool start(struct server *server, const struct allowlist *allowlist,
     if (server->missing_names == NULL)
         return problem_set(problem, "out of memory");
     metrics_listener_configure(server->metrics);
-    if (options->command != NULL)
-        server->command = private_spawn(options->command, heritage, problem);
-    return server->command >= 0;
+    return server->command == NULL ||
+           command_start(server->command, command_ended, server, problem);
 }
 
 static void stop(struct server *server)
 {
+    if (server->command != NULL)
+        command_finish(server->command);
     reception_free(server->reception);
     endpoint_deinit(&server->endpoint);
     if (server->workers != NULL)
@@ -285,9 +293,9 @@ static void stop(struct server *server)
 }
 
 int server_run(const struct options *options, const struct allowlist *allowlist,
-               const struct heritage *heritage)
+               const struct heritage *heritage, struct command *command)
 {
-    struct server server = {.options = options, .signal_fd = -1, .wake_fd = -1};
+    struct server server = {.options = options, .command = command, .signal_fd = -1, .wake_fd = -1};
     struct problem problem;
 
     storage_init(&server.storage, options->runtime_dir, options->state_dir);

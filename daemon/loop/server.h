@@ -3,7 +3,7 @@
 #define DAEMON_LOOP_SERVER_H
 
 #include "daemon/config/options.h"
-#include "daemon/loop/private.h"
+#include "daemon/loop/command.h"
 
 /*
  * Blocks the signals that the loop takes, and raises the limit on descriptors. Call it before any
@@ -11,8 +11,8 @@
  */
 void server_prepare(const struct options *options, struct heritage *heritage);
 
-/* Serves until it is told to stop, or the command ends. Returns the status to exit with. */
+/* Serves until it is told to stop, or any command has ended. Returns the exit status. */
 int server_run(const struct options *options, const struct allowlist *allowlist,
-               const struct heritage *heritage);
+               const struct heritage *heritage, struct command *command);
 
 #endif

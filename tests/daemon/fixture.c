@@ -243,6 +243,18 @@ void open_scratch_to_users(void)
     REQUIRE(chmod(scratch_path(".."), 0711) == 0 && chmod(scratch_dir(), 0755) == 0);
 }
 
+hf_status connect_as(uid_t user, gid_t group)
+{
+    pid_t pid;
+
+    open_scratch_to_users();
+    pid = child_fork();
+    if (pid != 0)
+        return (hf_status)(child_wait(pid) - 100);
+    REQUIRE(become(user, group, NULL, 0));
+    _exit(100 + (int)try_connect());
+}
+
 uint64_t random_next(uint64_t *state)
 {
     *state ^= *state << 13;

@@ -13,6 +13,8 @@
     "--set", "max_sessions=64", "--set", "max_locks=4096", "--set", "xid_history=1", "--set", \
         "relext_slots=4"
 
+#define PRIVATE(...) "holdfastd", SMALL_TABLE, "--private", "--", __VA_ARGS__
+
 #define STATUS_QUERY "{\"command\":\"status\"}"
 
 /* A daemon with a small table and a state directory of its own, not yet started. */
@@ -72,6 +74,9 @@ bool become(uid_t user, gid_t group, const gid_t *groups, size_t count);
 
 /* Lets other users reach the test's directory, or skips a test that cannot become them. */
 void open_scratch_to_users(void);
+
+/* As try_connect, in a child that has become another user. */
+hf_status connect_as(uid_t user, gid_t group);
 
 /* xorshift64: the next number of a sequence whose state is not 0. */
 uint64_t random_next(uint64_t *state);

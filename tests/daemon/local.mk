@@ -17,6 +17,7 @@ tests_daemon_test_daemon_SOURCES = \
 	tests/daemon/no_memory.c \
 	tests/daemon/options.c \
 	tests/daemon/peers.c \
+	tests/daemon/private.c \
 	tests/daemon/reaping.c \
 	tests/daemon/restart.c \
 	tests/daemon/startup.c \

@@ -92,19 +92,6 @@ TEST(a_doubtful_semicolon_does_not_keep_the_daemon_from_starting)
     ASSERT_CONTAINS(daemon_log(start_with("allow_users = 71; 72")), "put commas between names");
 }
 
-/* hf_connect's result for another user. */
-static hf_status connect_as(uid_t user, gid_t group)
-{
-    pid_t pid;
-
-    open_scratch_to_users();
-    pid = child_fork();
-    if (pid != 0)
-        return (hf_status)(child_wait(pid) - 100);
-    REQUIRE(become(user, group, NULL, 0));
-    _exit(100 + (int)try_connect());
-}
-
 TEST(a_missing_name_is_a_warning_at_start_and_is_admitted_once_it_exists)
 {
     struct daemon *daemon;

@@ -8,8 +8,6 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-#define PRIVATE(...) "holdfastd", SMALL_TABLE, "--private", "--", __VA_ARGS__
-
 TEST(help_and_version_are_printed)
 {
     ASSERT_CONTAINS(RUN("holdfastd", "--help")->out, "--runtime-dir DIR");
