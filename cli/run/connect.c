@@ -56,33 +56,48 @@ static void give_up(int number)
     _exit(EXIT_NO_DAEMON);
 }
 
-/* A socket of the wrong type learns whether something is bound to the path, and wakes nobody. */
-static bool daemon_listens(void)
+/*
+ * Why nothing listens at the path, as an errno, or 0 if something may. A socket of the wrong type
+ * learns that without waking the daemon.
+ */
+static int probe(const char *path)
 {
-    const char *path = transport_path(option_socket());
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    bool absent;
+    size_t length = strlen(path);
+    int fd, error;
 
+    if (length == 0 || length >= sizeof address.sun_path)
+        return 0; /* hf_open says what is wrong with it */
+    memcpy(address.sun_path, path, length);
+    fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
-        return true;
-    memcpy(address.sun_path, path, strnlen(path, sizeof address.sun_path - 1));
-    absent = connect(fd, (struct sockaddr *)&address, sizeof address) < 0 &&
-             (errno == ENOENT || errno == ECONNREFUSED);
+        return 0;
+    error = connect(fd, (struct sockaddr *)&address, sizeof address) < 0 ? errno : 0;
     close(fd);
-    return !absent;
+    return error == ENOENT || error == ECONNREFUSED ? error : 0;
 }
 
-/* For hf_open, to which 0 means its own few seconds. */
-static int64_t open_timeout_ms(const struct job *job)
+/* Returns an exit code. */
+static int open_session(const struct job *job, hf_session **session)
 {
+    hf_options options = {.size = sizeof options, .socket = option_socket(), .label = job->label};
+    const char *path = transport_path(option_socket());
     int64_t left_ms = deadline_left_ms(job->deadline_ns);
+    int absence = left_ms < ANSWER_LEAST_MS ? probe(path) : 0;
+    hf_status status;
 
-    if (job->timeout_ms == HF_FOREVER)
-        return 0;
-    if (left_ms < ANSWER_LEAST_MS && daemon_listens())
-        return has_timeout(job) ? ANSWER_LEAST_MS : 0;
-    return left_ms > 0 ? left_ms : 1;
+    if (absence != 0 && left_ms == 0)
+        return fail(EXIT_NO_DAEMON,
+                    "no holdfast daemon answers at %s (%s): start holdfastd, or set "
+                    "HOLDFAST_SOCKET to its socket",
+                    quoted(path), strerror(absence));
+    /* Without a timeout, hf_open has its own few seconds. */
+    if (has_timeout(job))
+        options.timeout_ms = absence == 0 && left_ms < ANSWER_LEAST_MS ? ANSWER_LEAST_MS : left_ms;
+    status = hf_open(&options, session);
+    if (status == HF_INVALID)
+        return fail(EXIT_NO_DAEMON, "%s", hf_errmsg(NULL));
+    return status == HF_OK ? EXIT_OK : fail_call(NULL, status);
 }
 
 int connect_session(const struct job *job, hf_session **session, int *keep_fd)
@@ -90,18 +105,11 @@ int connect_session(const struct job *job, hf_session **session, int *keep_fd)
     int64_t deadline_ns = retry_deadline(job);
 
     for (;;) {
-        hf_options options = {.size = sizeof options,
-                              .socket = option_socket(),
-                              .label = job->label,
-                              .timeout_ms = open_timeout_ms(job)};
-        hf_status status = hf_open(&options, session);
+        int code = open_session(job, session);
+        hf_status status;
 
-        if (status == HF_INVALID)
-            return fail(EXIT_NO_DAEMON, "%s", hf_errmsg(NULL));
-        if (status != HF_OK)
-            return fail_call(NULL, status);
-        if (keep_fd == NULL)
-            return EXIT_OK;
+        if (code != EXIT_OK || keep_fd == NULL)
+            return code;
         alarm_start(answer_deadline(job), give_up);
         status = hf_keep_fd(*session, keep_fd);
         alarm_stop();

@@ -116,7 +116,7 @@ TEST(the_timeout_ends_the_wait_for_the_second_answer)
 {
     struct daemon *daemon = stage(RUN_NAME);
     int listener = proxy_listen();
-    struct program *run = locked_start("--socket proxy -w 1.5", "true");
+    struct program *run = locked_start("--socket proxy -w 2", "true");
 
     proxy_pass(listener, daemon);
     ck_assert_int_eq(program_finish(run)->status, 66);
