@@ -44,11 +44,11 @@ static void slot_fill(struct slot *slot, const struct identity *identity)
     SET(slot->wait_serial, (GET(slot->wait_serial) + 1) & ~UINT64_C(1));
 }
 
-uint32_t slot_admit(const struct table *table, const struct identity *identity, bool for_daemon)
+uint32_t slot_admit(const struct table *table, const struct identity *identity, uint32_t first)
 {
-    uint32_t end = for_daemon ? FIRST_CLIENT_SLOT : table->slot_count;
+    uint32_t end = first < FIRST_CLIENT_SLOT ? FIRST_CLIENT_SLOT : table->slot_count;
 
-    for (uint32_t i = for_daemon ? FIRST_DAEMON_SLOT : FIRST_CLIENT_SLOT; i < end; i++) {
+    for (uint32_t i = first; i < end; i++) {
         struct slot *slot = &table->slots[i];
 
         if (GET(slot->state) != SLOT_FREE)

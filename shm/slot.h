@@ -16,8 +16,11 @@ struct identity {
 /* A session id that has never been used. Lock its liveness byte before slot_admit. */
 uint64_t slot_next_session(const struct table *table);
 
-/* Gives the lowest free slot to a client, or to a thread of the daemon. 0 if there is none. */
-uint32_t slot_admit(const struct table *table, const struct identity *identity, bool for_daemon);
+/*
+ * Gives out the lowest free slot from first on, or returns 0. If first is below FIRST_CLIENT_SLOT,
+ * it is for a thread of the daemon, and only those slots are tried.
+ */
+uint32_t slot_admit(const struct table *table, const struct identity *identity, uint32_t first);
 
 /* Frees a slot that owns nothing, adding its counters to header.departed. For reap.c. */
 void slot_free(const struct table *table, uint32_t index);

@@ -80,7 +80,7 @@ static bool serve_hello(struct request *request, struct service *service)
     struct message_head head = reply_head(MESSAGE_OK);
     CLOSED_ON_RETURN int liveness_fd = -1;
     struct identity other;
-    uint32_t slot;
+    uint32_t slot = registry_lowest_free(service->registry);
     bool replied;
 
     if (request->head.layout != TABLE_LAYOUT_VERSION) {
@@ -92,11 +92,11 @@ static bool serve_hello(struct request *request, struct service *service)
     }
     memcpy(who.label, request->label, sizeof who.label);
     who.session = service_next_session(service);
-    liveness_fd = lock_byte(request, service, registry_lowest_free(service->registry), who.session,
+    liveness_fd = lock_byte(request, service, slot, who.session,
                             LIVENESS_RUNS, &replied);
     if (liveness_fd < 0)
         return replied;
-    slot = slot_admit(service->table, &who, false);
+    slot = slot_admit(service->table, &who, slot != 0 ? slot : FIRST_CLIENT_SLOT);
     if (slot == 0 && registry_count(service->registry) >= service->table->geometry.max_sessions) {
         refuse_full(request, service);
         return true;

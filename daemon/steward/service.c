@@ -39,7 +39,7 @@ static bool add_agent(struct service *service, struct problem *problem)
                            .label = "holdfastd"};
     CLOSED_ON_RETURN int fd =
         liveness_file_lock(&storage->state, storage->liveness_fd, 0, who.session, LIVENESS_RUNS);
-    uint32_t slot = fd < 0 ? 0 : slot_admit(service->table, &who, true);
+    uint32_t slot = fd < 0 ? 0 : slot_admit(service->table, &who, FIRST_DAEMON_SLOT);
     int error = fd;
 
     if (fd >= 0 && slot == 0)
