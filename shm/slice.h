@@ -25,6 +25,15 @@ struct slice {
     uint64_t work; /* done so far */
 };
 
+#define SLICE_NS (MILLISECOND_NS / 2)
+
+/* An ordinary slice. */
+static inline struct slice slice_begin(void)
+{
+    return (struct slice){.least_work = (uint64_t)2 * WORK_SYSTEM_CALL,
+                          .deadline_ns = clock_now_ns() + SLICE_NS};
+}
+
 static inline bool slice_is_over(const struct slice *slice)
 {
     return slice->work >= slice->least_work && clock_now_ns() >= slice->deadline_ns;

@@ -1,4 +1,5 @@
 holdfastd_SOURCES += \
+	daemon/steward/departure.c daemon/steward/departure.h \
 	daemon/steward/poll_plan.c daemon/steward/poll_plan.h \
 	daemon/steward/reaper.c daemon/steward/reaper.h \
 	daemon/steward/request.c daemon/steward/request.h \

@@ -1,15 +1,12 @@
 #include "daemon/steward/reaper.h"
 
 #include "daemon/base/descriptor.h"
-#include "daemon/base/log.h"
+#include "daemon/steward/departure.h"
 #include "daemon/steward/poll_plan.h"
-#include "protocol/text.h"
 #include "shm/futex.h"
-#include "shm/reap.h"
 
-#include <inttypes.h>
+#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -18,22 +15,10 @@
 #define FIRST_PAUSE_NS INT64_C(20000)
 #define BLOCKED_PAUSE_NS (100 * MILLISECOND_NS)
 #define LONGEST_PAUSE_NS SECOND_NS
-#define SLICE_NS (MILLISECOND_NS / 2)
 
 enum {
-    /* Some 3,000 locks, or half as many robust ones, in under a millisecond. */
-    FIRST_SLICE_WORK = 80000,
-    LATER_SLICE_WORK = 2 * WORK_SYSTEM_CALL,
     /* Asking about this many sessions takes under a millisecond, unless thousands are connected. */
     SETTLED_POLLS_MAX = 256,
-};
-
-enum stage {
-    STAGE_NONE,
-    STAGE_RUNNING,
-    STAGE_ENDED,   /* it cannot run; reap_waits is next */
-    STAGE_KEPT,    /* its holds may be kept by a descriptor */
-    STAGE_RELEASE, /* reap_holds is next */
 };
 
 enum source {
@@ -48,21 +33,14 @@ enum source {
  * hint comes.
  */
 struct watch {
-    uint64_t session;
+    struct departure departure;
     int64_t due_ns;
     int64_t pause_ns; /* before the next look */
     uint32_t place;   /* 1 + its index in reaper.active, or 0 if it is quiet */
     int fds[SOURCE_COUNT];
     bool fired[SOURCE_COUNT];
-    enum stage stage;
-    bool may_keep, left;
     bool is_keep_closing; /* a keep descriptor has been closed, so its lock may be about to go */
     bool is_polled;
-
-    enum reap_result result; /* of its last slice; REAP_DONE if it has had none */
-    bool lacks_room;         /* its last whole pass ended in REAP_NO_ROOM */
-    uint64_t work;           /* of all its slices */
-    struct reap_progress progress;
 };
 
 struct reaper {
@@ -118,7 +96,7 @@ void reaper_free(struct reaper *reaper)
     if (reaper == NULL)
         return;
     for (uint32_t slot = 0; slot < reaper->table->slot_count; slot++) {
-        if (reaper->watches[slot].stage != STAGE_NONE)
+        if (reaper->watches[slot].departure.stage != STAGE_NONE)
             close_sources(&reaper->watches[slot], false);
     }
     keeper_free(reaper->workspace.keeper);
@@ -192,7 +170,8 @@ void reaper_watch(struct reaper *reaper, uint32_t slot, const struct identity *w
 {
     struct watch *watch = &reaper->watches[slot];
 
-    *watch = (struct watch){.session = who->session, .stage = STAGE_RUNNING};
+    *watch = (struct watch){
+        .departure = {.slot = slot, .session = who->session, .stage = STAGE_RUNNING}};
     add_source(reaper, slot, SOURCE_SOCKET, socket);
     add_source(reaper, slot, SOURCE_PIDFD, open_pidfd(reaper, who->pid));
     if (watch->fds[SOURCE_SOCKET] < 0)
@@ -211,7 +190,7 @@ int reaper_adopt(struct reaper *reaper)
         if (slot >= FIRST_CLIENT_SLOT && registry_add(reaper->registry, slot, &who) < 0)
             return -ENOMEM;
         reaper_watch(reaper, slot, &who, -1);
-        reaper->watches[slot].may_keep = true;
+        reaper->watches[slot].departure.may_keep = true;
         /* The kernel may not yet have closed all of a killed daemon's descriptors. */
         if (slot < FIRST_CLIENT_SLOT)
             schedule(reaper, slot, FIRST_PAUSE_NS);
@@ -221,19 +200,19 @@ int reaper_adopt(struct reaper *reaper)
 
 void reaper_expect_keep(struct reaper *reaper, uint32_t slot)
 {
-    reaper->watches[slot].may_keep = true;
+    reaper->watches[slot].departure.may_keep = true;
 }
 
 bool reaper_sees_alive(const struct reaper *reaper, uint32_t slot)
 {
-    return reaper->watches[slot].stage == STAGE_RUNNING;
+    return reaper->watches[slot].departure.stage == STAGE_RUNNING;
 }
 
 void reaper_hint(struct reaper *reaper, uint64_t tag)
 {
     uint32_t slot = (uint32_t)((tag - REAPER_FIRST_TAG) / SOURCE_COUNT);
 
-    if (slot >= reaper->table->slot_count || reaper->watches[slot].stage == STAGE_NONE)
+    if (slot >= reaper->table->slot_count || reaper->watches[slot].departure.stage == STAGE_NONE)
         return;
     reaper->watches[slot].fired[(tag - REAPER_FIRST_TAG) % SOURCE_COUNT] = true;
     schedule(reaper, slot, FIRST_PAUSE_NS);
@@ -247,10 +226,11 @@ void reaper_hint_link(struct reaper *reaper, uint32_t slot, enum liveness_byte b
         return;
     watch = &reaper->watches[slot];
     if (byte == LIVENESS_KEEPS) {
-        watch->is_keep_closing = watch->may_keep;
-        if (watch->may_keep && (watch->stage == STAGE_ENDED || watch->stage == STAGE_KEPT))
+        watch->is_keep_closing = watch->departure.may_keep;
+        if (watch->departure.may_keep &&
+            (watch->departure.stage == STAGE_ENDED || watch->departure.stage == STAGE_KEPT))
             schedule(reaper, slot, FIRST_PAUSE_NS);
-    } else if (watch->stage == STAGE_RUNNING) {
+    } else if (watch->departure.stage == STAGE_RUNNING) {
         /* This may be about the slot's last session, so one with a connection gets one look. */
         if (watch->fds[SOURCE_SOCKET] < 0)
             schedule(reaper, slot, FIRST_PAUSE_NS);
@@ -270,125 +250,22 @@ void reaper_note_cleared_marks(struct reaper *reaper)
     keeper_note_clearing(reaper->workspace.keeper);
 }
 
-static bool has_left(const struct reaper *reaper, uint32_t slot)
-{
-    /* Pairs with the release by which a session leaves. */
-    return ACQUIRE(reaper->table->slots[slot].state) == SLOT_LEFT;
-}
-
-/* An error counts as a lock: only a sure verdict ends a session. */
-static bool is_locked(const struct reaper *reaper, uint32_t slot, enum liveness_byte byte)
-{
-    return liveness_is_locked(reaper->agent->liveness.fd, reaper->watches[slot].session, byte) != 0;
-}
-
-static bool is_kept(const struct reaper *reaper, uint32_t slot)
-{
-    const struct watch *watch = &reaper->watches[slot];
-
-    return watch->may_keep && !watch->left && is_locked(reaper, slot, LIVENESS_KEEPS);
-}
-
-static void log_no_room(const struct reaper *reaper, uint32_t slot)
-{
-    static struct log_limit limit;
-    struct identity who = {0};
-    char label[TEXT_ESCAPED_SIZE(LABEL_SIZE)];
-
-    registry_get(reaper->registry, slot, &who);
-    text_escape(label, sizeof label, who.label, strlen(who.label));
-    log_event(&limit, LOG_WARNING,
-              &(struct log_fields){
-                  .event = "no-room", .session = who.session, .pid = who.pid, .label = label},
-              "session %" PRIu64 " (pid %" PRId32 ", \"%s\") died, but there is no room to mark "
-              "its keys abandoned, so they stay locked; clear abandoned keys, or make room in the "
-              "runtime directory",
-              who.session, who.pid, label);
-}
-
-/* Gives a dead session a slice of reap_holds, or of reap_holds_early. */
-static enum reap_result release(struct reaper *reaper, uint32_t slot)
-{
-    struct watch *watch = &reaper->watches[slot];
-    struct slice slice = {.least_work = FIRST_SLICE_WORK};
-
-    if (watch->result == REAP_UNFINISHED || watch->lacks_room)
-        slice = (struct slice){LATER_SLICE_WORK, clock_now_ns() + SLICE_NS, 0};
-    watch->result = watch->stage == STAGE_ENDED
-                        ? reap_holds_early(&reaper->workspace, slot, &watch->progress, &slice)
-                        : reap_holds(&reaper->workspace, slot, &watch->progress, &slice);
-    watch->work += slice.work;
-    if (watch->result != REAP_UNFINISHED)
-        watch->lacks_room = watch->result == REAP_NO_ROOM;
-    if (watch->result == REAP_NO_ROOM)
-        log_no_room(reaper, slot);
-    return watch->result;
-}
-
-/* Takes a session as far as one slice goes. Says whether it has reached its end. */
-static bool advance(struct reaper *reaper, uint32_t slot)
-{
-    struct watch *watch = &reaper->watches[slot];
-
-    if (watch->stage == STAGE_RUNNING) {
-        if (!has_left(reaper, slot) && is_locked(reaper, slot, LIVENESS_RUNS))
-            return false;
-        watch->left = has_left(reaper, slot);
-        watch->stage = STAGE_ENDED;
-        watch->pause_ns = FIRST_PAUSE_NS;
-    }
-    if (watch->stage == STAGE_ENDED) {
-        if (reap_waits(&reaper->workspace, slot, &watch->progress) != REAP_DONE) {
-            watch->may_keep = is_kept(reaper, slot);
-            if (!watch->may_keep)
-                release(reaper, slot);
-            return false;
-        }
-        watch->stage = STAGE_KEPT;
-        watch->progress = (struct reap_progress){0};
-        watch->pause_ns = watch->is_keep_closing ? FIRST_PAUSE_NS : LONGEST_PAUSE_NS;
-    }
-    if (watch->stage == STAGE_KEPT) {
-        if (is_kept(reaper, slot))
-            return false;
-        watch->stage = STAGE_RELEASE;
-        watch->pause_ns = FIRST_PAUSE_NS;
-    }
-    return release(reaper, slot) == REAP_DONE;
-}
-
-/* A table that disagrees about who has a slot is damaged, and nothing is reaped in a retired one.
- */
-static bool may_reap(const struct reaper *reaper, uint32_t slot)
-{
-    const struct slot *shared = &reaper->table->slots[slot];
-
-    if (GET(shared->session) != reaper->watches[slot].session || GET(shared->state) == SLOT_FREE)
-        table_retire(reaper->table, RETIRED_INCONSISTENT);
-    return !table_is_retired(reaper->table);
-}
-
-/* Whether nothing can be done until the kernel drops one of the session's liveness locks. */
-static bool awaits_kernel(const struct watch *watch)
-{
-    return watch->stage == STAGE_RUNNING || watch->stage == STAGE_KEPT;
-}
-
 static void plan_next_look(struct reaper *reaper, struct watch *watch)
 {
-    int64_t longest_ns =
-        awaits_kernel(watch) || watch->lacks_room ? LONGEST_PAUSE_NS : BLOCKED_PAUSE_NS;
+    int64_t longest_ns = departure_awaits_kernel(&watch->departure) || watch->departure.lacks_room
+                             ? LONGEST_PAUSE_NS
+                             : BLOCKED_PAUSE_NS;
     int64_t now_ns = clock_now_ns();
 
     set_polled(reaper, watch,
-               watch->stage == STAGE_KEPT ||
-                   (watch->stage == STAGE_RUNNING && watch->fds[SOURCE_SOCKET] < 0));
-    if (watch->result == REAP_UNFINISHED) {
+               watch->departure.stage == STAGE_KEPT ||
+                   (watch->departure.stage == STAGE_RUNNING && watch->fds[SOURCE_SOCKET] < 0));
+    if (watch->departure.result == REAP_UNFINISHED) {
         watch->due_ns = now_ns;
     } else if (watch->pause_ns < longest_ns) {
         watch->due_ns = now_ns + watch->pause_ns;
         watch->pause_ns += watch->pause_ns / 2;
-    } else if (awaits_kernel(watch)) {
+    } else if (departure_awaits_kernel(&watch->departure)) {
         make_quiet(reaper, watch);
     } else {
         /* On a common beat, so that many blocked sessions wake the daemon once. */
@@ -400,13 +277,19 @@ static void plan_next_look(struct reaper *reaper, struct watch *watch)
 static void look(struct reaper *reaper, uint32_t slot)
 {
     struct watch *watch = &reaper->watches[slot];
+    enum stage before = watch->departure.stage;
 
-    if (may_reap(reaper, slot) && advance(reaper, slot)) {
+    if (departure_advance(&watch->departure, &reaper->workspace, reaper->registry)) {
         forget(reaper, slot);
         return;
     }
+    /* A session that is kept needs no second look, unless a keep descriptor has been closed. */
+    if (watch->departure.stage != before)
+        watch->pause_ns = watch->departure.stage == STAGE_KEPT && !watch->is_keep_closing
+                              ? LONGEST_PAUSE_NS
+                              : FIRST_PAUSE_NS;
     /* A descriptor that is still queued in the connection keeps its lock until this. */
-    close_sources(watch, watch->stage == STAGE_RUNNING);
+    close_sources(watch, watch->departure.stage == STAGE_RUNNING);
     plan_next_look(reaper, watch);
 }
 
@@ -442,7 +325,8 @@ static void continue_reaping(struct reaper *reaper)
     for (uint32_t i = 0; i < reaper->active_count; i++) {
         const struct watch *watch = &reaper->watches[reaper->active[i]];
 
-        if (watch->result == REAP_UNFINISHED && (least == NULL || watch->work < least->work))
+        if (watch->departure.result == REAP_UNFINISHED &&
+            (least == NULL || watch->departure.work < least->departure.work))
             least = watch;
     }
     if (least != NULL)
@@ -457,15 +341,17 @@ void reaper_run(struct reaper *reaper)
     for (uint32_t i = reaper->active_count; i-- > 0;) {
         const struct watch *watch = &reaper->watches[reaper->active[i]];
 
-        if (watch->result != REAP_UNFINISHED && watch->due_ns <= start_ns &&
+        if (watch->departure.result != REAP_UNFINISHED && watch->due_ns <= start_ns &&
             (watch->due_ns == 0 || clock_now_ns() < start_ns + SLICE_NS))
             look(reaper, reaper->active[i]);
     }
     poll_some(reaper);
     continue_reaping(reaper);
-    if (keeper_is_collecting(reaper->workspace.keeper))
-        keeper_collect(reaper->workspace.keeper,
-                       &(struct slice){LATER_SLICE_WORK, clock_now_ns() + SLICE_NS, 0});
+    if (keeper_is_collecting(reaper->workspace.keeper)) {
+        struct slice slice = slice_begin();
+
+        keeper_collect(reaper->workspace.keeper, &slice);
+    }
 }
 
 int64_t reaper_due_ns(const struct reaper *reaper)
@@ -485,9 +371,10 @@ void reaper_settle(struct reaper *reaper)
 {
     for (uint32_t i = reaper->active_count; i-- > 0;) {
         const struct watch *watch = &reaper->watches[reaper->active[i]];
-        bool is_held_up = watch->lacks_room || reap_is_stuck(reaper->table, &watch->progress);
+        bool is_held_up =
+            watch->departure.lacks_room || reap_is_stuck(reaper->table, &watch->departure.progress);
 
-        if (watch->result != REAP_UNFINISHED && (watch->due_ns == 0 || !is_held_up))
+        if (watch->departure.result != REAP_UNFINISHED && (watch->due_ns == 0 || !is_held_up))
             look(reaper, reaper->active[i]);
     }
     if (poll_plan_is_hurried(&reaper->plan) && reaper->polled_count <= SETTLED_POLLS_MAX)
@@ -500,7 +387,7 @@ bool reaper_may_free_slot(const struct reaper *reaper)
     for (uint32_t i = 0; i < reaper->active_count; i++) {
         const struct watch *watch = &reaper->watches[reaper->active[i]];
 
-        if (watch->result == REAP_UNFINISHED && !watch->lacks_room)
+        if (watch->departure.result == REAP_UNFINISHED && !watch->departure.lacks_room)
             return true;
     }
     return reaper->polled_count > SETTLED_POLLS_MAX && poll_plan_is_hurried(&reaper->plan);

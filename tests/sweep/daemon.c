@@ -11,6 +11,7 @@
 enum {
     SAMPLE_SIZE = 12,
     FAR_JUMP = 1 << 22,
+    FILLER_SPACE = 77,
 };
 
 static struct tracee client;
@@ -86,6 +87,35 @@ static void start_client_behind_latch(void)
                             NO_DEADLINE));
 }
 
+/* Its plain hold, which alone blocks the follower, comes a chunk ahead of its robust one. */
+static void start_client_with_two_modes(void)
+{
+    pid_t pid = child_fork();
+
+    if (pid == 0) {
+        hf_session *s;
+
+        ASSERT_OK(hf_connect(NULL, "victim", &s));
+        ASSERT_OK(party_lock(PARTY_VICTIM, s, HF_SHARE, 0, HF_FOREVER));
+        for (uint64_t id = 0; id < CHUNK_RECORDS; id++)
+            ASSERT_OK(hf_lock(s, hf_id_in(FILLER_SPACE, id), HF_EXCLUSIVE, 0, 0));
+        ASSERT_OK(party_lock(PARTY_VICTIM, s, HF_ROW_EXCLUSIVE, HF_ROBUST, HF_FOREVER));
+        tracee_await_adoption();
+        _exit(1);
+    }
+    client = tracee_adopt(pid);
+    stage.ledger->is_robust = YES;
+    ASSERT_STATUS(
+        hf_lock(waiter_session(2), stage.key, HF_ROW_EXCLUSIVE, HF_ROBUST | HF_ASYNC, HF_FOREVER),
+        HF_PENDING);
+}
+
+static void assert_follower_is_told(void)
+{
+    ASSERT_STATUS(request_result(waiter_session(2)), HF_ABANDONED);
+    ASSERT_OK(hf_unlock_all(waiter_session(2)));
+}
+
 static void unstick(void)
 {
     bucket_leave(&stuck_latch);
@@ -136,7 +166,7 @@ static const struct repair {
     const char *name, *thread, *function, *reaches;
     void (*prepare)(void), (*provoke)(void);
     unsigned victims;
-    void (*after_kill)(void); /* may be NULL */
+    void (*after_kill)(void), (*after_restart)(void); /* may be NULL */
 } repairs[] = {
     {"reaping: latch and waits", "steward", "reap_waits", "bucket_repair", start_client,
      kill_client, 0, NULL},
@@ -144,6 +174,8 @@ static const struct repair {
      kill_client, 0, NULL},
     {"reaping: around a stuck bucket", "steward", "reap_holds_early", "mark_link",
      start_client_behind_latch, kill_client, 0, unstick},
+    {"reaping: a key in two modes", "steward", "reap_holds", "mark_link",
+     start_client_with_two_modes, kill_client, 0, NULL, assert_follower_is_told},
     {"collecting cleared marks", "steward", "keeper_collect", "chunks_release", stage_abandon_key,
      clear_mark, 0, NULL},
     {"breaking a deadlock", "detector", "wait_break", "queue_remove", hold_both_keys,
@@ -160,12 +192,14 @@ static void kill_daemon(struct daemon *daemon, struct tracee *tracee)
     daemon->pid = 0;
 }
 
-static void recover(unsigned victims)
+static void recover(unsigned victims, void (*after_restart)(void))
 {
     if (jump_target != 0)
         waiters_finish(HF_UNAVAILABLE);
     daemon_launch(stage.daemon);
     stage_await_reaping();
+    if (after_restart != NULL)
+        after_restart();
     REQUIRE(stage_drain(HF_DEADLOCK) == victims);
     stage_assert_clean();
     ASSERT_OK(hf_xid_advance(stage.prober, jump_target));
@@ -208,7 +242,7 @@ TEST_LOOP(a_daemon_killed_in_a_repair_loses_nothing, COUNT_OF(repairs))
             repair->after_kill();
         if (is_probed)
             stage_probe_locks();
-        recover(repair->victims);
+        recover(repair->victims, repair->after_restart);
     }
     stage_close();
 }
@@ -263,7 +297,7 @@ TEST_LOOP(a_daemon_killed_in_a_restart_loses_nothing, 2)
             kill_client();
         kill_starting_daemon(stage.daemon, &sweep);
         stage_probe_locks();
-        recover(0);
+        recover(0, NULL);
     }
     stage_close();
 }
