@@ -26,6 +26,12 @@ bench_holdfast_bench_SOURCES = \
 	bench/plot.c bench/plot.h \
 	bench/report.c bench/report.h \
 	bench/rows.c bench/rows.h \
+	bench/scale/cycles.c \
+	bench/scale/neighbours.c \
+	bench/scale/scale.c bench/scale/scale.h \
+	bench/scale/stage.c bench/scale/stage.h \
+	bench/scale/upkeep.c \
+	bench/scale/workloads.h \
 	bench/table.c bench/table.h \
 	bench/units.c bench/units.h \
 	bench/workloads.c bench/workloads.h

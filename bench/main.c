@@ -1,6 +1,7 @@
 /* The full benchmark: holdfast beside every peer that is installed. See docs/performance.md. */
 #include "bench/peers/peers.h"
 #include "bench/report.h"
+#include "bench/scale/scale.h"
 #include "bench/table.h"
 #include "bench/units.h"
 #include "bench/workloads.h"
@@ -32,7 +33,7 @@ static const char usage[] =
 
 static struct bench_peer *const peers[] = {
     &holdfast_peer, &no_fast_path_peer, &postgres_peer, &berkeley_peer, &flock_peer,
-    &advisory_peer, &redis_peer,        &mutex_peer,    &unlocked_peer,
+    &advisory_peer, &redis_peer,        &mutex_peer,    &unlocked_peer, &scale_peer,
 };
 
 enum {
@@ -228,5 +229,6 @@ int main(int argc, char **argv)
     if (outcome != OUTCOME_OK)
         return outcome == OUTCOME_OVERLAP ? EXIT_OVERLAP : EXIT_TROUBLE;
     table_write(stdout, &plan);
+    table_write_scale(stdout, &plan);
     return !output || report_write(output, &plan) ? EXIT_SUCCESS : EXIT_TROUBLE;
 }

@@ -1,7 +1,7 @@
 /* Which figure each row shows, and what it is held to. */
 #include "bench/rows.h"
 
-#include "bench/loops/kinds.h"
+#include "bench/scale/scale.h"
 #include "cli/bench/memory.h"
 
 #define MIB (1024.0 * 1024)
@@ -104,6 +104,33 @@ const struct row rows[] = {
     {NULL, "p99 wait, 200 processes", TIME("crowd-200", FIGURE_P99), .rival = "flock"},
     {NULL, "p99 wait, 800 processes", TIME("crowd-800", FIGURE_P99), .rival = "flock"},
 };
+
+const struct scale_row scale_rows[] = {
+    {"Deadlocks", "N cycles of two at once, until the last wait ends", "scale-hard-cycles", FIGURE_TIME},
+    {NULL, "N cycles through queue order, likewise", "scale-soft-cycles", FIGURE_TIME},
+    {NULL, "another deadlock beside N sessions that keep deadlocking, median", "scale-churn",
+     FIGURE_P50},
+    {NULL, "the same, p99", "scale-churn", FIGURE_P99},
+
+    {"The daemon", "another death while N robust names are reaped", "scale-reap", FIGURE_TIME},
+    {NULL, "a connect at that time", "scale-reap", FIGURE_CONNECT},
+    {NULL, "a connect beside N ordinary sessions", "scale-plain", FIGURE_CONNECT},
+    {NULL, "a connect beside N kept by `hf_keep_fd`", "scale-kept", FIGURE_CONNECT},
+    {NULL, "a connect beside N that outlived a restart", "scale-adopted", FIGURE_CONNECT},
+    {NULL, "idle processor time a second, N ordinary sessions", "scale-plain", FIGURE_DAEMON_CPU},
+    {NULL, "the same, N kept", "scale-kept", FIGURE_DAEMON_CPU},
+    {NULL, "the same, N that outlived a restart", "scale-adopted", FIGURE_DAEMON_CPU},
+    {NULL, "setting and clearing a mark beside N marks", "scale-marks", FIGURE_TIME},
+    {NULL, "the daemon's processor time for that", "scale-marks", FIGURE_DAEMON_CPU},
+    {NULL, "`holdfast locks --json` of N locks", "scale-listings", FIGURE_TIME},
+    {NULL, "`holdfast verify` of N locks", "scale-listings", FIGURE_VERIFY},
+
+    {"Clients", "200 locks and a commit, beside N idle sessions that once held 2,000",
+     "scale-once-busy", FIGURE_TIME},
+    {NULL, "a commit of 100,000 locks beside N idle processes", "scale-processes", FIGURE_TIME},
+    {NULL, "a lock in a table of N with room for 5,000 more", "scale-full", FIGURE_TIME},
+};
 /* clang-format on */
 
 const size_t row_count = sizeof rows / sizeof *rows;
+const size_t scale_row_count = sizeof scale_rows / sizeof *scale_rows;

@@ -22,6 +22,17 @@ struct row {
     double target;
 };
 
+/* A figure of a workload at one size, and of the one with "-x10" after its name. */
+struct scale_row {
+    const char *heading; /* if the row begins a section */
+    const char *title;
+    const char *workload;
+    int figure;
+};
+
+extern const struct scale_row scale_rows[];
+extern const size_t scale_row_count;
+
 extern const struct row rows[];
 extern const size_t row_count;
 

@@ -2,6 +2,7 @@
 #include "bench/table.h"
 
 #include "bench/rows.h"
+#include "bench/scale/scale.h"
 
 #include <math.h>
 #include <sched.h>
@@ -183,6 +184,76 @@ static void print_machine(FILE *out, const struct plan *plan)
                 quantity_of((double)plan->duration_ns, UNIT_TIME).text);
 }
 
+/* Prints nothing if there is only the line of headings. */
+static void print_table(FILE *out, const struct plan *plan, const struct line *lines, size_t count)
+{
+    if (count == 1)
+        return;
+    print_machine(out, plan);
+    print_lines(out, lines, count);
+}
+
+/* Puts a line at end, after its section's heading if that is still due. Returns how many it put. */
+static size_t add_line(struct line *end, const char **heading, const struct line *line)
+{
+    size_t count = 0;
+
+    if (*heading != NULL)
+        set_cell(&end[count++], COLUMN_TITLE, "**%s**", *heading);
+    *heading = NULL;
+    end[count++] = *line;
+    return count;
+}
+
+/* N for a workload at scale. */
+static uint32_t size_of(const struct plan *plan, const char *workload)
+{
+    for (size_t i = 0; i < plan->workload_count; i++)
+        if (strcmp(plan->workloads[i].name, workload) == 0)
+            return scale_size(plan->workloads[i].keys, plan->operations);
+    return 0;
+}
+
+/* False if the workload was run at neither size. */
+static bool fill_scale_row(struct line *line, const struct plan *plan, const struct scale_row *row)
+{
+    char larger[CELL_SIZE];
+    const char *workloads[] = {row->workload, larger};
+    bool measured = false;
+
+    snprintf(larger, sizeof larger, "%s-x10", row->workload);
+    *line = (struct line){0};
+    set_cell(line, COLUMN_TITLE, "%s", row->title);
+    for (size_t i = 0; i < 2; i++) {
+        double value = plan_median(plan, (struct reading){workloads[i], "scale", row->figure});
+
+        if (isnan(value))
+            continue;
+        set_cell(line, 1 + 2 * i, "%u", size_of(plan, workloads[i]));
+        set_cell(line, 2 + 2 * i, "%s", quantity_of(value, UNIT_TIME).text);
+        measured = true;
+    }
+    return measured;
+}
+
+void table_write_scale(FILE *out, const struct plan *plan)
+{
+    struct line *lines = calloc(2 * scale_row_count + 1, sizeof *lines), line;
+    const char *heading = NULL;
+    size_t count = 1;
+
+    if (lines == NULL)
+        bench_fail("there is no room for the table");
+    lines[0] = (struct line){{"operation", "N", "time", "ten times N", "time"}};
+    for (const struct scale_row *row = scale_rows; row < scale_rows + scale_row_count; row++) {
+        heading = row->heading != NULL ? row->heading : heading;
+        if (fill_scale_row(&line, plan, row))
+            count += add_line(&lines[count], &heading, &line);
+    }
+    print_table(out, plan, lines, count);
+    free(lines);
+}
+
 void table_write(FILE *out, const struct plan *plan)
 {
     struct line *lines = calloc(2 * row_count + 1, sizeof *lines), line;
@@ -196,15 +267,9 @@ void table_write(FILE *out, const struct plan *plan)
         set_cell(&lines[0], COLUMN_PEERS + i, "%s", plan->peers[i]->title);
     for (const struct row *row = rows; row < rows + row_count; row++) {
         heading = row->heading ? row->heading : heading;
-        if (!fill_row(&line, plan, row))
-            continue;
-        if (heading)
-            set_cell(&lines[count++], COLUMN_TITLE, "**%s**", heading);
-        heading = NULL;
-        lines[count++] = line;
+        if (fill_row(&line, plan, row))
+            count += add_line(&lines[count], &heading, &line);
     }
-    print_machine(out, plan);
-    if (count > 1)
-        print_lines(out, lines, count);
+    print_table(out, plan, lines, count);
     free(lines);
 }

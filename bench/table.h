@@ -9,4 +9,7 @@
 /* The machine, and the rows and peers that have figures. */
 void table_write(FILE *out, const struct plan *plan);
 
+/* The same for the workloads at scale. Both print nothing if none of their rows was measured. */
+void table_write_scale(FILE *out, const struct plan *plan);
+
 #endif

@@ -1,7 +1,7 @@
 /* A round runs these in order, so workloads that are compared with each other stand together. */
 #include "bench/workloads.h"
 
-#include "bench/loops/kinds.h"
+#include "bench/scale/scale.h"
 
 #define ENGINES "holdfast postgres"
 #define MANAGERS ENGINES " berkeley"
@@ -18,6 +18,10 @@
 #define CROWD(count, times)                                                                   \
     {"crowd-" #count, EVERYONE " unlocked", LOOP_CROWD, .keys = 1000, .processes = (count), \
      .length = (times), .rounds = 3}
+/* At a size, and at ten times it. */
+#define SCALE(name, loop, size)                                          \
+    {"scale-" name, "scale", (loop), .keys = (size), .rounds = 3}, \
+    {"scale-" name "-x10", "scale", (loop), .keys = 10 * (size), .rounds = 3}
 
 const struct workload workloads[] = {
     {"ids", EVERYONE, LOOP_IDS, .keys = CYCLE_KEYS},
@@ -70,6 +74,19 @@ const struct workload workloads[] = {
     {"deadlock", MANAGERS, LOOP_DEADLOCK, .keys = 2, .processes = 2, .length = 2, .rounds = 3},
     {"connect", "holdfast berkeley flock advisory redis", LOOP_CONNECT, .keys = 1},
     {"command", "holdfast flock", LOOP_COMMAND, .keys = 1},
+
+    SCALE("hard-cycles", SCALE_HARD_CYCLES, 200),
+    SCALE("soft-cycles", SCALE_SOFT_CYCLES, 200),
+    SCALE("churn", SCALE_CHURN, 40),
+    SCALE("reap", SCALE_REAP, 200000),
+    SCALE("plain", SCALE_PLAIN_SESSIONS, 400),
+    SCALE("kept", SCALE_KEPT_SESSIONS, 400),
+    SCALE("adopted", SCALE_ADOPTED_SESSIONS, 400),
+    SCALE("marks", SCALE_MARKS, 20000),
+    SCALE("listings", SCALE_LISTINGS, 20000),
+    SCALE("once-busy", SCALE_ONCE_BUSY, 50),
+    SCALE("processes", SCALE_IDLE_PROCESSES, 300),
+    SCALE("full", SCALE_FULL_TABLE, 400000),
 
     /* Last of all, since they leave a server's free lists and history unlike a new one's. */
     {"memory", "holdfast", LOOP_MEMORY, .keys = 1000000, .rounds = 1},

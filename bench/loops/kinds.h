@@ -36,6 +36,7 @@ enum {
     LOOP_CONNECT,
     LOOP_COMMAND,      /* the peer's tool runs true(1) under a lock */
     LOOP_OLD_SNAPSHOT, /* transactions with ids, while another session keeps one snapshot */
+    LOOP_SCALE,        /* the first of those in bench/scale/scale.h */
 };
 
 /* LOOP_SPIKES: nanoseconds a lock, in the small transactions alone. */

@@ -34,7 +34,7 @@ enum bench_start holdfast_start(struct bench_peer *peer)
 {
     char path[PATH_MAX];
 
-    if (!site_create(&peer->site, NULL))
+    if (peer->site.directory[0] == '\0' && !site_create(&peer->site, NULL))
         return START_FAILED;
     snprintf(peer->address, sizeof peer->address, "%s/socket", peer->site.directory);
 

@@ -30,7 +30,7 @@ struct bench_peer {
     char version[64];
 };
 
-/* Starts a private daemon. */
+/* Starts a private daemon, in the same directory if the peer has had one before. */
 enum bench_start holdfast_start(struct bench_peer *peer);
 enum bench_start mutex_start(struct bench_peer *peer);
 

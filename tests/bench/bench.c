@@ -76,6 +76,18 @@ TEST(overlap_is_caught)
     ASSERT_CONTAINS(suite->err, "crowd-8 on unlocked: conflicting locks were held at once");
 }
 
+/* They check their own results too: the number of victims, the marks, and the table by verify. */
+TEST(every_row_at_scale_has_both_figures)
+{
+    struct program *suite = SUITE("-r", "1", "-n", "8", "-t", "0.001", "scale-*");
+    size_t rows = 0;
+
+    ck_assert_msg(suite->status == 0, "%s", suite->err);
+    for (const char *at = suite->out; (at = strstr(at, "| 8 ")) != NULL; at++)
+        rows++;
+    ck_assert_uint_eq(rows, 2 * 19);
+}
+
 TEST(every_loop)
 {
     const char *results = scratch_path("results"), *page = scratch_path("performance.md");
