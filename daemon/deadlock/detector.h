@@ -1,4 +1,4 @@
-/* The deadlock detector: one thread for each table in service, and the doorbell's only listener. */
+/* The deadlock detector of one table. It has no thread, and tells its caller how long to sleep. */
 #ifndef DAEMON_DEADLOCK_DETECTOR_H
 #define DAEMON_DEADLOCK_DETECTOR_H
 
@@ -6,15 +6,20 @@
 
 struct detector;
 
-/*
- * Starts the thread, with an agent of its own that outlasts it. It does CHORE_UPGRADE_NOTE,
- * CHORE_LONG_WAIT and CHORE_SLOW_LATCH itself. It gives any other set of chores to hand_over, which
- * never waits; and CHORE_RETIRED whenever it finds the table retired. 0 or a negative errno.
- */
-int detector_start(struct detector **out, const struct agent *agent,
-                   void (*hand_over)(uint32_t chores, void *arg), void *arg);
+/* The agent must outlast it, and be used by no other thread. NULL without memory. */
+struct detector *detector_new(const struct agent *agent);
+void detector_free(struct detector *detector);
 
-/* Ends and frees it, promptly even if the table is damaged. NULL is fine. */
-void detector_stop(struct detector *detector);
+/*
+ * Makes a pass if one is due; timeout_ns is deadlock_timeout. Returns when to call again, which is
+ * NO_DEADLINE if nothing is planned.
+ */
+int64_t detector_step(struct detector *detector, int64_t timeout_ns, int64_t now_ns);
+
+/*
+ * Whether every wait that it knows of has had a pass. If so, detector_step must also be called as
+ * soon as header.waits is no longer *seen_waits.
+ */
+bool detector_is_caught_up(const struct detector *detector, uint64_t *seen_waits);
 
 #endif

@@ -1,6 +1,5 @@
 holdfastd_SOURCES += \
 	daemon/deadlock/capture.c daemon/deadlock/capture.h \
-	daemon/deadlock/chores.c daemon/deadlock/chores.h \
 	daemon/deadlock/confirm.c daemon/deadlock/confirm.h \
 	daemon/deadlock/detector.c daemon/deadlock/detector.h \
 	daemon/deadlock/pass.c daemon/deadlock/pass.h \
@@ -14,3 +13,5 @@ libwaitgraph_la_SOURCES = \
 	daemon/deadlock/waitgraph_plan.c \
 	daemon/deadlock/waitgraph_space.c daemon/deadlock/waitgraph_space.h \
 	daemon/deadlock/waitgraph_victims.c
+
+include daemon/doorbell/local.mk

@@ -3,7 +3,7 @@
 #include "daemon/base/descriptor.h"
 #include "daemon/base/log.h"
 #include "daemon/config/settings.h"
-#include "daemon/deadlock/detector.h"
+#include "daemon/doorbell/listener.h"
 #include "daemon/files/liveness_file.h"
 #include "daemon/steward/trimmer.h"
 #include "shm/horizon.h"
@@ -120,7 +120,7 @@ static bool start(struct service *service, int epoll_fd, struct problem *problem
     if (error < 0)
         return problem_set(problem, "cannot start a thread: %s", strerror(-error));
     error =
-        detector_start(&service->detector, &service->agents[AGENT_DETECTOR], hand_over, service);
+        listener_start(&service->listener, &service->agents[AGENT_DETECTOR], hand_over, service);
     return error == 0 ||
            problem_set(problem, "cannot start the deadlock detector: %s", strerror(-error));
 }
@@ -149,7 +149,7 @@ void service_free(struct service *service)
 {
     if (service == NULL)
         return;
-    detector_stop(service->detector);
+    listener_stop(service->listener);
     trimmer_stop(service->trimmer);
     reaper_free(service->reaper);
     registry_free(service->registry);

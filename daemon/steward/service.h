@@ -20,13 +20,13 @@ struct service {
     const struct table *table;
     struct registry *registry;
     struct reaper *reaper;
-    struct detector *detector;
+    struct listener *listener;
     struct trimmer *trimmer;
     struct agent agents[AGENT_COUNT];
     unsigned agent_count;
     uint64_t last_session; /* unlike the table's counter, it cannot be overwritten */
     int wake_fd;
-    _Atomic uint32_t chores; /* from the detector */
+    _Atomic uint32_t chores; /* from the listener */
 };
 
 /*

@@ -1,6 +1,6 @@
-/* What sessions ask the detector's thread to log: two upgraders, long waits and stuck latches. */
-#ifndef DAEMON_DEADLOCK_CHORES_H
-#define DAEMON_DEADLOCK_CHORES_H
+/* What sessions ask the listener's thread to log: two upgraders, long waits and stuck latches. */
+#ifndef DAEMON_DOORBELL_CHORES_H
+#define DAEMON_DOORBELL_CHORES_H
 
 #include "shm/table.h"
 

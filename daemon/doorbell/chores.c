@@ -1,4 +1,4 @@
-#include "daemon/deadlock/chores.h"
+#include "daemon/doorbell/chores.h"
 
 #include "daemon/deadlock/text.h"
 #include "shm/extension.h"

@@ -1,0 +1,130 @@
+/*
+ * The thread listens to the doorbell only while the detector has nothing planned, so that a stream
+ * of new waits makes no system calls for it. At other times it looks for chores between short
+ * sleeps.
+ */
+#include "daemon/doorbell/listener.h"
+
+#include "daemon/base/thread.h"
+#include "daemon/config/settings.h"
+#include "daemon/deadlock/detector.h"
+#include "daemon/doorbell/chores.h"
+#include "shm/doorbell.h"
+#include "shm/futex.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* How long a chore or a new setting may go unnoticed while the thread does not listen. */
+#define DEAF_MAX_NS (10 * MILLISECOND_NS)
+#define LONG_WAIT_SCAN_INTERVAL_NS (100 * MILLISECOND_NS)
+
+struct listener {
+    const struct table *table;
+    void (*hand_over)(uint32_t chores, void *arg);
+    void *arg;
+    pthread_t thread;
+    atomic_bool stop;
+    _Atomic uint32_t stop_word; /* a futex that becomes 1 after stop is set */
+    struct detector *detector;
+    struct chores *chores;
+    int64_t scan_at_ns, scanned_at_ns; /* for long waits; NO_DEADLINE if no scan is planned */
+};
+
+/* Returns when to come back. */
+static int64_t do_chores(struct listener *listener, uint32_t long_wait_ms, int64_t now_ns)
+{
+    const uint32_t own = CHORE_UPGRADE_NOTE | CHORE_LONG_WAIT | CHORE_SLOW_LATCH;
+    uint32_t chores = doorbell_take_chores(listener->table);
+
+    if (chores & ~own)
+        listener->hand_over(chores & ~own, listener->arg);
+    if (chores & CHORE_UPGRADE_NOTE)
+        chores_log_upgrades(listener->chores);
+    if (chores & CHORE_SLOW_LATCH)
+        chores_log_slow_latch(listener->chores);
+    if (chores & CHORE_LONG_WAIT)
+        listener->scan_at_ns = listener->scanned_at_ns + LONG_WAIT_SCAN_INTERVAL_NS;
+
+    if (now_ns >= listener->scan_at_ns) {
+        listener->scan_at_ns = NO_DEADLINE;
+        listener->scanned_at_ns = now_ns;
+        if (long_wait_ms != 0)
+            chores_log_long_waits(listener->chores, long_wait_ms * MILLISECOND_NS);
+    }
+    return listener->scan_at_ns;
+}
+
+static void run(void *arg)
+{
+    struct listener *listener = arg;
+    struct settings settings;
+    uint64_t seen_waits;
+
+    while (!atomic_load(&listener->stop)) {
+        if (table_is_retired(listener->table)) {
+            listener->hand_over(CHORE_RETIRED, listener->arg);
+            return;
+        }
+        settings_get(&settings);
+
+        int64_t timeout_ns = settings.deadlock_timeout_ms * MILLISECOND_NS;
+        int64_t now_ns = clock_now_ns();
+        int64_t until_ns = do_chores(listener, settings.log_lock_waits_ms, now_ns);
+
+        until_ns = earlier(until_ns, detector_step(listener->detector, timeout_ns, now_ns));
+        if (until_ns <= now_ns)
+            continue;
+        if (detector_is_caught_up(listener->detector, &seen_waits))
+            doorbell_sleep(listener->table, seen_waits, &listener->stop, until_ns);
+        else
+            futex_wait(&listener->stop_word, 0, earlier(until_ns, now_ns + DEAF_MAX_NS));
+    }
+}
+
+static void listener_free(struct listener *listener)
+{
+    detector_free(listener->detector);
+    chores_free(listener->chores);
+    free(listener);
+}
+
+int listener_start(struct listener **out, const struct agent *agent,
+                   void (*hand_over)(uint32_t chores, void *arg), void *arg)
+{
+    struct listener *listener = malloc(sizeof *listener);
+
+    if (listener == NULL)
+        return -ENOMEM;
+    *listener = (struct listener){
+        .table = agent->table,
+        .hand_over = hand_over,
+        .arg = arg,
+        .detector = detector_new(agent),
+        .chores = chores_new(agent),
+        .scan_at_ns = NO_DEADLINE,
+    };
+
+    int error = listener->detector != NULL && listener->chores != NULL
+                    ? thread_start(&listener->thread, "detector", run, listener)
+                    : -ENOMEM;
+
+    if (error != 0) {
+        listener_free(listener);
+        return error;
+    }
+    *out = listener;
+    return 0;
+}
+
+void listener_stop(struct listener *listener)
+{
+    if (listener == NULL)
+        return;
+    atomic_store(&listener->stop, true);
+    atomic_store(&listener->stop_word, 1);
+    futex_wake(&listener->stop_word);
+    doorbell_interrupt(listener->table);
+    pthread_join(listener->thread, NULL);
+    listener_free(listener);
+}

@@ -1,0 +1,23 @@
+/*
+ * The doorbell's only listener: one thread for each table in service. It tells the deadlock
+ * detector of new waits and lends it the thread, and sees to the chores that sessions ask for.
+ */
+#ifndef DAEMON_DOORBELL_LISTENER_H
+#define DAEMON_DOORBELL_LISTENER_H
+
+#include "shm/table.h"
+
+struct listener;
+
+/*
+ * Starts the thread, with an agent of its own that outlasts it. It does CHORE_UPGRADE_NOTE,
+ * CHORE_LONG_WAIT and CHORE_SLOW_LATCH itself. It gives any other set of chores to hand_over, which
+ * never waits; and CHORE_RETIRED whenever it finds the table retired. 0 or a negative errno.
+ */
+int listener_start(struct listener **out, const struct agent *agent,
+                   void (*hand_over)(uint32_t chores, void *arg), void *arg);
+
+/* Ends and frees it, promptly even if the table is damaged. NULL is fine. */
+void listener_stop(struct listener *listener);
+
+#endif
