@@ -6,6 +6,7 @@
 #include "client/process.h"
 #include "client/shrink.h"
 #include "client/snapshot.h"
+#include "shm/death.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -33,7 +34,7 @@ static hf_status join_table_locked(hf_session *s, struct exchange *exchange)
         return exchange_fail(exchange, -EBADMSG);
     descriptor_note(&s->liveness_file, exchange->fds[1]);
     exchange->fds[1] = -1;
-    error = process_map_table_locked(s, exchange->fds[0]);
+    error = process_map_table_locked(s, exchange->fds[0], (uint32_t)head->value);
     if (error == -EPROTONOSUPPORT)
         return fail(NULL, HF_VERSION,
                     "the daemon's table has layout %u, or a feature, that this library (layout "
@@ -44,12 +45,19 @@ static hf_status join_table_locked(hf_session *s, struct exchange *exchange)
     if (error == 0)
         error = agent_init(&s->agent, &s->table, (uint32_t)head->value, s->liveness_file.fd);
     s->id = head->session;
-    if (error == 0)
-        SET(s->agent.slot->new_library, s->id);
+    if (error == 0) {
+        death_publish_pid(&s->agent);
+        RELEASE(s->agent.slot->new_library, s->id); /* pairs with death_awaits_reaping */
+    }
     errno = -error;
     if (error == -ENOMEM)
         return fail(NULL, HF_NO_MEMORY,
-                    "there is no memory or address space to map the lock table: see ulimit -v");
+                    "there is no memory or address space to map the lock table: raise ulimit -v, "
+                    "or lower the daemon's max_locks");
+    if (error == -EAGAIN)
+        return fail(NULL, HF_NO_MEMORY,
+                    "after mlockall the process may lock no more memory, and a session needs two "
+                    "pages: raise ulimit -l");
     return error == 0 ? HF_OK : fail(NULL, HF_SYSTEM, "cannot map the lock table: %m");
 }
 

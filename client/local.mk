@@ -43,3 +43,5 @@ EXTRA_DIST += client/libholdfast.sym client/libholdfast.abi
 
 include_HEADERS = client/holdfast.h
 pkgconfig_DATA = client/holdfast.pc
+
+libshm_la_SOURCES += shm/reach.c shm/stray.c shm/stray.h

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -197,7 +198,7 @@ static struct mapping *find_mapping(const struct stat *file)
     return NULL;
 }
 
-int process_map_table_locked(hf_session *s, int fd)
+int process_map_table_locked(hf_session *s, int fd, uint32_t slot)
 {
     struct mapping *mapping;
     struct stat file;
@@ -209,7 +210,7 @@ int process_map_table_locked(hf_session *s, int fd)
         int error;
 
         mapping = calloc(1, sizeof *mapping);
-        error = mapping != NULL ? table_attach(&mapping->table, fd) : -ENOMEM;
+        error = mapping != NULL ? table_attach_closed(&mapping->table, fd) : -ENOMEM;
         if (error < 0) {
             free(mapping);
             return error;
@@ -220,8 +221,21 @@ int process_map_table_locked(hf_session *s, int fd)
     }
     mapping->users++;
     s->mapping = mapping;
+    table_reach_slot(&mapping->table, slot);
     s->table = mapping->table;
     return 0;
+}
+
+int process_map_windows(hf_session *s)
+{
+    struct table *table = &s->mapping->table;
+    int error;
+
+    process_lock();
+    error = table_map_windows(table);
+    memcpy(s->table.windows, table->windows, sizeof table->windows);
+    process_unlock();
+    return error;
 }
 
 /* The mapping keeps the session alive if the program closes every descriptor. */

@@ -30,8 +30,11 @@ int process_add(hf_session *s);
 /* Closes a session's descriptors, unmaps what it mapped, and forgets it. */
 void process_remove(hf_session *s);
 
-/* Sets s->table. Returns as table_attach does. */
-int process_map_table_locked(hf_session *s, int fd);
+/* Sets s->table, for a session in that slot. Returns as table_attach_closed does. */
+int process_map_table_locked(hf_session *s, int fd, uint32_t slot);
+
+/* Adds the id windows to s->table. 0 or a negative errno. */
+int process_map_windows(hf_session *s);
 
 /* Sets s->liveness, from s->liveness_file. 0 or a negative errno. */
 int process_map_liveness_locked(hf_session *s);

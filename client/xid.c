@@ -1,6 +1,8 @@
 #include "client/xid.h"
 
+#include "client/cancellation.h"
 #include "client/exchange.h"
+#include "client/process.h"
 #include "client/request.h"
 #include "client/snapshot.h"
 #include "shm/doorbell.h"
@@ -18,6 +20,33 @@ enum {
     LOCK_TRIES = 256,
 };
 
+/* Sleeps for a millisecond. False if a signal's handler ran. */
+static bool pause_briefly(void)
+{
+    DEFER_CANCELLATION();
+
+    return poll(NULL, 0, 1) == 0;
+}
+
+static NOINLINE hf_status map_windows(hf_session *s)
+{
+    int error = process_map_windows(s);
+
+    errno = -error;
+    if (error == -ENOMEM)
+        return fail(s, HF_NO_MEMORY,
+                    "there is no address space for the history of transaction ids (%zu MiB): "
+                    "raise ulimit -v, or lower the daemon's xid_history",
+                    table_windows_size(&s->table) >> 20);
+    return error == 0 ? HF_OK : fail(s, HF_SYSTEM, "cannot map the history of transaction ids: %m");
+}
+
+/* The history is over half of the table, so only a process that uses ids maps it. */
+static hf_status need_windows(hf_session *s)
+{
+    return likely(s->table.windows[WINDOW_HISTORY].base != NULL) ? HF_OK : map_windows(s);
+}
+
 static hf_status wait_for_jump(hf_session *s)
 {
     int64_t deadline_ns = clock_now_ns() + JUMP_WAIT_MS * MILLISECOND_NS;
@@ -27,8 +56,9 @@ static hf_status wait_for_jump(hf_session *s)
             return fail_lost(s);
         if (clock_now_ns() > deadline_ns)
             return fail(s, HF_UNAVAILABLE,
-                        "the daemon stopped in the middle of hf_xid_advance: start it again");
-        poll(NULL, 0, 1);
+                        "the daemon stopped while it had transaction ids on hold, as for "
+                        "hf_xid_advance: start it again");
+        pause_briefly();
     }
     return HF_OK;
 }
@@ -36,15 +66,14 @@ static hf_status wait_for_jump(hf_session *s)
 /* A far jump gives way to a session that has an id or a snapshot, which need not wait for it. */
 hf_status xids_pin(hf_session *s)
 {
-    while (!xid_pin(&s->agent) && s->xids.outermost == 0 && list_is_empty(&s->snapshots.live)) {
-        hf_status status;
+    hf_status status = need_windows(s);
 
+    while (status == HF_OK && !xid_pin(&s->agent) && s->xids.outermost == 0 &&
+           list_is_empty(&s->snapshots.live)) {
         xid_unpin(s->agent.slot);
         status = wait_for_jump(s);
-        if (status != HF_OK)
-            return status;
     }
-    return HF_OK;
+    return status;
 }
 
 void xids_unpin(hf_session *s, hf_xid oldest)
@@ -219,7 +248,9 @@ hf_status hf_xid_assign(hf_session *s, hf_xid *out)
 
         while (outermost->parent != &s->root)
             outermost = outermost->parent;
-        status = assign(s, outermost);
+        status = need_windows(s);
+        if (status == HF_OK)
+            status = assign(s, outermost);
     }
     if (status == HF_OK && s->transaction->xid == 0)
         status = assign(s, s->transaction);
@@ -272,7 +303,7 @@ static hf_status wait_for_lock(hf_session *s, struct request *request)
         return request_fail(s, request, LOCK_CANCELED, NULL);
     if (session_is_lost(s) || clock_now_ns() >= patience_deadline(&request->patience))
         return request_fail(s, request, LOCK_TIMEOUT, NULL);
-    if (poll(NULL, 0, 1) < 0 && request->patience.interruptible)
+    if (!pause_briefly() && request->patience.interruptible)
         return request_fail(s, request, LOCK_CANCELED, NULL);
     return HF_OK;
 }

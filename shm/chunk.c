@@ -17,10 +17,13 @@ static enum claimed try_claim(const struct pool *pool, uint32_t chunk, uint32_t 
     uint32_t entry = GET(pool->owners[chunk]);
 
     /* Pairs with the release of the entry in chunks_release and in trim.c. */
-    while (entry == 0 || chunk_is_cached(entry))
+    while (entry == 0 || chunk_is_cached(entry)) {
         if (atomic_compare_exchange_weak_explicit(&pool->owners[chunk], &entry, slot,
-                                                  memory_order_acquire, memory_order_relaxed))
+                                                  memory_order_acquire, memory_order_relaxed)) {
+            pool_reach(pool, chunk);
             return entry == 0 ? CLAIMED_HOLE : CLAIMED_CACHED;
+        }
+    }
     return CLAIMED_NOTHING;
 }
 

@@ -25,7 +25,13 @@ static inline struct window *window_of(const struct table *table, enum window_ki
     return &table->header->xids.windows[kind];
 }
 
-/* Publishes the pins, or moves them up. False, though pinned, while the daemon makes a far jump. */
+/* The first byte of the step that has a position. */
+static inline char *window_step(const struct window_view *view, uint64_t position)
+{
+    return view->base + (position & (view->capacity - 1)) / view->step * TABLE_ALIGN;
+}
+
+/* Publishes the pins, or moves them up. False, though pinned, while the id counter is frozen. */
 bool xid_pin(const struct agent *agent);
 void xid_unpin(struct slot *slot);
 
@@ -36,6 +42,7 @@ static inline _Atomic uint64_t *history_word(const struct table *table, uint64_t
 {
     const struct window_view *view = &table->windows[WINDOW_HISTORY];
 
+    window_touch(table, WINDOW_HISTORY, id);
     return (_Atomic uint64_t *)view->base + (id & (view->capacity - 1)) / OUTCOMES_PER_WORD;
 }
 
@@ -63,6 +70,7 @@ static inline struct inner_id *inner_at(const struct table *table, uint64_t posi
 {
     const struct window_view *view = &table->windows[WINDOW_INNER];
 
+    window_touch(table, WINDOW_INNER, position);
     return (struct inner_id *)view->base + (position & (view->capacity - 1));
 }
 
@@ -77,6 +85,20 @@ uint64_t inner_search(const struct table *table, uint64_t id, uint64_t *end);
 
 /* An id's entry in the log, and its outermost id; NULL if it has none. */
 const struct inner_id *inner_find(const struct table *table, uint64_t id, uint64_t *outermost);
+
+enum inner_answer {
+    INNER_NO,
+    INNER_YES,
+    INNER_TRIMMED, /* the log no longer reaches back to the id */
+};
+
+struct inner_facts {
+    uint64_t outermost;
+    uint64_t aborted_at; /* as in struct inner_id, or 0 if the id has not aborted */
+};
+
+/* Whether an id is an inner one, and if so what the log has on it. It needs no pin. */
+enum inner_answer inner_peek(const struct table *table, uint64_t id, struct inner_facts *out);
 
 /* An id's outcome, an inner one sharing its outermost's. *is_inner says if the log was of use. */
 enum outcome history_resolve(const struct table *table, uint64_t id, bool *is_inner);

@@ -2,6 +2,7 @@
 
 #include "shm/doorbell.h"
 
+#include <pthread.h>
 #include <sched.h>
 #include <string.h>
 
@@ -9,6 +10,9 @@ enum {
     /* A far jump gives way to calls that are pinned only for a moment. */
     JUMP_TRIES = 100
 };
+
+/* In the daemon: held by the one thread that may freeze the id counter or make it jump. */
+static pthread_mutex_t counter_mutex = PTHREAD_MUTEX_INITIALIZER;
 
 uint64_t xid_of_slot(const struct table *table, uint32_t slot)
 {
@@ -83,11 +87,6 @@ uint32_t horizon_laggard(const struct table *table)
     return slot != 0 ? slot : GET(table->header->xids.trimmer);
 }
 
-static char *step_at(const struct window_view *view, uint64_t position)
-{
-    return view->base + (position & (view->capacity - 1)) / view->step * TABLE_ALIGN;
-}
-
 /* Empties the whole steps below a position that have been backed. */
 static void zero_below(const struct table *table, enum window_kind kind, uint64_t end)
 {
@@ -107,8 +106,9 @@ static void zero_below(const struct table *table, enum window_kind kind, uint64_
 
         if (stop <= at)
             return;
-        if (!table_unback(step_at(view, at), size))
-            memset(step_at(view, at), 0, size);
+        window_open(view, at, stop);
+        if (!table_unback(window_step(view, at), size))
+            memset(window_step(view, at), 0, size);
         at = stop;
         RELEASE(window->zeroed, at); /* pairs with window_grow */
     }
@@ -177,7 +177,8 @@ enum xid_result window_grow(const struct agent *agent, enum window_kind kind, ui
         if (backed + 2 * view->step > zeroed + view->capacity ||
             steps > view->capacity / view->step)
             return XID_HISTORY_FULL;
-        if (table_back(step_at(view, backed), TABLE_ALIGN) < 0)
+        window_touch(table, kind, backed);
+        if (table_back(window_step(view, backed), TABLE_ALIGN) < 0)
             return XID_NO_ROOM;
         atomic_compare_exchange_strong(&window->backed, &backed, backed + view->step);
     }
@@ -253,7 +254,7 @@ static bool try_jump_far(const struct agent *agent, uint64_t least)
     return jumped;
 }
 
-enum jump_result xid_jump(const struct agent *agent, uint64_t least)
+static enum jump_result jump_locked(const struct agent *agent, uint64_t least)
 {
     const struct table *table = agent->table;
     /* Beyond this every id that has been given would be forgotten anyway. */
@@ -273,14 +274,41 @@ enum jump_result xid_jump(const struct agent *agent, uint64_t least)
     return JUMP_IN_USE;
 }
 
+enum jump_result xid_jump(const struct agent *agent, uint64_t least)
+{
+    enum jump_result result;
+
+    pthread_mutex_lock(&counter_mutex);
+    result = jump_locked(agent, least);
+    pthread_mutex_unlock(&counter_mutex);
+    return result;
+}
+
+bool xid_freeze(const struct table *table)
+{
+    pthread_mutex_lock(&counter_mutex);
+    if (!(atomic_fetch_or(&table->header->xids.next, XID_FROZEN) & XID_FROZEN))
+        return true;
+    pthread_mutex_unlock(&counter_mutex);
+    return false;
+}
+
+void xid_thaw(const struct table *table)
+{
+    atomic_fetch_and(&table->header->xids.next, ~XID_FROZEN); /* pairs with xid_assign's CAS */
+    pthread_mutex_unlock(&counter_mutex);
+}
+
 void xid_jump_recover(const struct agent *agent)
 {
     struct xid_header *xids = &agent->table->header->xids;
-    uint64_t next = atomic_load(&xids->next);
-    uint64_t least = atomic_load(&xids->jump_to);
+    uint64_t next, least;
 
+    pthread_mutex_lock(&counter_mutex);
+    next = atomic_load(&xids->next);
+    least = atomic_load(&xids->jump_to);
     if ((next & XID_FROZEN) && least > (next & ~XID_FROZEN) && least < XID_LIMIT)
         finish_jump(agent->table, least);
     atomic_store(&xids->jump_to, 0);
-    atomic_fetch_and(&xids->next, ~XID_FROZEN);
+    xid_thaw(agent->table);
 }

@@ -10,7 +10,7 @@
  */
 #define XID_RESERVATION (UINT64_C(1) << 40)
 
-/* In xids.next while the daemon makes a far jump. */
+/* In xids.next while the daemon makes a far jump, or gives back stray pages of a window. */
 #define XID_FROZEN (UINT64_C(1) << 63)
 
 /* The id that will be given next. */
@@ -53,7 +53,14 @@ enum jump_result {
 /* For the daemon: makes later ids at least least, which xids.reserved must already exceed. */
 enum jump_result xid_jump(const struct agent *agent, uint64_t least);
 
-/* For a starting daemon: finishes or undoes the jump that its predecessor died in. */
+/*
+ * For the daemon: no id is given out until xid_thaw, so neither window gets data beyond its backed
+ * end. Sessions that want an id wait. False if a predecessor has left the counter frozen.
+ */
+bool xid_freeze(const struct table *table);
+void xid_thaw(const struct table *table);
+
+/* For a starting daemon: finishes or undoes the jump or freeze that its predecessor died in. */
 void xid_jump_recover(const struct agent *agent);
 
 #endif

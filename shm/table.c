@@ -59,10 +59,11 @@ static void *place(struct table *table, char *base, size_t size)
 {
     size_t offset = table->size;
 
-    table->size += round_up(size, TABLE_ALIGN);
+    table->size += table_align(size);
     return base != NULL ? base + offset : NULL;
 }
 
+/* All but the id windows, which table->size leaves out. */
 static void lay_out(struct table *table, const struct table_header *header, char *base)
 {
     const struct geometry *geometry = &header->geometry;
@@ -99,11 +100,19 @@ static void lay_out(struct table *table, const struct table_header *header, char
     table->names = place(table, base, (size_t)names->count * CHUNK_SIZE);
     records->base = (char *)table->records;
     names->base = (char *)table->names;
-    for (int i = WINDOW_HISTORY; i <= WINDOW_INNER; i++) {
-        struct window_view *window = &table->windows[i];
+}
 
-        window->base = place(table, base, window->capacity / window->step * TABLE_ALIGN);
-    }
+size_t table_windows_size(const struct table *table)
+{
+    return window_size(&table->windows[WINDOW_HISTORY]) +
+           window_size(&table->windows[WINDOW_INNER]);
+}
+
+/* The id windows end the file. */
+static void place_windows(struct table *table, char *start)
+{
+    table->windows[WINDOW_HISTORY].base = start;
+    table->windows[WINDOW_INNER].base = start + window_size(&table->windows[WINDOW_HISTORY]);
 }
 
 /* FNV-1a over the fields that never change. */
@@ -117,48 +126,71 @@ static uint64_t header_checksum(const struct table_header *header)
     return sum;
 }
 
-/* Maps the file without access, at an address where its huge pages can be mapped whole. */
-static char *map_aligned(int fd, size_t size)
+/* Grows a mapping of one page, which may move. The page stays as it is on failure. */
+static char *grow_page(void *page, size_t size)
 {
-    char *room = mmap(NULL, size + HUGE_PAGE_SIZE, PROT_NONE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    size_t lead = -(uintptr_t)room % HUGE_PAGE_SIZE;
-    char *base;
-    int error;
+    munlock(page, (size_t)getpagesize());
+    return mremap(page, (size_t)getpagesize(), size, MREMAP_MAYMOVE);
+}
 
-    if (room == MAP_FAILED)
-        return room;
-    base = mmap(room + lead, size, PROT_NONE, MAP_SHARED | MAP_NORESERVE | MAP_FIXED, fd, 0);
-    error = errno;
-    if (base == MAP_FAILED)
-        munmap(room + lead, size);
-    if (lead > 0)
-        munmap(room, lead);
-    munmap(room + lead + size, HUGE_PAGE_SIZE - lead);
+/*
+ * mmap, without access and never locked in memory. After mlockall(MCL_FUTURE) a new mapping counts
+ * against RLIMIT_MEMLOCK at its full size, but one that has been unlocked may grow freely.
+ */
+static char *map_closed(void *hint, size_t size, int flags, int fd)
+{
+    void *page = mmap(hint, (size_t)getpagesize(), PROT_NONE, flags | MAP_NORESERVE, fd, 0);
+    char *base = page != MAP_FAILED ? grow_page(page, size) : MAP_FAILED;
+    int error = errno;
+
+    if (page != MAP_FAILED && base == MAP_FAILED)
+        munmap(page, (size_t)getpagesize());
     errno = error;
     return base;
 }
 
 /*
- * After mlockall(MCL_FUTURE) a plain mapping would fill every hole, and so would a core dump. An
- * inaccessible mapping is not filled, and can be unlocked first.
+ * Maps size bytes of the file and opens the first open_size. Unless another thread takes the room,
+ * the address is one at which huge pages can be mapped whole.
  */
-static int map(struct table *table, int fd, const struct table_header *header)
+static char *map_file(int fd, size_t size, size_t open_size)
 {
-    size_t size = table->size;
-    char *base = map_aligned(fd, size);
+    char *room = map_closed(NULL, size + HUGE_PAGE_SIZE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    char *base;
+    int error;
+
+    if (room == MAP_FAILED)
+        return MAP_FAILED;
+    munmap(room, size + HUGE_PAGE_SIZE);
+    base = map_closed(room + -(uintptr_t)room % HUGE_PAGE_SIZE, size, MAP_SHARED, fd);
+    if (base == MAP_FAILED)
+        return MAP_FAILED;
+    madvise(base, size, MADV_DONTDUMP); /* a core dump would fill every hole */
+    if (mprotect(base, open_size, PROT_READ | PROT_WRITE) == 0)
+        return base;
+    error = errno;
+    munmap(base, size);
+    errno = error;
+    return MAP_FAILED;
+}
+
+/* Maps and opens all of a table that has been laid out without a base. */
+static int map_whole(struct table *table, int fd, const struct table_header *header)
+{
+    size_t size = table->size + table_windows_size(table);
+    char *base = map_file(fd, size, size);
 
     if (base == MAP_FAILED)
         return -errno;
-    munlock(base, size);
-    madvise(base, size, MADV_DONTDUMP);
-    if (mprotect(base, size, PROT_READ | PROT_WRITE) < 0) {
-        int error = -errno;
-
-        munmap(base, size);
-        return error;
-    }
     lay_out(table, header, base);
+    place_windows(table, base + table->size);
+    table->size = size;
+    /* As if the first range were the whole pool, so that every check ends at its first test. */
+    SET(table->record_pool.open[0], table->record_pool.count);
+    SET(table->name_pool.open[0], table->name_pool.count);
+    table->open_reports = table->slot_count;
+    table->windows[WINDOW_HISTORY].open_length = UINT64_MAX;
+    table->windows[WINDOW_INNER].open_length = UINT64_MAX;
     return 0;
 }
 
@@ -189,9 +221,9 @@ int table_create(struct table *table, int fd, const struct geometry *geometry, u
             return -errno;
     header.checksum = header_checksum(&header);
     lay_out(table, &header, NULL);
-    if (ftruncate(fd, (off_t)table->size) < 0)
+    if (ftruncate(fd, (off_t)(table->size + table_windows_size(table))) < 0)
         return -errno;
-    error = map(table, fd, &header);
+    error = map_whole(table, fd, &header);
     if (error < 0)
         return error;
     error = table_back(table->header, table->dense_size);
@@ -210,32 +242,74 @@ int table_create(struct table *table, int fd, const struct geometry *geometry, u
     return 0;
 }
 
-int table_attach(struct table *table, int fd)
+/* Reads and checks the fixed part of the header, and lays the table out without a base. */
+static int read_header(struct table *table, int fd, struct table_header *header)
 {
     const size_t fixed = offsetof(struct table_header, tunables);
-    struct table_header header;
     struct stat file;
-    ssize_t got = pread(fd, &header, fixed, 0);
+    ssize_t got = pread(fd, header, fixed, 0);
 
     if (got < 0 || fstat(fd, &file) < 0)
         return -errno;
-    if ((size_t)got < fixed || header.magic != TABLE_MAGIC)
+    if ((size_t)got < fixed || header->magic != TABLE_MAGIC)
         return -EBADMSG;
-    if (header.layout_version != TABLE_LAYOUT_VERSION ||
-        (header.required_features & ~(uint32_t)TABLE_KNOWN_FEATURES) != 0)
+    if (header->layout_version != TABLE_LAYOUT_VERSION ||
+        (header->required_features & ~(uint32_t)TABLE_KNOWN_FEATURES) != 0)
         return -EPROTONOSUPPORT;
-    if (header.checksum != header_checksum(&header) || !geometry_is_valid(&header.geometry))
+    if (header->checksum != header_checksum(header) || !geometry_is_valid(&header->geometry))
         return -EBADMSG;
-    lay_out(table, &header, NULL);
-    if ((size_t)file.st_size < table->size)
-        return -EBADMSG;
-    return map(table, fd, &header);
+    lay_out(table, header, NULL);
+    return (size_t)file.st_size < table->size + table_windows_size(table) ? -EBADMSG : 0;
+}
+
+int table_attach(struct table *table, int fd)
+{
+    struct table_header header;
+    int error = read_header(table, fd, &header);
+
+    return error < 0 ? error : map_whole(table, fd, &header);
+}
+
+int table_attach_closed(struct table *table, int fd)
+{
+    struct table_header header;
+    int error = read_header(table, fd, &header);
+    char *base;
+
+    if (error < 0)
+        return error;
+    base = map_file(fd, table->size + (size_t)getpagesize(), table->dense_size);
+    if (base == MAP_FAILED)
+        return -errno;
+    lay_out(table, &header, base);
+    table->window_seed = base + table->size;
+    return 0;
+}
+
+/* It needs no descriptor: the process keeps none of the table. */
+int table_map_windows(struct table *table)
+{
+    char *start;
+
+    if (table->windows[WINDOW_HISTORY].base != NULL)
+        return 0;
+    start = grow_page(table->window_seed, table_windows_size(table));
+    if (start == MAP_FAILED)
+        return -errno;
+    table->window_seed = start;
+    place_windows(table, start);
+    return 0;
 }
 
 void table_detach(struct table *table)
 {
-    if (table->header != NULL)
-        munmap(table->header, table->size);
+    bool has_windows = table->windows[WINDOW_HISTORY].base != NULL;
+
+    if (table->header == NULL)
+        return;
+    munmap(table->header, table->size);
+    if (table->window_seed != NULL)
+        munmap(table->window_seed, has_windows ? table_windows_size(table) : (size_t)getpagesize());
     table->header = NULL;
 }
 

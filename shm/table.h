@@ -1,4 +1,10 @@
-/* One process's view of a table: where its regions are, and how it is made, mapped and retired. */
+/*
+ * One process's view of a table: where its regions are, and how it is made, mapped and retired.
+ *
+ * Reading a hole of the table gives it memory, and mlockall or a leak checker reads all that is
+ * readable. So in a client the sparse regions start closed (PROT_NONE), and are opened as far as
+ * they come into use: by pool_reach for a chunk, and by window_touch for an id or an inner id.
+ */
 #ifndef SHM_TABLE_H
 #define SHM_TABLE_H
 
@@ -15,9 +21,14 @@ struct pool {
     char *base;
     _Atomic uint32_t *owners;
     uint32_t first_shared, first_kept, count;
+    /* How many chunks of each of the three ranges are known to be open. */
+    _Atomic uint32_t open[3];
 };
 
-/* Private to the process and constant once attached, so every bound here can be trusted. */
+/*
+ * Private to the process, so every bound here can be trusted. Only the notes of what is open change
+ * after attaching, even through a const pointer. A copy keeps notes of its own.
+ */
 struct table {
     _Atomic uint64_t *buckets;
     struct record *records;
@@ -36,12 +47,25 @@ struct table {
     _Atomic uint64_t *xid_cells; /* one a slot */
     _Atomic uint64_t *completions;
     struct window_view {
-        char *base;
-        uint64_t capacity, step; /* in positions; a step has TABLE_ALIGN bytes */
+        char *base;                       /* in a client, NULL until table_map_windows */
+        uint64_t capacity, step;          /* in positions; a step has TABLE_ALIGN bytes */
+        uint64_t open_start, open_length; /* these positions are known to be open */
     } windows[2];
-    size_t dense_size; /* this much is backed from the start */
-    size_t size;
+    uint32_t open_reports; /* the reports of the slots below this are open */
+    size_t dense_size;     /* this much is backed from the start */
+    size_t size;           /* of the mapping that begins at header */
+    char *window_seed; /* in a client: a page of the windows, from which their mapping is grown */
 };
+
+static inline size_t table_align(size_t size)
+{
+    return (size + TABLE_ALIGN - 1) / TABLE_ALIGN * TABLE_ALIGN;
+}
+
+static inline size_t window_size(const struct window_view *view)
+{
+    return view->capacity / view->step * TABLE_ALIGN;
+}
 
 /* Whether every field is within its limit in layout.h. */
 bool geometry_is_valid(const struct geometry *geometry);
@@ -61,13 +85,60 @@ int table_create(struct table *table, int fd, const struct geometry *geometry, u
 int table_attach(struct table *table, int fd);
 void table_detach(struct table *table);
 
+/*
+ * table_attach for a client: only the dense regions are open, and the id windows are not mapped.
+ * -EAGAIN means that the process locks its future mappings, and is at its limit for that.
+ */
+int table_attach_closed(struct table *table, int fd);
+
+/* Maps a client's id windows, closed, unless they are mapped. 0 or a negative errno. */
+int table_map_windows(struct table *table);
+
+/* The address space that both windows take. */
+size_t table_windows_size(const struct table *table);
+
+/* Opens what a slot's session uses from the start: its report, and the first chunks. */
+void table_reach_slot(struct table *table, uint32_t slot);
+
+/* The slow halves of pool_reach and window_touch. They cannot fail, and keep errno. */
+__attribute__((cold)) void pool_open(const struct pool *pool, uint32_t chunk);
+__attribute__((cold)) void window_open_around(const struct table *table, enum window_kind kind,
+                                              uint64_t position);
+
+/* Opens the positions from start up to end. */
+void window_open(const struct window_view *view, uint64_t start, uint64_t end);
+
+static inline bool pool_is_open(const struct pool *pool, uint32_t chunk)
+{
+    return chunk < GET(pool->open[0]) || chunk - pool->first_shared < GET(pool->open[1]);
+}
+
+/* Makes a chunk accessible to this process, and all lower ones of its range. It backs nothing. */
+static inline void pool_reach(const struct pool *pool, uint32_t chunk)
+{
+    if (!pool_is_open(pool, chunk))
+        pool_open(pool, chunk);
+}
+
+/* Makes a position of a window accessible to this process. One thread at a time, in a client. */
+static inline void window_touch(const struct table *table, enum window_kind kind, uint64_t position)
+{
+    const struct window_view *view = &table->windows[kind];
+
+    if (position - view->open_start >= view->open_length)
+        window_open_around(table, kind, position);
+}
+
 /* Whether the mapped header is still the one that was attached. */
 bool table_header_is_intact(const struct table *table);
 
-/* Backs a range of the table with memory. 0, -ENOSPC, -ENOMEM, or -EINVAL before Linux 5.14. */
+/* Backs an open range with memory. 0, -ENOSPC, -ENOMEM, or -EINVAL before Linux 5.14. */
 int table_back(void *start, size_t size);
 
-/* Gives back the whole pages of a range, which then read as zero. False if the kernel refuses. */
+/*
+ * Gives back the whole pages of an open range, which then read as zero. False if the kernel
+ * refuses, as it does where the process has locked the range in memory.
+ */
 bool table_unback(void *start, size_t size);
 
 /* Takes the table out of service for good: every session gets HF_LOST. The first reason stays. */
@@ -87,12 +158,17 @@ static inline uint32_t table_slots_used(const struct table *table)
     return used < table->slot_count ? used : table->slot_count;
 }
 
-/* The slot that owns a chunk that may be read, else 0. */
+/* The slot that owns a chunk that may be read, else 0. It opens such a chunk. */
 static inline uint32_t pool_owner(const struct pool *pool, uint32_t chunk)
 {
-    /* Pairs with the release in chunk_publish. */
-    uint32_t owner = chunk < pool->count ? ACQUIRE(pool->owners[chunk]) : 0;
+    uint32_t owner;
 
+    if (!pool_is_open(pool, chunk)) {
+        if (chunk >= pool->count || !(GET(pool->owners[chunk]) & CHUNK_READY))
+            return 0;
+        pool_open(pool, chunk);
+    }
+    owner = ACQUIRE(pool->owners[chunk]); /* pairs with the release in chunk_publish */
     return owner & CHUNK_READY ? owner & ~CHUNK_READY : 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include "daemon/base/thread.h"
 #include "shm/futex.h"
+#include "shm/stray.h"
 #include "shm/trim.h"
 
 #include <errno.h>
@@ -10,8 +11,12 @@
 
 #define ROUND_NS SECOND_NS
 
+/* Between two pieces of an id window. A session that waits for an id looks every millisecond. */
+#define PIECE_PAUSE_NS (5 * MILLISECOND_NS)
+
 enum {
-    STRAY_BYTES = 1 << 20 /* so much unexplained growth of the file is worth a search */
+    PIECES_PER_ROUND = 100,
+    STRAY_BYTES = 1 << 20, /* so much unexplained growth of the file is worth a search */
 };
 
 struct trimmer {
@@ -21,6 +26,7 @@ struct trimmer {
     _Atomic uint32_t stop; /* futex word */
     /* The least that the file has taken beyond its chunks in use, since the last search. */
     int64_t other_bytes;
+    struct strays strays;
 };
 
 static int64_t file_bytes(const struct trimmer *trimmer)
@@ -28,6 +34,24 @@ static int64_t file_bytes(const struct trimmer *trimmer)
     struct stat file;
 
     return fstat(trimmer->table_fd, &file) == 0 ? file.st_blocks * S_BLKSIZE : 0;
+}
+
+/* Returns false if the thread is to stop. */
+static bool pause_for(struct trimmer *trimmer, int64_t duration_ns)
+{
+    int64_t until_ns = clock_now_ns() + duration_ns;
+
+    while (GET(trimmer->stop) == 0 && futex_wait(&trimmer->stop, 0, until_ns) != -ETIMEDOUT)
+        continue;
+    return GET(trimmer->stop) == 0;
+}
+
+static void trim_other_regions(struct trimmer *trimmer)
+{
+    for (int pieces = 0; pieces < PIECES_PER_ROUND; pieces++)
+        if (!strays_give_back(&trimmer->strays, trimmer->agent->table, trimmer->table_fd) ||
+            !pause_for(trimmer, PIECE_PAUSE_NS))
+            return;
 }
 
 /*
@@ -46,6 +70,7 @@ static void trim(struct trimmer *trimmer)
     if (other_bytes > trimmer->other_bytes + STRAY_BYTES) {
         trim_strays(agent, &table->record_pool);
         trim_strays(agent, &table->name_pool);
+        trim_other_regions(trimmer);
         if (file_bytes(trimmer) >= bytes)
             trimmer->other_bytes = other_bytes;
     } else if (other_bytes < trimmer->other_bytes) {
@@ -57,13 +82,7 @@ static void run(void *arg)
 {
     struct trimmer *trimmer = arg;
 
-    for (;;) {
-        int64_t until_ns = clock_now_ns() + ROUND_NS;
-
-        while (GET(trimmer->stop) == 0 && futex_wait(&trimmer->stop, 0, until_ns) != -ETIMEDOUT)
-            continue;
-        if (GET(trimmer->stop) != 0 || table_is_retired(trimmer->agent->table))
-            return;
+    while (pause_for(trimmer, ROUND_NS) && !table_is_retired(trimmer->agent->table)) {
         trim_enable_cache(trimmer->agent);
         trim(trimmer);
     }
