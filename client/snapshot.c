@@ -209,53 +209,64 @@ static bool pin_briefly(hf_session *s)
     return true;
 }
 
-/* For an id from the snapshot's xmin on, whose entry stays as long as the snapshot. */
-static const struct inner_id *find_inner(const hf_snapshot *snapshot, hf_xid xid, hf_xid *outermost)
+/*
+ * For an id from the snapshot's xmin on, whose entry stays as long as the snapshot holds the
+ * horizon. In a fork child or a lost session it holds nothing, and the entry may be gone.
+ */
+static enum inner_answer find_inner(const hf_snapshot *snapshot, hf_xid xid,
+                                    struct inner_facts *out)
 {
     hf_session *s = snapshot->session;
-    const struct inner_id *inner = NULL;
+    bool is_pinned = pin_briefly(s);
+    enum inner_answer answer = inner_peek(&s->table, xid, out);
 
-    if (pin_briefly(s)) {
-        inner = inner_find(&s->table, xid, outermost);
+    if (is_pinned)
         xids_unpin(s, 0);
-    }
-    return inner;
+    return answer;
 }
 
 static bool is_own(const hf_snapshot *snapshot, hf_xid xid)
 {
-    hf_xid outermost;
+    struct inner_facts inner;
 
     return xid == snapshot->own ||
            (snapshot->own_has_inner && xid > snapshot->own &&
             xid < xid_next(&snapshot->session->table) &&
-            find_inner(snapshot, xid, &outermost) != NULL && outermost == snapshot->own);
+            find_inner(snapshot, xid, &inner) == INNER_YES && inner.outermost == snapshot->own);
 }
+
+/* What an id was when the snapshot was taken. */
+enum progress {
+    PROGRESS_FINISHED,
+    PROGRESS_RUNNING,
+    PROGRESS_UNKNOWN, /* it may have been an inner id of one that was running */
+};
 
 /* An inner id runs as long as its outermost, unless it had aborted by itself. */
-static NOINLINE bool runs_as_inner(const hf_snapshot *snapshot, hf_xid xid)
+static NOINLINE enum progress progress_as_inner(const hf_snapshot *snapshot, hf_xid xid)
 {
     struct view *view = snapshot->view;
-    hf_xid outermost;
-    const struct inner_id *inner = find_inner(snapshot, xid, &outermost);
+    struct inner_facts inner;
+    enum inner_answer answer = find_inner(snapshot, xid, &inner);
 
-    if (inner == NULL || outermost < view->cut.xmin ||
-        !idset_has(&view->running, (uint32_t)outermost))
-        return false;
-    /* aborted_at is final once the outcome is there. 0, for never, wraps round. */
-    return history_get(&snapshot->session->table, xid) != OUTCOME_ABORTED ||
-           GET(inner->aborted_at) - 1 >= view->cut.head;
+    if (answer == INNER_TRIMMED)
+        return PROGRESS_UNKNOWN;
+    if (answer == INNER_NO || inner.outermost < view->cut.xmin ||
+        !idset_has(&view->running, (uint32_t)inner.outermost))
+        return PROGRESS_FINISHED;
+    return inner.aborted_at == 0 || inner.aborted_at > view->cut.head ? PROGRESS_RUNNING
+                                                                      : PROGRESS_FINISHED;
 }
 
-ALWAYS_INLINE bool runs(const hf_snapshot *snapshot, hf_xid xid)
+ALWAYS_INLINE enum progress progress_of(const hf_snapshot *snapshot, hf_xid xid)
 {
     struct view *view = snapshot->view;
 
     if (xid < view->cut.xmin || xid >= view->cut.xmax)
-        return xid >= view->cut.xmax;
-    if (likely(!view->cut.has_inner))
-        return idset_has(&view->running, (uint32_t)xid);
-    return idset_has(&view->running, (uint32_t)xid) || runs_as_inner(snapshot, xid);
+        return xid >= view->cut.xmax ? PROGRESS_RUNNING : PROGRESS_FINISHED;
+    if (idset_has(&view->running, (uint32_t)xid))
+        return PROGRESS_RUNNING;
+    return likely(!view->cut.has_inner) ? PROGRESS_FINISHED : progress_as_inner(snapshot, xid);
 }
 
 bool hf_snapshot_running(hf_snapshot *snapshot, hf_xid xid)
@@ -263,7 +274,7 @@ bool hf_snapshot_running(hf_snapshot *snapshot, hf_xid xid)
     if (snapshot == NULL || (unlikely(xid == snapshot->own || snapshot->own_has_inner) &&
                              is_own(snapshot, xid) && xid != UINT64_MAX))
         return false;
-    return runs(snapshot, xid);
+    return progress_of(snapshot, xid) != PROGRESS_FINISHED;
 }
 
 /* For an id that is older than xid_history, or an inner one that has yet to be given its outcome.
@@ -292,6 +303,7 @@ static NOINLINE enum outcome look_further(const hf_snapshot *snapshot, hf_xid xi
 hf_visibility hf_snapshot_visible(hf_snapshot *snapshot, hf_xid xid)
 {
     const struct table *table;
+    enum progress progress;
     enum outcome outcome;
 
     if (snapshot == NULL || xid == 0 || xid >= XID_LIMIT)
@@ -299,8 +311,9 @@ hf_visibility hf_snapshot_visible(hf_snapshot *snapshot, hf_xid xid)
     table = &snapshot->session->table;
     if (unlikely(xid >= snapshot->own) && is_own(snapshot, xid))
         return history_get(table, xid) == OUTCOME_ABORTED ? HF_INVISIBLE : HF_VISIBLE;
-    if (runs(snapshot, xid))
-        return HF_INVISIBLE;
+    progress = progress_of(snapshot, xid);
+    if (progress != PROGRESS_FINISHED)
+        return progress == PROGRESS_RUNNING ? HF_INVISIBLE : HF_UNKNOWN;
     outcome = xid >= snapshot->view->least_needed ? history_get(table, xid) : OUTCOME_NONE;
     if (unlikely(outcome == OUTCOME_NONE))
         outcome = look_further(snapshot, xid);

@@ -66,6 +66,34 @@ const struct inner_id *inner_find(const struct table *table, uint64_t id, uint64
     return inner_at(table, position);
 }
 
+/*
+ * The trimmer raises the horizon, then the floor, and only then empties what is below that. So if
+ * the floor has not moved during the search, all that the search read was whole.
+ */
+enum inner_answer inner_peek(const struct table *table, uint64_t id, struct inner_facts *out)
+{
+    const _Atomic uint64_t *floor = &window_of(table, WINDOW_INNER)->floor;
+    const struct inner_id *inner;
+    uint64_t least;
+    bool is_covered;
+
+    do {
+        uint64_t end;
+
+        least = ACQUIRE(*floor); /* pairs with trim */
+        inner = inner_find(table, id, &out->outermost);
+        /* aborted_at is final once the outcome is there. */
+        if (inner != NULL)
+            out->aborted_at =
+                history_get(table, id) == OUTCOME_ABORTED ? GET(inner->aborted_at) : 0;
+        is_covered =
+            inner != NULL || id >= GET(table->header->xids.horizon) ||
+            (history_has(table, id) && (least == 0 || inner_search(table, id, &end) > least));
+        atomic_thread_fence(memory_order_acquire); /* pairs with the fence in trim */
+    } while (GET(*floor) != least);
+    return inner != NULL ? INNER_YES : is_covered ? INNER_NO : INNER_TRIMMED;
+}
+
 enum outcome history_resolve(const struct table *table, uint64_t id, bool *is_inner)
 {
     enum outcome shared = OUTCOME_NONE;

@@ -226,6 +226,8 @@ enum reap_result reap_waits(struct reap_workspace *workspace, uint32_t index,
         extension_leave(table, extension, index);
     }
     stop_trimming(table, index);
+    if (xid_reap_snapshots(workspace->agent, index))
+        horizon_trim(workspace->agent);
     if (GET(slot->state) == SLOT_DEAD)
         wake_stranded(table);
     return has_latch(table, index) ? REAP_LATCHED : result;

@@ -415,3 +415,22 @@ bool xid_reap(const struct agent *agent, uint32_t index)
     xid_unpin(agent->slot);
     return true;
 }
+
+bool xid_reap_snapshots(const struct agent *agent, uint32_t index)
+{
+    const struct table *table = agent->table;
+    struct slot *slot = &table->slots[index];
+    bool held_history =
+        (GET(slot->xmin) | GET(slot->pins[WINDOW_HISTORY]) | GET(slot->pins[WINDOW_INNER])) != 0;
+
+    if (xid_of_slot(table, index) != 0) {
+        xid_pin(agent);
+        xid_catch_up(table); /* the dead may have finished its id, and not completed the entry */
+        xid_unpin(agent->slot);
+    }
+    if (xid_of_slot(table, index) == 0)
+        return xid_reap(agent, index);
+    SET(slot->xmin, 0);
+    xid_unpin(slot);
+    return held_history;
+}

@@ -19,7 +19,7 @@ enum {
 
 enum xid_result {
     XID_OK,
-    XID_JUMPING,      /* the daemon is making a far jump: try again */
+    XID_JUMPING,      /* the daemon has frozen the counter: try again */
     XID_UNRESERVED,   /* the daemon has yet to reserve more ids */
     XID_HISTORY_FULL, /* the horizon is too far back */
     XID_NO_ROOM,      /* the file system is full */
@@ -67,5 +67,11 @@ bool xid_cut(const struct table *table, struct cut *cut, uint32_t *running, uint
 
 /* For the reaper, which it pins: abandons a dead session's ids. Says if it held the horizon. */
 bool xid_reap(const struct agent *agent, uint32_t index);
+
+/*
+ * The same for a dead session whose holds may be kept. Its running id stays, since whoever keeps
+ * the holds may be finishing its work. Its snapshots go, since nobody can use them.
+ */
+bool xid_reap_snapshots(const struct agent *agent, uint32_t index);
 
 #endif

@@ -8,6 +8,7 @@ tests_xid_test_xid_SOURCES = \
 	tests/xid/causality.c \
 	tests/xid/history.c \
 	tests/xid/ids.c tests/xid/ids.h \
+	tests/xid/orphans.c \
 	tests/xid/snapshots.c \
 	tests/xid/states.c \
 	tests/xid/unique.c \
