@@ -52,6 +52,7 @@ static _Thread_local struct {
     uint64_t random;
     uint32_t accesses;
     uint32_t countdown;
+    uint32_t until_stall;
     const struct site *cause;
 } thread;
 
@@ -75,6 +76,11 @@ void faults_start(enum victim victim, _Atomic uint32_t *doomed)
     own_role = victim;
     own_doom = doomed;
     is_started = true;
+}
+
+void faults_stall_after(uint32_t accesses)
+{
+    thread.until_stall = accesses;
 }
 
 static uint32_t random_below(uint32_t bound)
@@ -131,17 +137,21 @@ static void die(const struct site *site)
     kill(getpid(), SIGKILL);
 }
 
+static void sleep_us(long length_us)
+{
+    struct timespec rest = {.tv_nsec = length_us * 1000};
+
+    while (nanosleep(&rest, &rest) != 0 && errno == EINTR)
+        continue;
+}
+
 static void stall(const struct site *site)
 {
     long length_us = random_below(32) == 0 ? LONG_STALL_US : 1 + random_below(SHORT_STALL_US);
-    struct timespec rest = {.tv_nsec = length_us * 1000};
-    int saved = errno;
 
     board->stalls[own_role][thread.cause->kind]++;
     log_fault(length_us == LONG_STALL_US ? "stalls long" : "stalls", site);
-    while (nanosleep(&rest, &rest) != 0 && errno == EINTR)
-        continue;
-    errno = saved;
+    sleep_us(length_us);
 }
 
 static bool takes_turn(const struct site *site)
@@ -156,10 +166,10 @@ static bool takes_turn(const struct site *site)
     return seen != 0;
 }
 
-void fault_point(struct site *site)
+static void pass(struct site *site)
 {
-    if (!is_started)
-        return;
+    if (thread.until_stall != 0 && --thread.until_stall == 0)
+        sleep_us(1 + random_below(SHORT_STALL_US));
     if (++thread.accesses % ACCESSES_PER_TICK == 0)
         board->clock++;
     if (site->number == 0)
@@ -174,4 +184,13 @@ void fault_point(struct site *site)
         die(site);
     else
         stall(site);
+}
+
+void fault_point(struct site *site)
+{
+    int saved = errno;
+
+    if (is_started)
+        pass(site);
+    errno = saved;
 }

@@ -56,6 +56,9 @@ struct fault_board *fault_board(void);
 /* From now on, the process has faults. A client sets *doomed just before it dies. */
 void faults_start(enum victim victim, _Atomic uint32_t *doomed);
 
+/* Makes the thread stall at that many accesses from now, whatever their sites. */
+void faults_stall_after(uint32_t accesses);
+
 #pragma GCC visibility pop
 
 void fault_point(struct site *site);

@@ -4,12 +4,25 @@
 #include "tests/support/wrap.h"
 #include "tests/torture/faults.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 WRAP(void, worker_run, (struct worker * worker))
 {
     faults_start(VICTIM_CLIENT, &worker->ledger->seats[worker->seat].doomed);
     real_worker_run(worker);
+}
+
+/* The library has no fault point in the work that a robust lock guards, where a death matters most.
+ */
+WRAP(void, worker_dwell, (struct worker * worker))
+{
+    if (worker->hold_count != 0 &&
+        worker->holds[0].key / worker->ledger->family_size == FAMILY_ROBUST && one_in(worker, 64)) {
+        worker->ledger->seats[worker->seat].doomed = true;
+        (void)raise(SIGKILL);
+    }
+    real_worker_dwell(worker);
 }
 
 WRAP(void, ledger_next_phase, (struct ledger * ledger))

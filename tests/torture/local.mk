@@ -20,9 +20,11 @@ tests_torture_holdfastd_LDADD = $(holdfastd_OBJECTS) \
 	$(patsubst libshm.la,tests/torture/libshm.la,$(holdfastd_LDADD))
 tests_torture_holdfastd_DEPENDENCIES = holdfastd$(EXEEXT) tests/torture/libshm.la
 
-tests_torture_holdfast_SOURCES = tests/torture/bursts.c tests/torture/in_stress.c
+tests_torture_holdfast_SOURCES = \
+	tests/torture/bursts.c tests/torture/commit_order.c tests/torture/in_stress.c
 tests_torture_holdfast_LDFLAGS = $(TEST_LINK_FLAGS) \
-	-Wl,--wrap=worker_run,--wrap=worker_audit,--wrap=ledger_next_phase,--wrap=round_snapshot
+	-Wl,--wrap=worker_run,--wrap=worker_audit,--wrap=ledger_next_phase \
+	-Wl,--wrap=worker_dwell,--wrap=round_snapshot,--wrap=round_chain
 tests_torture_holdfast_LDADD = $(holdfast_OBJECTS) $(filter-out libholdfast.la,$(holdfast_LDADD)) \
 	tests/torture/libclient.la
 tests_torture_holdfast_DEPENDENCIES = holdfast$(EXEEXT) tests/torture/libclient.la
