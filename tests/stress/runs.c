@@ -84,6 +84,22 @@ TEST(a_stall_is_a_violation)
     ASSERT_CONTAINS(run->err, "violation: no progress");
 }
 
+TEST(a_lost_wake_up_is_a_violation)
+{
+    struct program *run =
+        RUN(build_path("tests/stress/lossy-holdfast"), "stress", "--clients=8", "--duration=25s");
+
+    ck_assert_int_eq(run->status, 1);
+    ASSERT_CONTAINS(run->err, "violation: lost wake-up");
+    ASSERT_CONTAINS(run->err, ") is in ");
+}
+
+/* Each deadlock here brings the whole run to a standstill, which no wake-up is owed for. */
+TEST(waiting_for_a_slow_detector_is_no_lost_wake_up)
+{
+    assert_clean(TOOL("stress", "--clients=4", "--duration=1s", "--set", "deadlock_timeout=700ms"));
+}
+
 TEST(a_run_that_cannot_start_says_why)
 {
     struct program *run = TOOL("stress", "--socket", scratch_path("none"));

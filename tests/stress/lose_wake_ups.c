@@ -1,0 +1,35 @@
+/* Linked into the holdfast tool, this stands in front of libc's syscall and drops some wake-ups. */
+#include <dlfcn.h>
+#include <linux/futex.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    WAKE_UPS_PER_LOSS = 100, /* more than the supervisor makes in the test, for its checkpoints */
+    SYSCALL_ARGUMENTS = 6,
+};
+
+static long (*libc_syscall)(long number, ...);
+
+__attribute__((constructor)) static void find_libc(void)
+{
+    libc_syscall = dlsym(RTLD_NEXT, "syscall");
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's is reserved */
+__attribute__((visibility("default"), no_sanitize_address)) long syscall(long number, ...)
+{
+    static atomic_uint wake_ups;
+    long words[SYSCALL_ARGUMENTS];
+    va_list arguments;
+
+    va_start(arguments, number);
+    for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
+        words[i] = va_arg(arguments, long);
+    va_end(arguments);
+    if (number == SYS_futex && (int)words[1] == FUTEX_WAKE && ++wake_ups % WAKE_UPS_PER_LOSS == 0)
+        return 0;
+    return libc_syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+}
