@@ -2,7 +2,7 @@
 #ifndef BENCH_CROSSOVER_H
 #define BENCH_CROSSOVER_H
 
-#include "cli/bench/job.h"
+#include "bench/harness/job.h"
 
 void loop_crossover(const struct bench_worker *worker);
 

@@ -1,9 +1,11 @@
+include bench/harness/local.mk
+
 # See docs/performance.md. The program is built for the tests too, which keep it working.
 check_PROGRAMS += bench/holdfast-bench
 bench_holdfast_bench_CFLAGS = $(AM_CFLAGS) $(LIBPQ_CFLAGS) $(HIREDIS_CFLAGS) \
 	-DBENCH_BUILD_DIR='"$(abs_top_builddir)"' -DBENCH_PG_CONFIG='"$(PG_CONFIG)"'
 bench_holdfast_bench_LDFLAGS = $(AM_LDFLAGS) -no-install
-bench_holdfast_bench_LDADD = cli/libbench.la libholdfast.la libprotocol.la \
+bench_holdfast_bench_LDADD = bench/harness/libbench.la libholdfast.la libprotocol.la \
 	$(LIBPQ_LIBS) $(HIREDIS_LIBS) $(BERKELEY_LIBS) -lm
 bench_holdfast_bench_SOURCES = \
 	bench/crossover.c bench/crossover.h \

@@ -1,8 +1,8 @@
 /* Which figure each row shows, and what it is held to. */
 #include "bench/rows.h"
 
+#include "bench/harness/memory.h"
 #include "bench/scale/scale.h"
-#include "cli/bench/memory.h"
 
 #define MIB (1024.0 * 1024)
 

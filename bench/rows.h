@@ -2,8 +2,8 @@
 #ifndef BENCH_ROWS_H
 #define BENCH_ROWS_H
 
+#include "bench/harness/plan.h"
 #include "bench/units.h"
-#include "cli/bench/plan.h"
 
 struct row {
     const char *heading; /* if the row begins a section */

@@ -2,7 +2,7 @@
 #ifndef BENCH_TABLE_H
 #define BENCH_TABLE_H
 
-#include "cli/bench/plan.h"
+#include "bench/harness/plan.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 #ifndef BENCH_WORKLOADS_H
 #define BENCH_WORKLOADS_H
 
-#include "cli/bench/plan.h"
+#include "bench/harness/plan.h"
 
 extern const struct workload workloads[];
 extern const size_t workload_count;

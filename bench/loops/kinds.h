@@ -2,7 +2,7 @@
 #ifndef BENCH_LOOPS_KINDS_H
 #define BENCH_LOOPS_KINDS_H
 
-#include "cli/bench/loops.h"
+#include "bench/harness/loops.h"
 
 enum {
     SCATTER_STRIDE = 100003

@@ -2,8 +2,8 @@
 #ifndef BENCH_LOOPS_RESCUE_H
 #define BENCH_LOOPS_RESCUE_H
 
+#include "bench/harness/site.h"
 #include "bench/loops/kinds.h"
-#include "cli/bench/site.h"
 
 #include <signal.h>
 #include <sys/wait.h>

@@ -2,9 +2,9 @@
 #ifndef BENCH_LOOPS_SNAPSHOTS_H
 #define BENCH_LOOPS_SNAPSHOTS_H
 
+#include "bench/harness/median.h"
 #include "bench/loops/kinds.h"
 #include "bench/loops/random.h"
-#include "cli/bench/median.h"
 
 struct snapshotter {
     void (*outdate)(void *client); /* so that the next snapshot cannot reuse the last */

@@ -2,7 +2,7 @@
 #ifndef BENCH_PEERS_CLUSTER_H
 #define BENCH_PEERS_CLUSTER_H
 
-#include "cli/bench/peer.h"
+#include "bench/harness/peer.h"
 
 #include <libpq-fe.h>
 

@@ -1,11 +1,11 @@
 /* holdfast as a peer, through the public header and the shared library. */
 #include "bench/crossover.h"
+#include "bench/harness/lockers.h"
+#include "bench/harness/memory.h"
 #include "bench/loops/all.h"
 #include "bench/loops/resources.h"
 #include "bench/loops/snapshots.h"
 #include "bench/peers/peers.h"
-#include "cli/bench/lockers.h"
-#include "cli/bench/memory.h"
 
 enum {
     /* After the old snapshot has gone, the writer goes on for ten seconds' worth of its hour. */

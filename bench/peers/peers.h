@@ -2,7 +2,7 @@
 #ifndef BENCH_PEERS_PEERS_H
 #define BENCH_PEERS_PEERS_H
 
-#include "cli/bench/peer.h"
+#include "bench/harness/peer.h"
 
 extern struct bench_peer holdfast_peer, no_fast_path_peer;
 extern struct bench_peer postgres_peer, advisory_peer;

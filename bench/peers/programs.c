@@ -1,7 +1,7 @@
 /* Running the peers' programs. */
 #include "bench/peers/peers.h"
 
-#include "cli/bench/meter.h"
+#include "bench/harness/meter.h"
 
 #include <fcntl.h>
 #include <spawn.h>

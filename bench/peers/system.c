@@ -1,7 +1,7 @@
 /* The peers that every Linux has: flock(2), a robust mutex, and no lock at all. */
+#include "bench/harness/lockers.h"
 #include "bench/loops/all.h"
 #include "bench/peers/peers.h"
-#include "cli/bench/lockers.h"
 
 static LOOP_HOST void flock_work(const struct bench_worker *worker)
 {

@@ -5,8 +5,8 @@
 #ifndef BENCH_SCALE_SCALE_H
 #define BENCH_SCALE_SCALE_H
 
+#include "bench/harness/peer.h"
 #include "bench/loops/kinds.h"
-#include "cli/bench/peer.h"
 
 enum {
     /* cycles.c */

@@ -2,8 +2,8 @@
 #ifndef BENCH_SCALE_STAGE_H
 #define BENCH_SCALE_STAGE_H
 
+#include "bench/harness/lockers.h"
 #include "bench/scale/scale.h"
-#include "cli/bench/lockers.h"
 
 struct stage {
     const struct bench_worker *worker;

@@ -1,6 +1,6 @@
 /* The daemon's other work: reaping, admitting, watching sessions, marks and listings. */
+#include "bench/harness/median.h"
 #include "bench/scale/workloads.h"
-#include "cli/bench/median.h"
 
 #include <fcntl.h>
 #include <signal.h>

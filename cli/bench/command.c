@@ -1,8 +1,9 @@
 /* holdfast bench: what a lock costs on this machine, beside a mutex and flock(2). */
-#include "cli/bench/lockers.h"
-#include "cli/bench/memory.h"
-#include "cli/bench/plan.h"
+#include "bench/harness/lockers.h"
+#include "bench/harness/memory.h"
+#include "bench/harness/plan.h"
 #include "cli/commands.h"
+#include "cli/daemon_program.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -112,7 +113,9 @@ static int bench_main(int argc, char **argv)
         {"duration", required_argument, NULL, OPTION_DURATION},
         COMMON_OPTIONS,
     };
-    struct bench_peer holdfast = {"holdfast", .start = holdfast_start, .work = holdfast_work};
+    char path[PATH_MAX];
+    struct bench_peer holdfast = {"holdfast", .program = daemon_program(path),
+                                  .start = holdfast_start, .work = holdfast_work};
     struct bench_peer mutex = {"mutex", .start = mutex_start, .work = mutex_work};
     struct bench_peer flock = {"flock", .start = directory_start, .work = flock_work};
     struct bench_peer *const peers[] = {&holdfast, &mutex, &flock};

@@ -1,8 +1,8 @@
 /* Runs one job: starts its processes together, and turns their tallies into figures. */
-#ifndef CLI_BENCH_RUNNER_H
-#define CLI_BENCH_RUNNER_H
+#ifndef BENCH_HARNESS_RUNNER_H
+#define BENCH_HARNESS_RUNNER_H
 
-#include "cli/bench/peer.h"
+#include "bench/harness/peer.h"
 
 enum bench_outcome {
     OUTCOME_OK,

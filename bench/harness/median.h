@@ -1,6 +1,6 @@
 /* Inline, since the loops that run inside a peer's server need it too. */
-#ifndef CLI_BENCH_MEDIAN_H
-#define CLI_BENCH_MEDIAN_H
+#ifndef BENCH_HARNESS_MEDIAN_H
+#define BENCH_HARNESS_MEDIAN_H
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Every job gets new processes, so that none inherits another's caches or heap. */
-#include "cli/bench/runner.h"
+#include "bench/harness/runner.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 /* The lockers that need nothing else installed: holdfast, a robust mutex and flock(2). */
-#ifndef CLI_BENCH_LOCKERS_H
-#define CLI_BENCH_LOCKERS_H
+#ifndef BENCH_HARNESS_LOCKERS_H
+#define BENCH_HARNESS_LOCKERS_H
 
-#include "cli/bench/loops.h"
+#include "bench/harness/loops.h"
 
 #include <errno.h>
 #include <holdfast.h>

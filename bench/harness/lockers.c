@@ -1,8 +1,7 @@
 /* The parts of the built-in peers that are not timed. */
-#include "cli/bench/lockers.h"
+#include "bench/harness/lockers.h"
 
-#include "cli/bench/peer.h"
-#include "cli/daemon_program.h"
+#include "bench/harness/peer.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -32,13 +31,11 @@ static bool socket_exists(const char *path)
 
 enum bench_start holdfast_start(struct bench_peer *peer)
 {
-    char path[PATH_MAX];
-
     if (peer->site.directory[0] == '\0' && !site_create(&peer->site, NULL))
         return START_FAILED;
     snprintf(peer->address, sizeof peer->address, "%s/socket", peer->site.directory);
 
-    const char *argv[] = {daemon_program(path),
+    const char *argv[] = {peer->program != NULL ? peer->program : "holdfastd",
                           "--config=/dev/null",
                           "--runtime-dir",
                           peer->site.directory,

@@ -1,6 +1,6 @@
 /* A temporary directory, with at most one server that lives in it. */
-#ifndef CLI_BENCH_SITE_H
-#define CLI_BENCH_SITE_H
+#ifndef BENCH_HARNESS_SITE_H
+#define BENCH_HARNESS_SITE_H
 
 #include <limits.h>
 #include <stdbool.h>

@@ -2,10 +2,10 @@
  * Runs workloads on peers in interleaved rounds. A machine's speed drifts, so a ratio is taken
  * within each round, between jobs that ran moments apart, and a result is the median of the rounds.
  */
-#ifndef CLI_BENCH_PLAN_H
-#define CLI_BENCH_PLAN_H
+#ifndef BENCH_HARNESS_PLAN_H
+#define BENCH_HARNESS_PLAN_H
 
-#include "cli/bench/runner.h"
+#include "bench/harness/runner.h"
 
 enum {
     PLAN_ROUNDS_MAX = 99

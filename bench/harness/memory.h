@@ -1,8 +1,8 @@
 /* What holdfast's locks cost in memory. */
-#ifndef CLI_BENCH_MEMORY_H
-#define CLI_BENCH_MEMORY_H
+#ifndef BENCH_HARNESS_MEMORY_H
+#define BENCH_HARNESS_MEMORY_H
 
-#include "cli/bench/job.h"
+#include "bench/harness/job.h"
 
 /* In bytes. All but the last are growth since the session's first lock. */
 enum {

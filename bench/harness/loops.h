@@ -3,10 +3,10 @@
  * passes a constant locker, so the compiler resolves and inlines the locker's functions: what runs
  * is a plain loop around the peer's own calls.
  */
-#ifndef CLI_BENCH_LOOPS_H
-#define CLI_BENCH_LOOPS_H
+#ifndef BENCH_HARNESS_LOOPS_H
+#define BENCH_HARNESS_LOOPS_H
 
-#include "cli/bench/meter.h"
+#include "bench/harness/meter.h"
 
 #define LOOP static inline __attribute__((always_inline))
 

@@ -1,7 +1,7 @@
 /* The order of a run's jobs, and the statistics of their figures. */
-#include "cli/bench/plan.h"
+#include "bench/harness/plan.h"
 
-#include "cli/bench/median.h"
+#include "bench/harness/median.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
  * A job is one workload on one peer for one round. Its processes share an arena, which is a file
  * so that a peer's server can map it too and time the loop from the inside.
  */
-#ifndef CLI_BENCH_JOB_H
-#define CLI_BENCH_JOB_H
+#ifndef BENCH_HARNESS_JOB_H
+#define BENCH_HARNESS_JOB_H
 
 #include <linux/futex.h>
 #include <stdatomic.h>

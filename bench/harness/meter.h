@@ -1,8 +1,8 @@
 /* Times a loop in batches, which grow until reading the clock between them costs nothing. */
-#ifndef CLI_BENCH_METER_H
-#define CLI_BENCH_METER_H
+#ifndef BENCH_HARNESS_METER_H
+#define BENCH_HARNESS_METER_H
 
-#include "cli/bench/job.h"
+#include "bench/harness/job.h"
 
 enum {
     METER_BATCH_NS = 50000 /* a clock read takes a thousandth of this */

@@ -1,7 +1,7 @@
 /* Memory is read from the kernel, never from the library's own accounts. */
-#include "cli/bench/memory.h"
+#include "bench/harness/memory.h"
 
-#include "cli/bench/lockers.h"
+#include "bench/harness/lockers.h"
 
 #include <limits.h>
 #include <stdio.h>

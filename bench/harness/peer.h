@@ -1,9 +1,9 @@
 /* A peer is something whose locks are measured. holdfast is one too. */
-#ifndef CLI_BENCH_PEER_H
-#define CLI_BENCH_PEER_H
+#ifndef BENCH_HARNESS_PEER_H
+#define BENCH_HARNESS_PEER_H
 
-#include "cli/bench/job.h"
-#include "cli/bench/site.h"
+#include "bench/harness/job.h"
+#include "bench/harness/site.h"
 
 enum bench_start {
     START_OK,
@@ -15,6 +15,7 @@ struct bench_peer {
     const char *name; /* one word */
     const char *title;
     const char *setting; /* for holdfast's daemon, or NULL */
+    const char *program; /* holdfast's daemon, or NULL for the one in PATH */
     /* Sets up the site and the address, or says why it cannot. */
     enum bench_start (*start)(struct bench_peer *peer);
     /* If not NULL, runs before the workers of each job. False after saying what failed. */

@@ -1,7 +1,7 @@
 /* Temporary directories and servers, none of which outlives a run that ends or is interrupted. */
-#include "cli/bench/site.h"
+#include "bench/harness/site.h"
 
-#include "cli/bench/job.h"
+#include "bench/harness/job.h"
 #include "protocol/text.h"
 
 #include <errno.h>
