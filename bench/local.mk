@@ -25,7 +25,6 @@ bench_holdfast_bench_SOURCES = \
 	bench/peers/programs.c \
 	bench/peers/redis.c \
 	bench/peers/system.c \
-	bench/plot.c bench/plot.h \
 	bench/report.c bench/report.h \
 	bench/rows.c bench/rows.h \
 	bench/scale/cycles.c \
@@ -41,8 +40,8 @@ bench_holdfast_bench_SOURCES = \
 EXTRA_DIST += \
 	bench/instructions.sh bench/instructions.txt \
 	bench/peers/postgres_module.c bench/peers/postgres_module.sh \
-	bench/publish.sh
-CLEANFILES += bench/postgres_module.so bench/results/results.md bench/results/plots/*.svg
+	bench/plot.gp bench/publish.sh
+CLEANFILES += bench/postgres_module.so bench/results/*.md bench/results/plots/*
 
 .PHONY: bench bench-programs bench-publish check-instructions
 

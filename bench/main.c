@@ -25,7 +25,7 @@ static const char usage[] =
     "  -t, --time SECONDS     for one job, times its workload's length (0.1)\n"
     "  -r, --rounds N         take the median of N rounds (21)\n"
     "  -n, --operations N     instead of a time, N operations in each process\n"
-    "  -o, --output DIR       also write results.md and plots/ there\n"
+    "  -o, --output DIR       also write the tables and the plots' data there\n"
     "  -v, --verbose          print each job's figures as it ends\n"
     "  -l, --list             list the workloads and their peers\n"
     "\n"
@@ -81,7 +81,6 @@ static enum bench_start not_chosen(struct bench_peer *peer)
     return START_ABSENT;
 }
 
-/* The others keep their places, and so their colours in plots. */
 static void choose_peers(const char *names)
 {
     if (names)

@@ -1,21 +1,36 @@
 #!/bin/sh
-# Puts the table and the plots of a finished run into the manual. Usage: publish.sh RESULTS DOCS
+# Puts the tables of a finished run into the manual, and draws its plots there. A table of which the
+# run measured nothing stays as it is. Usage: publish.sh RESULTS DOCS
 set -eu
 
 results=$1 docs=$2
 page=$docs/performance.md
+tables=
 
-if [ ! -f "$results/results.md" ]; then
+for table in results scale; do
+    [ -s "$results/$table.md" ] || continue
+    tables="$tables $table"
+    if [ "$(grep -c "^<!-- $table \(begin\|end\)" "$page")" != 2 ]; then
+        echo "$page must have one line \"<!-- $table begin\" and one \"<!-- $table end\"." >&2
+        exit 1
+    fi
+done
+if [ -z "$tables" ]; then
     echo "There are no results in $results: run \"make bench\" first." >&2
     exit 1
 fi
-if [ "$(grep -c '^<!-- results \(begin\|end\)' "$page")" != 2 ]; then
-    echo "$page must have one line \"<!-- results begin\" and one \"<!-- results end\"." >&2
-    exit 1
-fi
 
-sed -e "/^<!-- results begin/r $results/results.md" \
-    -e '/^<!-- results begin/,/^<!-- results end/{/^<!-- results /!d}' "$page" >"$page.new"
-mv "$page.new" "$page"
+script=$(realpath "$(dirname "$0")/plot.gp")
 mkdir -p "$docs/plots"
-find "$results/plots" -name '*.svg' -exec cp {} "$docs/plots/" \;
+for data in "$results"/plots/*.dat; do
+    [ -f "$data" ] || continue
+    name=$(basename "$data" .dat)
+    (cd "$results/plots" && gnuplot -c "$script" "$name.dat" >"$name.svg")
+    cp "$results/plots/$name.svg" "$docs/plots/"
+done
+
+for table in $tables; do
+    sed -e "/^<!-- $table begin/r $results/$table.md" \
+        -e "/^<!-- $table begin/,/^<!-- $table end/{/^<!-- $table /!d;}" "$page" >"$page.new"
+    mv "$page.new" "$page"
+done

@@ -1,75 +1,108 @@
-/* Chooses the plots, and writes them with the table. */
+/* Chooses the plots, and writes their data with the tables. */
 #include "bench/report.h"
 
 #include "bench/loops/kinds.h"
-#include "bench/plot.h"
 #include "bench/table.h"
+#include "bench/units.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 /* A plot has a point for each workload of its loop. */
 static const struct plot {
-    const char *file, *title, *x_title;
+    const char *name, *title, *x_title;
     int loop, figure;
     enum unit unit;
 } plots[] = {
-    {"plots/uncontended.svg", "Lock and unlock, uncontended (less is better)", NULL, LOOP_IDS,
-     FIGURE_COST, UNIT_TIME},
-    {"plots/throughput.svg", "Locks on 1,000 zipfian keys, half shared (more is better)",
-     "processes", LOOP_CROWD, FIGURE_RATE, UNIT_RATE},
-    {"plots/waits.svg", "p99 wait on 1,000 zipfian keys, half shared (less is better)", "processes",
+    {"uncontended", "Lock and unlock, uncontended (less is better)", "", LOOP_IDS, FIGURE_COST,
+     UNIT_TIME},
+    {"throughput", "Locks on 1,000 zipfian keys, half shared (more is better)", "processes",
+     LOOP_CROWD, FIGURE_RATE, UNIT_RATE},
+    {"waits", "p99 wait on 1,000 zipfian keys, half shared (less is better)", "processes",
      LOOP_CROWD, FIGURE_P99, UNIT_TIME},
-    {"plots/lookups.svg", "A lookup in a fresh snapshot, mean of 1,024 (less is better)",
+    {"lookups", "A lookup in a fresh snapshot, mean of 1,024 (less is better)",
      "running transactions", LOOP_SNAPSHOTS, FIGURE_LOOKUP, UNIT_TIME},
-    {"plots/forget.svg", "Forgetting a resource, in random order (less is better)",
-     "resources of the owner", LOOP_FORGET, FIGURE_FORGET, UNIT_TIME},
+    {"forget", "Forgetting a resource, in random order (less is better)", "resources of the owner",
+     LOOP_FORGET, FIGURE_FORGET, UNIT_TIME},
 };
 
-/* By a peer's place in the plan. Okabe and Ito's, which colour-blind readers can tell apart. */
-static const char *const colors[] = {"#d55e00", "#f0e442", "#0072b2", "#009e73",
-                                     "#e69f00", "#56b4e9", "#cc79a7", "#000000"};
+enum {
+    SERIES_MAX = 12
+};
 
-static int compare_points(const void *left, const void *right)
+struct series {
+    const char *title, *peer;
+    int figure;
+};
+
+static uint32_t x_of(const struct workload *workload)
 {
-    double a = ((const struct point *)left)->x, b = ((const struct point *)right)->x;
-
-    return (a > b) - (a < b);
+    return workload->loop == LOOP_CROWD ? workload->processes : workload->keys;
 }
 
-static void add_series(struct chart *chart, struct series series, const struct plan *plan, int loop,
-                       struct reading reading)
+/* The plot's workload with the least x above this one, or NULL. */
+static const struct workload *next_point(const struct plan *plan, const struct plot *plot,
+                                         const struct workload *after)
 {
+    const struct workload *next = NULL;
+
     for (const struct workload *w = plan->workloads; w < plan->workloads + plan->workload_count;
-         w++) {
-        reading.workload = w->name;
-
-        struct point point = {loop == LOOP_CROWD ? w->processes : w->keys,
-                              plan_median(plan, reading)};
-        if (w->loop == loop && point.y > 0 && series.count < PLOT_POINTS_MAX)
-            series.points[series.count++] = point;
-    }
-    qsort(series.points, series.count, sizeof *series.points, compare_points);
-    if (series.count > 0 && chart->count < PLOT_SERIES_MAX)
-        chart->series[chart->count++] = series;
+         w++)
+        if (w->loop == plot->loop && (after == NULL || x_of(w) > x_of(after)) &&
+            (next == NULL || x_of(w) < x_of(next)))
+            next = w;
+    return next;
 }
 
-static void fill_chart(struct chart *chart, const struct plot *plot, const struct plan *plan)
+static double y_of(const struct plan *plan, const struct workload *workload, struct series series)
 {
-    *chart = (struct chart){.title = plot->title, .x_title = plot->x_title, .unit = plot->unit};
-    for (size_t i = 0; i < plan->peer_count; i++) {
-        const struct bench_peer *peer = plan->peers[i];
-        const char *color = colors[i % (sizeof colors / sizeof *colors)];
+    return plan_median(plan, (struct reading){workload->name, series.peer, series.figure});
+}
 
-        add_series(chart, (struct series){.name = peer->title, .color = color}, plan, plot->loop,
-                   (struct reading){NULL, peer->name, plot->figure});
+static bool has_points(const struct plan *plan, const struct plot *plot, struct series series)
+{
+    for (const struct workload *w = NULL; (w = next_point(plan, plot, w)) != NULL;)
+        if (y_of(plan, w, series) > 0)
+            return true;
+    return false;
+}
+
+/* Lists the series that were measured, and returns their number. */
+static size_t choose_series(const struct plan *plan, const struct plot *plot,
+                            struct series out[SERIES_MAX])
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < plan->peer_count && count < SERIES_MAX - 1; i++) {
+        out[count] = (struct series){plan->peers[i]->title, plan->peers[i]->name, plot->figure};
+        count += has_points(plan, plot, out[count]);
     }
-    if (plot->loop == LOOP_SNAPSHOTS) {
-        add_series(chart, (struct series){"plain scan", "#666", .dashed = true}, plan, plot->loop,
-                   (struct reading){NULL, "holdfast", FIGURE_SCAN});
+    out[count] = (struct series){"plain scan", "holdfast", FIGURE_SCAN};
+    return count + (plot->loop == LOOP_SNAPSHOTS && has_points(plan, plot, out[count]));
+}
+
+/* In the form that plot.gp describes. Times are in seconds. */
+static void write_data(FILE *out, const struct plan *plan, const struct plot *plot,
+                       const struct series *series, size_t count)
+{
+    bool is_time = plot->unit == UNIT_TIME;
+
+    fprintf(out, "# %s\n# %s\n# %s\nx", plot->title, plot->x_title, is_time ? "s" : "/s");
+    for (size_t i = 0; i < count; i++)
+        fprintf(out, " \"%s\"", series[i].title);
+    for (const struct workload *w = NULL; (w = next_point(plan, plot, w)) != NULL;) {
+        fprintf(out, "\n%u", x_of(w));
+        for (size_t i = 0; i < count; i++) {
+            double y = y_of(plan, w, series[i]);
+
+            if (y > 0)
+                fprintf(out, " %g", is_time ? y / NS_PER_S : y);
+            else
+                fputs(" -", out);
+        }
     }
+    fputc('\n', out);
 }
 
 static FILE *create(const char *directory, const char *name)
@@ -90,18 +123,31 @@ static bool finish(FILE *file)
 static bool write_plot(FILE *page, const char *directory, const struct plot *plot,
                        const struct plan *plan)
 {
-    struct chart chart;
+    struct series series[SERIES_MAX];
+    size_t count = choose_series(plan, plot, series);
+    char name[64];
 
-    fill_chart(&chart, plot, plan);
-    if (chart.count == 0)
+    if (count == 0)
         return true;
+    snprintf(name, sizeof name, "plots/%s.dat", plot->name);
 
-    FILE *file = create(directory, plot->file);
-    if (!file)
+    FILE *file = create(directory, name);
+
+    if (file == NULL)
         return false;
-    (plot->x_title ? plot_lines : plot_dots)(file, &chart);
-    fprintf(page, "\n![%s](%s)\n", plot->title, plot->file);
+    write_data(file, plan, plot, series, count);
+    fprintf(page, "\n![%s](plots/%s.svg)\n", plot->title, plot->name);
     return finish(file);
+}
+
+static bool write_scale(const char *directory, const struct plan *plan)
+{
+    FILE *page = create(directory, "scale.md");
+
+    if (page == NULL)
+        return false;
+    table_write_scale(page, plan);
+    return finish(page);
 }
 
 bool report_write(const char *directory, const struct plan *plan)
@@ -120,6 +166,7 @@ bool report_write(const char *directory, const struct plan *plan)
             written = write_plot(page, directory, &plots[i], plan);
         written &= finish(page);
     }
+    written = written && write_scale(directory, plan);
     if (!written)
         bench_complain("cannot write the results to %s: %s", directory, strerror(errno));
     return written;

@@ -4,7 +4,10 @@
 
 #include "bench/harness/plan.h"
 
-/* Writes results.md, and the plots that it shows in plots/. False after saying what failed. */
+/*
+ * Writes results.md, scale.md, and in plots/ the data that plot.gp draws. A table is empty if none
+ * of its rows was measured. False after saying what failed.
+ */
 bool report_write(const char *directory, const struct plan *plan);
 
 #endif

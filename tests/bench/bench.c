@@ -79,13 +79,21 @@ TEST(overlap_is_caught)
 /* They check their own results too: the number of victims, the marks, and the table by verify. */
 TEST(every_row_at_scale_has_both_figures)
 {
-    struct program *suite = SUITE("-r", "1", "-n", "8", "-t", "0.001", "scale-*");
+    const char *results = scratch_path("results"), *page = scratch_path("performance.md");
+    const char *others = "<!-- results begin -->\nkept\n<!-- results end -->\n";
+    struct program *suite = SUITE("-r", "1", "-n", "8", "-t", "0.001", "-o", results, "scale-*");
     size_t rows = 0;
 
     ck_assert_msg(suite->status == 0, "%s", suite->err);
     for (const char *at = suite->out; (at = strstr(at, "| 8 ")) != NULL; at++)
         rows++;
     ck_assert_uint_eq(rows, 2 * 19);
+
+    file_write(page, scratch_printf("%s<!-- scale begin -->\nstale\n<!-- scale end -->\n", others));
+    ck_assert_int_eq(RUN(source_path("bench/publish.sh"), results, scratch_dir())->status, 0);
+    ck_assert_str_eq(
+        file_read(page),
+        scratch_printf("%s<!-- scale begin -->\n%s<!-- scale end -->\n", others, suite->out));
 }
 
 TEST(every_loop)
@@ -108,5 +116,6 @@ TEST(every_loop)
         scratch_printf("above\n<!-- results begin -->\n%s<!-- results end -->\nbelow\n",
                        file_read(scratch_path("results/results.md"))));
     ASSERT_CONTAINS(file_read(page), suite->out);
+    ASSERT_CONTAINS(file_read(scratch_path("plots/uncontended.svg")), "flock");
     ASSERT_CONTAINS(file_read(scratch_path("plots/throughput.svg")), "robust mutex");
 }
