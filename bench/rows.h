@@ -1,4 +1,4 @@
-/* The rows of the table of results, with their targets. */
+/* The rows of the table of results. */
 #ifndef BENCH_ROWS_H
 #define BENCH_ROWS_H
 
@@ -14,12 +14,7 @@ struct row {
     /* If there is a base, each peer's figure is shown as a multiple of its own figure there. */
     const char *base_workload;
     int base_figure;
-    /*
-     * With a rival, holdfast must do target times as well as that peer. Without one, its own figure
-     * must be as good as target. 0: there is no target.
-     */
-    const char *rival;
-    double target;
+    const char *rival; /* the peer that holdfast is compared with, or NULL */
 };
 
 /* A figure of a workload at one size, and of the one with "-x10" after its name. */

@@ -26,8 +26,6 @@ enum {
 enum {
     COLUMN_TITLE,
     COLUMN_ADVANTAGE,
-    COLUMN_TARGET,
-    COLUMN_MET,
     COLUMN_PEERS,
 };
 
@@ -63,28 +61,16 @@ static double row_advantage(const struct plan *plan, const struct row *row)
                                      : plan_ratio(plan, theirs, ours);
 }
 
-static void fill_verdict(struct line *line, const struct plan *plan, const struct row *row)
+static void fill_advantage(struct line *line, const struct plan *plan, const struct row *row)
 {
-    double value = row->rival ? row_advantage(plan, row) : row_value(plan, row, "holdfast");
-    enum unit unit = row->rival ? UNIT_MULTIPLE : row->unit;
-    bool at_least = row->rival || more_is_better(unit);
+    double value = row->rival != NULL ? row_advantage(plan, row) : NAN;
 
-    for (size_t i = 0; i < plan->peer_count && row->rival && !isnan(value); i++) {
+    for (size_t i = 0; i < plan->peer_count && !isnan(value); i++) {
         if (strcmp(plan->peers[i]->name, row->rival) == 0) {
-            set_cell(line, COLUMN_ADVANTAGE, "%s %s", quantity_of(value, unit).text,
+            set_cell(line, COLUMN_ADVANTAGE, "%s %s", quantity_of(value, UNIT_MULTIPLE).text,
                      plan->peers[i]->title);
         }
     }
-    if (row->target == 0)
-        return;
-    set_cell(line, COLUMN_TARGET, "%s %s", at_least ? "≥" : "≤",
-             quantity_of(row->target, unit).text);
-    if (isnan(value))
-        set_cell(line, COLUMN_MET, "not run");
-    else if (at_least ? value >= row->target : value <= row->target)
-        set_cell(line, COLUMN_MET, "yes");
-    else
-        set_cell(line, COLUMN_MET, "**NO**");
 }
 
 /* False if nobody has a figure. A peer that does better than holdfast is in bold. */
@@ -106,7 +92,7 @@ static bool fill_row(struct line *line, const struct plan *plan, const struct ro
         }
     }
     set_cell(line, COLUMN_TITLE, "%s", row->title);
-    fill_verdict(line, plan, row);
+    fill_advantage(line, plan, row);
     return measured;
 }
 
@@ -262,7 +248,7 @@ void table_write(FILE *out, const struct plan *plan)
 
     if (!lines || COLUMN_PEERS + plan->peer_count > COLUMNS_MAX)
         bench_fail("there is no room for the table");
-    lines[0] = (struct line){{"workload", "as good as", "target", "met"}};
+    lines[0] = (struct line){{"workload", "as good as"}};
     for (size_t i = 0; i < plan->peer_count; i++)
         set_cell(&lines[0], COLUMN_PEERS + i, "%s", plan->peers[i]->title);
     for (const struct row *row = rows; row < rows + row_count; row++) {

@@ -116,23 +116,21 @@ static double read_round(const struct plan *plan, struct reading reading, uint32
     return NAN;
 }
 
-double plan_ratio(const struct plan *plan, struct reading above, struct reading below)
+double plan_median(const struct plan *plan, struct reading reading)
 {
     double values[PLAN_ROUNDS_MAX];
     size_t count = 0;
 
     for (uint32_t round = 0; round < plan->rounds; round++) {
-        double value = read_round(plan, above, round);
+        double value = read_round(plan, reading, round);
 
-        if (below.workload)
-            value /= read_round(plan, below, round);
         if (!isnan(value))
             values[count++] = value;
     }
     return median(values, count);
 }
 
-double plan_median(const struct plan *plan, struct reading reading)
+double plan_ratio(const struct plan *plan, struct reading above, struct reading below)
 {
-    return plan_ratio(plan, reading, (struct reading){0});
+    return plan_median(plan, above) / (below.workload != NULL ? plan_median(plan, below) : 1);
 }

@@ -1,6 +1,6 @@
 /*
- * Runs workloads on peers in interleaved rounds. A machine's speed drifts, so a ratio is taken
- * within each round, between jobs that ran moments apart, and a result is the median of the rounds.
+ * Runs workloads on peers in interleaved rounds. A machine's speed drifts, and this way it does so
+ * for all alike. A result is the median of the rounds.
  */
 #ifndef BENCH_HARNESS_PLAN_H
 #define BENCH_HARNESS_PLAN_H
@@ -51,7 +51,7 @@ bool list_has(const char *list, const char *word);
  */
 enum bench_outcome plan_run(struct plan *plan);
 
-/* Both are NaN for what was not measured. */
+/* Both are NaN for what was not measured. A ratio is that of two medians; below may be all zero. */
 double plan_median(const struct plan *plan, struct reading reading);
 double plan_ratio(const struct plan *plan, struct reading above, struct reading below);
 

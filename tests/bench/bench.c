@@ -96,6 +96,36 @@ TEST(every_row_at_scale_has_both_figures)
         scratch_printf("%s<!-- scale begin -->\n%s<!-- scale end -->\n", others, suite->out));
 }
 
+/* Reads the next cell of a table's line as a time, in nanoseconds. */
+static double next_time_ns(const char **at)
+{
+    char *end;
+
+    *at = strchr(*at, '|') + 1;
+
+    double value = strtod(*at + strspn(*at, " *"), &end);
+
+    return strncmp(end, " ns", 3) == 0   ? value
+           : strncmp(end, " ms", 3) == 0 ? value * 1e6
+                                         : value * 1e3;
+}
+
+TEST(a_ratio_agrees_with_the_figures_beside_it)
+{
+    struct program *suite = SUITE("-p", "holdfast,flock", "-r", "4", "-n", "200", "crowd-2");
+    const char *at = strstr(suite->out, "p99 wait, 2 processes");
+
+    REQUIRE(at != NULL);
+    at = strchr(at, '|') + 1;
+
+    double ratio = strtod(at, NULL);
+    double ours = next_time_ns(&at);
+    double theirs = next_time_ns(&at);
+
+    /* Each is rounded to three digits, and the ratio to three decimals at most. */
+    ck_assert_double_eq_tol(ratio, theirs / ours, 0.02 * ratio + 0.001);
+}
+
 TEST(every_loop)
 {
     const char *results = scratch_path("results"), *page = scratch_path("performance.md");
@@ -107,7 +137,6 @@ TEST(every_loop)
 
     ck_assert_msg(suite->status == 0, "%s", suite->err);
     ASSERT_CONTAINS(suite->out, "a closed cycle until its victim is told");
-    ASSERT_CONTAINS(suite->out, "not run"); /* a target against a peer that was left out */
 
     file_write(page, "above\n<!-- results begin -->\nstale\n<!-- results end -->\nbelow\n");
     ck_assert_int_eq(RUN(source_path("bench/publish.sh"), results, scratch_dir())->status, 0);
