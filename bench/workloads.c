@@ -20,8 +20,8 @@
      .length = (times), .rounds = 3}
 /* At a size, and at ten times it. */
 #define SCALE(name, loop, size)                                          \
-    {"scale-" name, "scale", (loop), .keys = (size), .rounds = 3}, \
-    {"scale-" name "-x10", "scale", (loop), .keys = 10 * (size), .rounds = 3}
+    {"scale-" name, "scale", (loop), .keys = (size), .rounds = 2}, \
+    {"scale-" name "-x10", "scale", (loop), .keys = 10 * (size), .rounds = 2}
 
 const struct workload workloads[] = {
     {"ids", EVERYONE, LOOP_IDS, .keys = CYCLE_KEYS},
