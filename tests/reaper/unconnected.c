@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 enum {
-    CROWD = 300, /* more than the daemon will ask about for one connect */
+    CROWD = 1000, /* so many that polling could not find an end before the next connect */
     FEW_DESCRIPTORS = 64,
     CONNECTS = 15,
     VICTIMS = 8,
