@@ -1,4 +1,5 @@
 /* Many sessions without a connection: kept ones, and those that outlived a restart. */
+#include "shm/layout.h"
 #include "tests/daemon/fixture.h"
 #include "tests/sweep/tracee.h"
 
@@ -76,13 +77,13 @@ static pid_t start_sessions(uint64_t first_id, uint64_t count, bool are_kept)
     return pid;
 }
 
-/* The fewest calls of fcntl that the daemon makes from one connect to the next. */
-static unsigned count_queries(const struct daemon *daemon)
+/* How many of the connects cost the daemon only a few calls of fcntl. One locks a byte. */
+static unsigned count_cheap_connects(const struct daemon *daemon)
 {
     _Atomic unsigned *round = scratch_shared(sizeof *round);
     struct tracee steward = tracee_seize(daemon->pid, "steward");
     unsigned counts[CONNECTS + 1] = {0};
-    unsigned least = UINT32_MAX;
+    unsigned cheap = 0;
     pid_t pid = child_fork();
 
     if (pid == 0) {
@@ -98,24 +99,34 @@ static unsigned count_queries(const struct daemon *daemon)
     REQUIRE(ptrace(PTRACE_DETACH, steward.thread, 0L, 0L) == 0);
     ck_assert_int_eq(child_wait(pid), 0);
     for (size_t i = 0; i < CONNECTS; i++)
-        least = counts[i] < least ? counts[i] : least;
-    return least;
+        cheap += counts[i] >= 1 && counts[i] <= 4;
+    return cheap;
 }
 
 /* Kept sessions, adopted ones, and both. */
 TEST_LOOP(a_connect_asks_nothing_about_a_quiet_crowd, 3)
 {
     struct daemon *daemon;
-    unsigned count;
 
     tracing_require();
     daemon = start_daemon();
     start_sessions(0, CROWD, _i != 1);
     if (_i != 0)
         restart(daemon);
-    count = count_queries(daemon);
-    ck_assert_uint_ge(count, 1); /* it locks the newcomer's byte */
-    ck_assert_uint_le(count, 8);
+    /* The others may have coincided with the polling that is done once a second. */
+    ck_assert_uint_gt(count_cheap_connects(daemon), CONNECTS / 2);
+}
+
+/* A newcomer gets the lowest free slot. Unlike a try-lock, this never waits for the reaper. */
+static uint64_t newcomer_slot(const struct daemon *daemon)
+{
+    int socket = raw_connect(daemon);
+    uint64_t slot;
+
+    raw_send(socket, raw_hello(), "newcomer");
+    slot = raw_result(socket)->head.value;
+    close(socket);
+    return slot;
 }
 
 TEST_LOOP(an_end_in_a_crowd_is_cleaned_up_before_the_next_connect, 3)
@@ -128,9 +139,10 @@ TEST_LOOP(an_end_in_a_crowd_is_cleaned_up_before_the_next_connect, 3)
         victims[id] = start_sessions(id, 1, _i != 1);
     if (_i != 0)
         restart(daemon);
-    for (uint64_t id = 0; id < VICTIMS; id++) {
+    for (uint64_t id = VICTIMS; id-- > 0;) {
         ck_assert(!newcomer_can_lock(hf_id(id)));
         child_kill(victims[id]);
+        ck_assert_uint_eq(newcomer_slot(daemon), FIRST_CLIENT_SLOT + CROWD + id);
         ck_assert(newcomer_can_lock(hf_id(id)));
     }
 }
