@@ -5,6 +5,7 @@
 #include "tests/sweep/pace.h"
 #include "tests/sweep/sweep.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 enum {
@@ -188,27 +189,34 @@ TEST_LOOP(a_stopped_client_delays_one_bucket, OPERATION_COUNT)
 static void assert_effects_are_all_found(void)
 {
     unsigned changes = 0;
-    const struct table *table = &stage.prober->table;
+    struct table whole, *table = &whole; /* a client's mapping has parts that cannot be read */
+    int fd = open(scratch_printf("%s/table", stage.daemon->dir), O_RDWR | O_CLOEXEC);
+
+    REQUIRE(fd >= 0 && table_attach(table, fd) == 0);
+    close(fd);
     size_t size = (size_t)(table->windows[WINDOW_HISTORY].base - (char *)table->header);
     char *before = scratch_alloc(size);
     struct tracee tracee = begin_run();
-    struct range range = table_range(tracee.pid);
+    struct table_ranges ranges = table_ranges(tracee.pid);
 
     child_stop(stage.daemon->pid);
     memcpy(before, table->header, size);
     for (bool goes_on = true; goes_on;) {
-        enum effect effect = next_effect(&tracee, range);
+        enum effect effect = next_effect(&tracee, &ranges);
 
         /* Once a stretch, which is much quicker than once a step. */
         if (effect >= EFFECT_WRITE)
             REQUIRE(memcmp(before, (const char *)table->header, size) == 0);
         goes_on = tracee_step(&tracee);
+        if (effect == EFFECT_SYSTEM && goes_on)
+            ranges = table_ranges(tracee.pid);
         if (effect >= EFFECT_WRITE && memcmp(before, (const char *)table->header, size) != 0) {
             memcpy(before, table->header, size);
             changes++;
         }
     }
     REQUIRE(changes > 0 && memcmp(before, (const char *)table->header, size) == 0);
+    table_detach(table);
     kill_victim(&tracee);
     end_run();
 }

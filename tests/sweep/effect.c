@@ -23,9 +23,9 @@ enum {
     VECTOR = 0x200,  /* stands for any opcode in a longer form */
 };
 
-struct range table_range(pid_t pid)
+struct table_ranges table_ranges(pid_t pid)
 {
-    struct range range = {0};
+    struct table_ranges ranges = {0};
     char line[4200];
 
     snprintf(line, sizeof line, "/proc/%d/maps", pid);
@@ -37,12 +37,23 @@ struct range table_range(pid_t pid)
 
         if (file == NULL || !strstr(file, "table"))
             continue;
-        uint64_t start = strtoull(line, &rest, 16);
-        range.start = range.end == 0 ? start - MARGIN : range.start;
-        range.end = strtoull(rest + 1, NULL, 16) + MARGIN;
+        uint64_t start = strtoull(line, &rest, 16) - MARGIN;
+        if (ranges.count == 0 || start > ranges.each[ranges.count - 1].end) {
+            REQUIRE(ranges.count < TABLE_RANGES_MAX);
+            ranges.each[ranges.count++].start = start;
+        }
+        ranges.each[ranges.count - 1].end = strtoull(rest + 1, NULL, 16) + MARGIN;
     }
     fclose(maps);
-    return range;
+    return ranges;
+}
+
+static bool is_in(const struct table_ranges *table, uint64_t address)
+{
+    for (unsigned i = 0; i < table->count; i++)
+        if (range_contains(table->each[i], address))
+            return true;
+    return false;
 }
 
 /* In the order of their numbers in an instruction. */
@@ -116,7 +127,7 @@ static bool has_no_operand_in_memory(unsigned opcode)
            opcode >> 4 == (ESCAPED + 0x80) >> 4;
 }
 
-enum effect next_effect(const struct tracee *tracee, struct range table)
+enum effect next_effect(const struct tracee *tracee, const struct table_ranges *table)
 {
     uint64_t registers[16];
     long words[3] = {0};
@@ -132,9 +143,9 @@ enum effect next_effect(const struct tracee *tracee, struct range table)
         return EFFECT_NONE;
     read_registers(tracee, registers);
     if (opcode >> 4 == 0xa && /* string instructions */
-        (range_contains(table, registers[RSI]) || range_contains(table, registers[RDI])))
+        (is_in(table, registers[RSI]) || is_in(table, registers[RDI])))
         return EFFECT_WRITE;
-    if (!range_contains(table, operand_address(code, rex, registers)))
+    if (!is_in(table, operand_address(code, rex, registers)))
         return EFFECT_NONE;
     return only_loads(opcode, *code) ? EFFECT_READ : EFFECT_WRITE;
 }

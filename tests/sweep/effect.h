@@ -15,10 +15,19 @@ enum effect {
     EFFECT_SYSTEM, /* a system call */
 };
 
-/* Where the process has the table mapped; empty if it has not. */
-struct range table_range(pid_t pid);
+enum {
+    TABLE_RANGES_MAX = 16
+};
+
+/* Where a process has the table mapped. A client maps the id windows apart from the rest. */
+struct table_ranges {
+    unsigned count;
+    struct range each[TABLE_RANGES_MAX];
+};
+
+struct table_ranges table_ranges(pid_t pid);
 
 /* Of the instruction that the tracee will execute next. */
-enum effect next_effect(const struct tracee *tracee, struct range table);
+enum effect next_effect(const struct tracee *tracee, const struct table_ranges *table);
 
 #endif

@@ -90,12 +90,12 @@ static void record(struct sweep *sweep, struct tracee *tracee)
 {
     uint64_t start = tracee->pc;
     bool has_reached = sweep->must_reach == 0;
-    struct range table = table_range(tracee->pid);
+    struct table_ranges table = table_ranges(tracee->pid);
 
     sweep->count = sweep->effect_count = 0;
     for (bool goes_on = true; goes_on;) {
         struct step *step = &course[sweep->count++];
-        enum effect effect = next_effect(tracee, table);
+        enum effect effect = next_effect(tracee, &table);
 
         REQUIRE(sweep->count < STEPS_MAX);
         *step = step_at(tracee->pc, start);
@@ -103,7 +103,7 @@ static void record(struct sweep *sweep, struct tracee *tracee)
         goes_on = tracee_step(tracee);
         if (effect == EFFECT_SYSTEM || tracee->has_left_stepped) {
             effect = EFFECT_SYSTEM;
-            table = table_range(tracee->pid);
+            table = table_ranges(tracee->pid);
         }
         step->matters = effect >= sweep->least_effect;
         sweep->effect_count += step->matters;

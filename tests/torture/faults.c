@@ -40,8 +40,9 @@ static const uint32_t faults_per_death[VICTIM_COUNT] = {[VICTIM_CLIENT] = 2, [VI
  * A write is a site of recovery if its file or its function has one of these in its name. A read is
  * not, since most of those only find that there is nothing to recover.
  */
-static const char *const recovery_words[] = {"repair",  "take_over", "recheck",      "reap",
-                                             "recover", "derive",    "drop_canceled"};
+static const char *const recovery_words[] = {"repair",        "take_over", "recheck",
+                                             "reap",          "recover",   "derive",
+                                             "drop_canceled", "death",     "stray"};
 
 static struct fault_board *board;
 static bool is_started;
