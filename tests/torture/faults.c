@@ -20,7 +20,7 @@
 enum {
     ACCESSES_PER_TICK = 1024,
     READ_PERIOD_FACTOR = 8, /* a death leaves nothing new behind until the next write */
-    LATCHING_PERIOD = 60,   /* it is deaths inside a latch that make work for takeovers */
+    DELICATE_PERIOD = 100,
     LONGEST_COUNTDOWN_BITS = 5,
     /* Longer than a release waits for a latch, and than the test's claim_timeout. */
     LONG_STALL_US = 15000,
@@ -40,9 +40,11 @@ static const uint32_t faults_per_death[VICTIM_COUNT] = {[VICTIM_CLIENT] = 2, [VI
  * A write is a site of recovery if its file or its function has one of these in its name. A read is
  * not, since most of those only find that there is nothing to recover.
  */
-static const char *const recovery_words[] = {"repair",        "take_over", "recheck",
-                                             "reap",          "recover",   "derive",
-                                             "drop_canceled", "death",     "stray"};
+static const char *const recovery_words[] = {"repair",  "take_over", "recheck",       "reap",
+                                             "recover", "derive",    "drop_canceled", NULL};
+
+/* Other writes that come often: a death after them leaves a latch, or a hold that is half moved. */
+static const char *const delicate_words[] = {"try_take", "/move.c", NULL};
 
 static struct fault_board *board;
 static bool is_started;
@@ -92,17 +94,25 @@ static uint32_t random_below(uint32_t bound)
     return (uint32_t)((thread.random >> 32) * bound >> 32);
 }
 
+static bool is_named(const struct site *site, const char *const *words)
+{
+    const char *file = strrchr(site->file, '/'); /* the folders above may have any name */
+
+    for (; *words != NULL; words++)
+        if (strstr(site->function, *words) != NULL || strstr(file, *words) != NULL)
+            return true;
+    return false;
+}
+
 static void identify(struct site *site)
 {
-    const char *name = strrchr(site->file, '/'); /* the folders above may have any name */
     uint32_t hash = (uint32_t)site->line;
 
-    for (size_t i = 0; site->is_write && i < sizeof recovery_words / sizeof *recovery_words; i++)
-        if (strstr(site->function, recovery_words[i]) || strstr(name, recovery_words[i]))
-            site->kind = SITE_RECOVERY;
-    site->period = periods[own_role][site->kind] * (site->is_write ? 1 : READ_PERIOD_FACTOR);
-    if (own_role == VICTIM_CLIENT && site->is_write && strcmp(site->function, "try_take") == 0)
-        site->period = LATCHING_PERIOD;
+    site->kind = site->is_write && is_named(site, recovery_words) ? SITE_RECOVERY : SITE_ORDINARY;
+    if (own_role == VICTIM_CLIENT && site->is_write && is_named(site, delicate_words))
+        site->period = DELICATE_PERIOD;
+    else
+        site->period = periods[own_role][site->kind] * (site->is_write ? 1 : READ_PERIOD_FACTOR);
     for (const char *letter = site->function; *letter != '\0'; letter++)
         hash = (hash ^ (unsigned char)*letter) * 16777619;
     site->number = 1 + hash % (SITES_MAX - 1);
