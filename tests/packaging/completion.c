@@ -16,6 +16,10 @@ static const char press_tab[] = ". " BASH_COMPLETION "; . \"$1\"\n"
 static const struct {
     const char *line, *offered;
 } cases[] = {
+    {"holdfast run -k other holdfastd", "\n"},
+    {"holdfast run --label text -k other name holdfastd", "holdfastd\n"},
+    {"holdfast run --file /dev/nul", "/dev/null\n"},
+    {"holdfast help sta", "status\n"},
     {"holdfast sta", "status\n"},
     {"holdfast --socket run loc", "locks\n"},
     {"holdfast locks --wai", "--waiting\n"},
