@@ -15,9 +15,8 @@ static double unit_ms(const char *text)
         const char *name;
         double ms;
     } units[] = {
-        {"", 1e3},    {"ms", 1},       {"msec", 1},     {"millisecond", 1},
-        {"s", 1e3},   {"sec", 1e3},    {"second", 1e3}, {"m", 6e4},
-        {"min", 6e4}, {"minute", 6e4}, {"h", 36e5},     {"hour", 36e5},
+        {"", 1e3},       {"ms", 1},  {"msec", 1},  {"millisecond", 1}, {"s", 1e3},  {"sec", 1e3},
+        {"second", 1e3}, {"m", 6e4}, {"min", 6e4}, {"minute", 6e4},    {"h", 36e5}, {"hour", 36e5},
     };
 
     for (size_t i = 0; i < sizeof units / sizeof *units; i++) {

@@ -63,16 +63,13 @@ static bool is_list(const char *text)
            strstr(text, " '") != NULL || text[strspn(text, "0123456789 ")] == '\0';
 }
 
-/* Whether word begins two bare words with only a space between them, other than two numbers. */
-static bool may_be_spaced_name(const char *word)
+/* Inside quotes a space belongs to the name, unless a comma or a quote follows, or it parts
+ * numbers. */
+static bool goes_on(const char *start, const char *end)
 {
-    const char *gap = word + strcspn(word, separators);
-    const char *end;
-
-    if (is_quote(*word) || *gap != ' ' || gap[1] == ',' || is_quote(gap[1]))
+    if (*end != ' ' || end[1] == ',' || is_quote(end[1]))
         return false;
-    end = gap + 1 + strcspn(gap + 1, separators);
-    return word + strspn(word, "0123456789 ") < end;
+    return start + strspn(start, "0123456789 ") < end + 1 + strcspn(end + 1, separators);
 }
 
 bool allowlist_add(struct allowlist *allowlist, enum id_kind kind, const char *text, unsigned line,
@@ -93,9 +90,8 @@ bool allowlist_add(struct allowlist *allowlist, enum id_kind kind, const char *t
 
         if (end == NULL)
             return problem_set(why, "close the quote");
-        if (wrapped && may_be_spaced_name(at))
-            return problem_set(why, "a space in these quotes could part two names or belong to "
-                                    "one; quote each name by itself, with commas between them");
+        while (wrapped && !quoted && goes_on(start, end))
+            end += 1 + strcspn(end + 1, separators);
         if (!add_entry(allowlist, entry, start, (size_t)(end - start), why))
             return false;
         at = end + quoted;

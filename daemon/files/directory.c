@@ -65,8 +65,8 @@ static int open_locked(struct directory *directory, const struct directory *othe
         error = -errno;
     else if (!is_file(&status, other->fd))
         error = exclusion_take(&fresh.exclusion, fresh.fd, directory->path);
-    else if (dup3(other->fd, fresh.fd, O_CLOEXEC) < 0) /* the other's locks serve both */
-        error = -errno;
+    else /* the other's locks serve both */
+        error = dup3(other->fd, fresh.fd, O_CLOEXEC) < 0 ? -errno : 0;
     directory_release(error < 0 ? &fresh : directory);
     if (error == 0)
         *directory = fresh;

@@ -124,12 +124,12 @@ static int queue_for_flock(int directory_fd)
     if (fd == NULL)
         return -ENOMEM;
     *fd = fcntl(directory_fd, F_DUPFD_CLOEXEC, 0);
-    error = *fd < 0 ? -errno : thread_start(&thread, "hf-flock", await_flock, fd);
-    if (error == 0)
+    if (*fd >= 0 && thread_start(&thread, "hf-flock", await_flock, fd) == 0)
         return -pthread_detach(thread);
+    error = *fd < 0 ? -EMFILE : -ENOMEM;
     descriptor_close(fd);
     free(fd);
-    return error == -EWOULDBLOCK ? -ENOMEM : error; /* that would mean another daemon */
+    return error;
 }
 
 static int lock_file(struct exclusion *exclusion, int directory_fd)

@@ -55,7 +55,7 @@ static const struct {
     {"allow_groups = \"'backup users'\"", "allow_groups = 83\n", NULL},
     {"allow_groups = \"backup, users\"", "allow_groups = 81 82\n", NULL},
     {"allow_groups = \"5 6\"", "allow_groups = 5 6\n", NULL},
-    {"allow_groups = \"backup users, 5\"", NULL, "quote each name by itself"},
+    {"allow_groups = \"backup users, 5\"", "allow_groups = 83 5\n", NULL},
     {"allow_users = \"ann bob\"", NULL, "no user \"ann bob\"; a quoted name is one name"},
     {"allow_users = o'brien # a comment", "allow_users = 73\n", NULL},
     {"allow_users = ann; bob", NULL,
