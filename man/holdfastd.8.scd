@@ -109,6 +109,10 @@ _liveness_, _xids_
 	In the state directory: the file whose byte locks show which sessions are
 	alive, and the record of which transaction ids have been used.
 
+_liveness-links_
+	In the state directory: hard links to _liveness_, whose names tell the daemon
+	which session has ended.
+
 _daemon.lock_
 	In both directories: the file whose lock keeps a second daemon out.
 
