@@ -170,14 +170,19 @@ struct pass {
     int64_t now_ns; /* 0 until it is needed */
 };
 
+static int64_t pass_time_ns(struct pass *pass)
+{
+    if (pass->now_ns == 0)
+        pass->now_ns = clock_now_ns();
+    return pass->now_ns;
+}
+
 /* Tells a waiter to come for the lock. False if it has been told already. */
 static bool wake(struct pass *pass, struct record *waiter)
 {
     if (GET(waiter->woken))
         return false;
-    if (pass->now_ns == 0)
-        pass->now_ns = clock_now_ns();
-    SET(waiter->woken_ms, late_stamp(pass->now_ns));
+    SET(waiter->woken_ms, late_stamp(pass_time_ns(pass)));
     SET(waiter->woken, WAKE_SENT);
     latch_wake_later(pass->queue->latch, GET(waiter->slot));
     return true;
@@ -197,7 +202,8 @@ static bool hand_over(struct pass *pass, uint32_t index, unsigned mode)
             return false;
         pass->has_woken_lazily = true;
         is_new = wake(pass, waiter);
-    } else if (late_applies_to(queue->latch->table, slot)) {
+    } else if (late_applies_to(queue->latch->table, slot) &&
+               !late_has_just_run(&queue->latch->table->slots[slot], pass_time_ns(pass))) {
         pass->handoff = HANDOFF_STRICT;
         is_new = !grant_is_reserved(waiter);
         SET(waiter->overtakes, MAX_OVERTAKES_LIMIT);

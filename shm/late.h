@@ -1,7 +1,8 @@
 /*
- * Waiters that do not run. While claim_timeout is in force, nobody grants a lock to another
- * session's waiter: it is woken, and takes the lock itself. So a stopped process never comes to
- * hold a lock, and no grant has to be taken back. A waiter of release 0.1 is granted as before.
+ * Waiters that do not run. While claim_timeout is in force, a grant pass only wakes a waiter, which
+ * then takes the lock itself. So a stopped process does not come to hold a lock, and no grant has
+ * to be taken back. Two kinds of waiter are granted directly: one of release 0.1, and one that has
+ * only just begun to wait.
  *
  * A waiter that runs wakes at least twice in each claim_timeout, and notes the time in its slot.
  * One that has not done so for a whole claim_timeout is silent. All the silent waiters of a key are
@@ -28,6 +29,16 @@ static inline uint32_t late_stamp(int64_t now_ns)
 static inline void late_note_running(struct slot *slot, int64_t now_ns)
 {
     SET(slot->ran_ms, late_stamp(now_ns));
+}
+
+/*
+ * Whether a waiter began its wait within the time for which it spins. A second trip to the bucket
+ * would cost two busy processes a third of their throughput. If it has been stopped in these few
+ * microseconds, that is no different from being stopped just after the grant.
+ */
+static inline bool late_has_just_run(const struct slot *slot, int64_t now_ns)
+{
+    return (uint64_t)(now_ns - GET(slot->wait_since_ns)) < 10000 && !GET(slot->asleep);
 }
 
 /* From when the waiter in a slot is silent, unless it runs. NO_DEADLINE if it cannot be passed. */
