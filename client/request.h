@@ -3,6 +3,7 @@
 #define CLIENT_REQUEST_H
 
 #include "client/hold.h"
+#include "client/result.h"
 #include "client/shrink.h"
 
 /* Not public: does not even wait for a latch. */
@@ -46,15 +47,7 @@ hf_status request_run(hf_session *s, struct request *request);
 /* The second half of that, for a new entry from stock_take. */
 hf_status request_ask(hf_session *s, struct request *request, struct entry *entry);
 
-/* Ends the wait of a queued request, withdrawing it unless news is LOCK_GRANTED. */
-hf_status request_end_wait(hf_session *s, const struct request *request, struct entry *entry,
-                           enum lock_result news);
-
 /* Gives up one of the holds that request_run has counted for this request. */
 void request_undo(hf_session *s, const struct request *request);
-
-/* The status and message of a request that ends without its lock. obstacle may be NULL. */
-hf_status request_fail(hf_session *s, const struct request *request, enum lock_result result,
-                       const struct obstacle *obstacle);
 
 #endif

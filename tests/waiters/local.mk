@@ -3,6 +3,7 @@ libshm_la_SOURCES += \
 	shm/conflict.h \
 	shm/death.c shm/death.h \
 	shm/late.c shm/late.h
+libclient_la_SOURCES += client/result.c client/result.h
 
 if HAVE_CHECK
 check_PROGRAMS += tests/waiters/test-waiters
