@@ -4,7 +4,9 @@
  * Waiters never poll, so a lost wake-up shows as a session that does not finish.
  */
 #define MORTALS 3
+#ifndef KILLS
 #define KILLS 1
+#endif
 #include "kill.inc"
 
 #define DAEMON 3
@@ -20,6 +22,8 @@ bool recheck;
 
 mtype state[3] = FREE;
 bool exclusive[3], linked[3], woken[3];
+bool passed[3];    /* WAKE_PASSED; woken is set too */
+bool self_grants[3]; /* late_applies_to its slot */
 byte ticket[3];
 bool queued[3]; /* derived: at or behind its list's first_waiter */
 bool is_open;   /* derived, for the shared list */
@@ -32,13 +36,20 @@ bool working[3], finished[3], reaped[3]; /* only for the checks */
 
 #define conflict(a, b) ((a) != (b) && (exclusive[a] || exclusive[b]))
 #define holds_against(a, b) (linked[a] && !queued[a] && conflict(a, b))
-#define waits_against(a, b) (linked[a] && queued[a] && conflict(a, b))
+#define queued_against(a, b) (linked[a] && queued[a] && conflict(a, b))
+#define waits_against(a, b) (queued_against(a, b) && !passed[a])
 #define ahead_of(a, b) (waits_against(a, b) && ticket[a] < ticket[b])
 #define is_held(b) (holds_against(0, b) || holds_against(1, b) || holds_against(2, b))
 #define has_rival(b) (waits_against(0, b) || waits_against(1, b) || waits_against(2, b))
+#define has_any_rival(b) (queued_against(0, b) || queued_against(1, b) || queued_against(2, b))
 #define is_behind(b) (ahead_of(0, b) || ahead_of(1, b) || ahead_of(2, b))
 #define is_grantable(b) (linked[b] && queued[b] && !is_held(b) && !is_behind(b))
+/* A grant pass has something to do for this waiter. */
+#define is_due(b) (is_grantable(b) && !passed[b] && !(self_grants[b] && woken[b] && state[b] == WAITING))
 #define is_canceled(a) (linked[a] && state[a] == CANCELED)
+#define really_holds(a, b) (holds_against(a, b) && state[a] != CANCELED)
+#define only_canceled_hold(b) (is_held(b) && !really_holds(0, b) && !really_holds(1, b) && !really_holds(2, b))
+#define waits_for_canceled(b) (linked[b] && queued[b] && only_canceled_hold(b))
 #define is_fast(a) (linked[a] && (state[a] == FAST || state[a] == PARKED))
 #define owner_is_dead (owner != NOBODY && dead[owner])
 
@@ -48,7 +59,7 @@ inline queue_remove(r)
 {
     state[r] = CANCELED;
     linked[r] = false;
-    atomic { queued[r] = false; woken[r] = false; ticket[r] = 0; state[r] = FREE }
+    atomic { queued[r] = false; woken[r] = false; passed[r] = false; ticket[r] = 0; state[r] = FREE }
 }
 
 inline grant(r)
@@ -65,18 +76,25 @@ inline grant(r)
     fi
 }
 
-/* With lazy set, the first waiter may be only summoned. */
+/* With lazy set, the first waiter may be only woken. One that grants itself always is. */
 inline grant_pass()
 {
     do
-    :: atomic { ANY(is_grantable) -> pick(is_grantable) };
+    :: atomic { ANY(is_due) -> pick(is_due) };
         if
-        :: atomic { lazy && state[i] == WAITING -> woken[i] = true; wakes = wakes | 1 << i }; break
-        :: lazy = false; grant(i)
+        :: atomic { self_grants[i] && state[i] == WAITING -> woken[i] = true; wakes = wakes | 1 << i }
+        :: atomic { lazy && !self_grants[i] && state[i] == WAITING -> woken[i] = true; wakes = wakes | 1 << i }; break
+        :: !self_grants[i] || state[i] != WAITING -> lazy = false; grant(i)
         fi
     :: else -> break
     od;
-    atomic { lazy = false; i = 0 }
+    atomic {
+#ifndef BUG_PASS_LEAVES_CANCELED
+        recheck = recheck || ANY(waits_for_canceled);
+#endif
+        lazy = false;
+        i = 0
+    }
 }
 
 inline repair()
@@ -195,12 +213,22 @@ inline request(me)
     :: exclusive[me] && is_open -> close_list()
     :: else
     fi;
+#ifndef BUG_REQUEST_LEAVES_CANCELED
     if
+    :: only_canceled_hold(me) -> repair()
+    :: else
+    fi;
+#endif
+    if
+#ifdef BUG_FAST_BESIDE_PASSED
     :: !is_held(me) && !has_rival(me) && !exclusive[me] ->
+#else
+    :: !is_held(me) && !has_any_rival(me) && !exclusive[me] ->
+#endif
         state[me] = FAST;
         linked[me] = true;
         is_open = true
-    :: !is_held(me) && (has_rival(me) -> ANY(is_summoned) : exclusive[me]) ->
+    :: !is_held(me) && (has_rival(me) -> ANY(is_summoned) : exclusive[me] || has_any_rival(me)) ->
 #ifdef BUG_OVERTAKER_PARKS
         state[me] = (exclusive[me] -> GRANTED : FAST);
 #else
@@ -233,6 +261,22 @@ inline withdraw(me)
     fi
 }
 
+#define is_late(a) (self_grants[a] && linked[a] && queued[a] && woken[a] && !passed[a])
+
+/* Any woken waiter may be found late, whether it runs or not. */
+inline pass_late(slot)
+{
+    enter(slot, false);
+    if
+    :: atomic { ANY(is_late) -> pick(is_late); passed[i] = true; wakes = wakes | 1 << i; i = 0 };
+#ifndef BUG_NO_PASS_AFTER_PASSING
+        grant_pass()
+#endif
+    :: else
+    fi;
+    leave()
+}
+
 inline await(me, impatient)
 {
     do
@@ -240,7 +284,17 @@ inline await(me, impatient)
     :: state[me] == WAITING && woken[me] ->
         enter(me, false);
         if
-        :: state[me] == WAITING -> woken[me] = false; grant_pass()
+        :: state[me] == WAITING ->
+            atomic { woken[me] = false; passed[me] = false };
+            if
+#ifdef BUG_CLAIM_WITHOUT_LOOKING
+            :: self_grants[me] -> grant(me)
+#else
+            :: self_grants[me] && is_grantable(me) -> grant(me)
+#endif
+            :: else
+            fi;
+            grant_pass()
         :: else
         fi;
         leave()

@@ -1,12 +1,15 @@
 #include "tests/sweep/operations.h"
 
+#include "client/stock.h"
 #include "shm/bucket.h"
 #include "shm/chunk.h"
 #include "shm/extension.h"
 #include "shm/grant.h"
 #include "shm/horizon.h"
+#include "shm/late.h"
 #include "shm/lock.h"
 #include "shm/mark.h"
+#include "shm/move.h"
 #include "shm/wait.h"
 #include "tests/sweep/pace.h"
 
@@ -15,7 +18,10 @@
 #define REACHES(function) .reaches = (void (*)(void))(function)
 
 enum {
-    TIMEOUT_MS = 100
+    TIMEOUT_MS = 100,
+    HOUR_MS = 3600000,
+    /* A session with two chunks of records gives one back when it holds fewer locks than this. */
+    LEAST_FOR_TWO_CHUNKS = CHUNK_RECORDS * 4 / 5 + 1,
 };
 
 const struct operation *operation;
@@ -109,11 +115,95 @@ static void park_own_chunk(void)
     }
 }
 
-/* A session reviews its stock at its first unlock. */
-static void spill_into_shared_chunk(void)
+static void unlock_a_filler(void)
+{
+    static uint32_t next;
+
+    ASSERT_OK(hf_unlock(victim, hf_page(9, 9, next++), HF_EXCLUSIVE, 0));
+}
+
+/* The stage's lock is alone in a second chunk, which the next unlock gives back. */
+static void lock_beyond_own_records(void)
 {
     fill_own_chunk();
     lock();
+    while (victim->stock.held > LEAST_FOR_TWO_CHUNKS)
+        unlock_a_filler();
+}
+
+/* Each of these fills a chunk of name cells. */
+static hf_key long_name(char first)
+{
+    static char bytes[CHUNK_NAME_CELLS * NAME_CELL_BYTES];
+
+    bytes[0] = first;
+    return hf_bytes(bytes, sizeof bytes);
+}
+
+/* A session may keep two chunks of names here. The stage's name is alone in a third. */
+static void lock_beyond_own_names(void)
+{
+    ASSERT_OK(hf_lock(victim, long_name('a'), HF_EXCLUSIVE, 0, HF_FOREVER));
+    ASSERT_OK(hf_lock(victim, long_name('b'), HF_EXCLUSIVE, 0, HF_FOREVER));
+    lock();
+    ASSERT_OK(hf_unlock(victim, long_name('a'), HF_EXCLUSIVE, 0));
+}
+
+static void unlock_long_name(void)
+{
+    ASSERT_OK(hf_unlock(victim, long_name('b'), HF_EXCLUSIVE, 0));
+}
+
+/* A second session of the victim's process, which joins a queue and never runs again. */
+static hf_session *connect_silent(void)
+{
+    hf_session *silent;
+
+    ASSERT_OK(hf_connect(NULL, "silent", &silent));
+    warm_up();
+    return silent;
+}
+
+static struct record *queue_silently(hf_session *silent)
+{
+    struct lock_request request = {.bucket = bucket_of(silent, stage.key), .may_wait = true};
+    struct patience patience = {.timeout_ms = PATIENCE_MS};
+    struct obstacle obstacle;
+
+    ASSERT_OK(stock_prepare(silent, 0));
+    request.record = stock_take(silent, key_from_numbers(stage.key), HF_EXCLUSIVE)->record;
+    REQUIRE(lock_request(&silent->agent, &request, &patience, &obstacle) == LOCK_QUEUED);
+    silent->agent.slot->asleep = 1;
+    silent->agent.slot->ran_ms -= HOUR_MS;
+    return &silent->table.records[request.record];
+}
+
+static void leave_passed_waiter(void)
+{
+    queue_silently(connect_silent())->woken = WAKE_PASSED;
+}
+
+static void leave_late_waiter(void)
+{
+    hf_session *silent = connect_silent();
+
+    lock();
+    struct record *waiter = queue_silently(silent);
+    unlock();
+    waiter->overtakes = MAX_OVERTAKES_LIMIT;
+    waiter->woken_ms -= HOUR_MS;
+}
+
+static void leave_late_heir(void)
+{
+    hf_session *silent = connect_silent();
+    uint32_t index = extension_of_key(&silent->table, key_from_numbers(stage.key).key);
+
+    silent->agent.slot->extension = index + 1;
+    wait_begin(&silent->agent, false, clock_now_ns() - HOUR_MS * MILLISECOND_NS);
+    extension_join(&silent->table, index, silent->agent.index);
+    for (uint32_t i = 0; i < silent->table.header->tunables.max_overtakes; i++)
+        lock_and_unlock();
 }
 
 static void mark_abandoned(void)
@@ -229,6 +319,10 @@ const struct operation operations[] = {
      REACHES(slot_wake)},
     {"unlock, granting several", .held = X, .waiters = {{S, HF_ASYNC}, {HF_ROW_SHARE}, {S}},
      .run = unlock, .mode = X, REACHES(slot_wake)},
+    {"passing a late waiter", .prepare = leave_late_waiter, .run = lock_and_unlock, .mode = X,
+     REACHES(late_pass_waiters)},
+    {"granting itself past a passed waiter", .holders = {X}, .prepare = leave_passed_waiter,
+     .run = lock, .mode = X, REACHES(queue_move_waiter), .behind = {X}},
     {"timeout", .holders = {S}, .prepare = warm_up, .run = lock, .mode = X, .refusal = HF_TIMEOUT,
      REACHES(lock_withdraw), .behind = {S}},
     {"cancel", .holders = {X}, .held = HF_ACCESS_SHARE, .prepare = cancel, .waiters = {{X}},
@@ -256,8 +350,12 @@ const struct operation operations[] = {
      .refusal = HF_BUSY, REACHES(queue_remove)},
     {"evicting parked locks", .prepare = park_own_chunk, .run = lock, .mode = X},
     {"claiming a chunk", .prepare = fill_own_chunk, .run = lock, .mode = X, REACHES(table_back)},
-    {"giving a chunk back", .prepare = spill_into_shared_chunk, .run = unlock, .mode = X,
-     REACHES(table_unback)},
+    {"giving a chunk back", .prepare = lock_beyond_own_records, .run = unlock, .mode = X,
+     REACHES(chunks_release)},
+    {"moving a hold", BY_NAME, .prepare = lock_beyond_own_records, .waiters = {{X}},
+     .run = unlock_a_filler, .mode = X, .flags = HF_ROBUST, REACHES(move_record)},
+    {"moving a name", BY_NAME, .prepare = lock_beyond_own_names, .waiters = {{X}},
+     .run = unlock_long_name, .mode = X, .flags = HF_ROBUST, REACHES(move_name)},
 
     {"robust lock and unlock", BY_NAME, .prepare = warm_up, .run = lock_and_unlock, .mode = X,
      .flags = HF_ROBUST},
@@ -270,6 +368,8 @@ const struct operation operations[] = {
      REACHES(extension_join), .behind = {EXTEND}},
     {"extension slot, timeout", .holders = {EXTEND}, .run = lock, .mode = EXTEND,
      .refusal = HF_TIMEOUT, REACHES(extension_leave), .behind = {EXTEND}},
+    {"extension slot, passing a late heir", .prepare = leave_late_heir, .run = lock_and_unlock,
+     .mode = EXTEND, REACHES(extension_pass_late)},
 
     {"commit", .prepare = begin_with_locks, .waiters = {{X}}, .run = commit, .mode = X},
     {"assigning an id", .prepare = warm_up, .run = assign_id, REACHES(xid_assign)},

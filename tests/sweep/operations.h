@@ -5,7 +5,7 @@
 #include "tests/sweep/stage.h"
 
 enum {
-    OPERATION_COUNT = 36
+    OPERATION_COUNT = 41
 };
 
 enum key_choice {
