@@ -179,7 +179,7 @@ static void append_obstacle(struct failure *failure)
         append(failure, "; this request was number %u%s in the queue", obstacle->waiters_ahead + 1,
                obstacle->waiters_ahead == WAITERS_COUNTED ? " or later" : "");
     if (obstacle->who.state == SLOT_DEAD)
-        append(failure, "; that session has died, and the hold lasts while a descriptor from "
+        append(failure, "; that session has died, and the hold is kept while a descriptor from "
                         "hf_keep_fd is open");
 }
 

@@ -25,8 +25,14 @@ bool hf_holds(const hf_session *s, hf_key key, hf_mode mode);
 *hf_lock*() takes _key_ (see *hf_name*(3)) in _mode_, waiting for other sessions
 if it must. *holdfast*(7) has the modes, and the order in which waiters go.
 
-_timeout_ms_ counts from the call, on the monotonic clock. It ranges from 0,
-which never waits, to *HF_FOREVER*. Signals do not move the deadline.
+_timeout_ms_ counts from the call, on the monotonic clock. It ranges from 0
+to *HF_FOREVER*. Signals do not move the deadline. With 0 the call does not wait
+for a living session. If one that has died is in the way, it gives a running
+daemon up to 0.1 s to release that session's locks.
+
+A waiter that does not come for its lock within *claim_timeout* (see
+*holdfastd.conf*(5)), because its process is stopped or frozen, is passed by
+other requests until it runs again. It keeps its place in the queue.
 
 The hold goes to the current owner (see *hf_owner_create*(3)). Ordinarily that
 is the innermost transaction, or the session when none is open. Holds are

@@ -8,6 +8,7 @@
 #include "shm/late.h"
 #include "shm/peek.h"
 #include "shm/slot.h"
+#include "shm/stray.h"
 
 #include <string.h>
 
@@ -131,7 +132,9 @@ enum wait_change wait_break(const struct agent *agent, const struct wait *wait, 
 
     if (wait->record == 0 || !wait_continues(agent->table, wait))
         return WAIT_GONE;
+    reports_lock();
     leave_report(agent->table, wait, report);
+    reports_unlock();
     if (!bucket_enter_by(&latch, agent, wait->bucket, brief_deadline()))
         return WAIT_LATCHED;
     if (wait_continues(agent->table, wait)) {

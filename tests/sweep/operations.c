@@ -303,7 +303,8 @@ static void snapshot(void)
 
 /* clang-format off */
 const struct operation operations[] = {
-    {"connect", .holders = {X}, .is_unconnected = true, .run = connect_anew, REACHES(table_attach)},
+    {"connect", .holders = {X}, .is_unconnected = true, .run = connect_anew,
+     REACHES(table_attach_closed)},
     {"disconnect", BY_NAME, .held = X, .prepare = assign_id, .waiters = {{X}}, .run = disconnect,
      REACHES(chunks_release)},
 
