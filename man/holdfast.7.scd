@@ -29,7 +29,7 @@ cc prog.c $(pkg-config --cflags --libs holdfast)
 
 The library does not print, exit or install signal handlers.
 
-- *hf_connect*(3): sessions, threads and fork
+- *hf_connect*(3): sessions, threads, cancellation and fork
 - *hf_strerror*(3): results and messages
 - *hf_name*(3): keys
 - *hf_lock*(3): locking and unlocking
@@ -43,6 +43,38 @@ The library does not print, exit or install signal handlers.
 - *hf_extend_lock*(3): relation extension
 - *hf_xid_assign*(3): transaction ids
 - *hf_snapshot_take*(3): snapshots
+
+# WHAT A CLIENT NEEDS
+
+Linux 5.14 or later, and leave to connect to the daemon's socket. It opens none of
+the daemon's files by name, but a security module must let it receive their
+descriptors and map them.
+
+Descriptors
+	Two for each session, one more with *hf_fd*(3) or *HF_ASYNC*, and up to three
+	more for a moment while it talks to the daemon.
+
+Address space (*ulimit -v*)
+	About 1,050 MiB for each daemon at the default settings, most of it 256 bytes
+	for each of *max_locks*. The first use of a transaction id or a snapshot adds
+	1,152 MiB, which is 18 bytes for each of *xid_history* rounded up to a power
+	of two. A call that finds no room returns *HF_NO_MEMORY*. Only pages that are
+	in use take memory, and they are shared.
+
+Locked memory (*ulimit -l*)
+	None. After *mlockall*(2) with *MCL_FUTURE*, a page for each session and one
+	more while it connects; the table itself is not locked. Without
+	*CAP_IPC_LOCK*, call *mlockall*() with *MCL_CURRENT* before connecting, since
+	the kernel counts all address space against the limit.
+
+System calls
+	A *seccomp*(2) filter must allow *futex*, *madvise*, *mprotect*, *mremap* and
+	*munlock*, besides the usual calls on sockets, files and memory.
+
+The parts of the table that a process has not come near are mapped without
+access. So *mlockall*(2) after connecting, or a leak checker's scan, adds only a
+few MiB to the table, and core dumps leave it out. The daemon gives back unused
+pages within seconds, also after a library of release 0.1 has filled them all.
 
 # MODES
 

@@ -85,11 +85,11 @@ bool key_parse(const char *kind_name, const char *text, struct key *out)
 }
 
 /* The bytes of a cell, or NULL if the index leads nowhere. Moves *cell on to the next. */
-static const unsigned char *cell_step(const struct table *table, uint32_t *cell)
+static inline const unsigned char *cell_step(const struct table *table, uint32_t *cell)
 {
     const struct name_cell *here;
 
-    if (pool_owner(&table->name_pool, *cell / CHUNK_NAME_CELLS) == 0)
+    if (!pool_may_read(&table->name_pool, *cell / CHUNK_NAME_CELLS))
         return NULL;
     here = &table->names[*cell];
     *cell = GET(here->next);

@@ -158,18 +158,28 @@ static inline uint32_t table_slots_used(const struct table *table)
     return used < table->slot_count ? used : table->slot_count;
 }
 
-/* The slot that owns a chunk that may be read, else 0. It opens such a chunk. */
-static inline uint32_t pool_owner(const struct pool *pool, uint32_t chunk)
+/* A chunk's owner entry, or 0 if there is no such chunk. It opens one that may be read. */
+static inline uint32_t pool_entry(const struct pool *pool, uint32_t chunk)
 {
-    uint32_t owner;
-
     if (!pool_is_open(pool, chunk)) {
         if (chunk >= pool->count || !(GET(pool->owners[chunk]) & CHUNK_READY))
             return 0;
         pool_open(pool, chunk);
     }
-    owner = ACQUIRE(pool->owners[chunk]); /* pairs with the release in chunk_publish */
-    return owner & CHUNK_READY ? owner & ~CHUNK_READY : 0;
+    return ACQUIRE(pool->owners[chunk]); /* pairs with the release in chunk_publish */
+}
+
+static inline bool pool_may_read(const struct pool *pool, uint32_t chunk)
+{
+    return pool_entry(pool, chunk) & CHUNK_READY;
+}
+
+/* The slot that owns a chunk that may be read, else 0. */
+static inline uint32_t pool_owner(const struct pool *pool, uint32_t chunk)
+{
+    uint32_t entry = pool_entry(pool, chunk);
+
+    return entry & CHUNK_READY ? entry & ~CHUNK_READY : 0;
 }
 
 /* The record at an index that came from the table, or NULL if there is none to read. */
