@@ -63,7 +63,10 @@ static double row_advantage(const struct plan *plan, const struct row *row)
 
 static void fill_advantage(struct line *line, const struct plan *plan, const struct row *row)
 {
-    double value = row->rival != NULL ? row_advantage(plan, row) : NAN;
+    if (row->rival == NULL)
+        return;
+
+    double value = row_advantage(plan, row);
 
     for (size_t i = 0; i < plan->peer_count && !isnan(value); i++) {
         if (strcmp(plan->peers[i]->name, row->rival) == 0) {

@@ -12,8 +12,7 @@ enum {
     BYSTANDER_SPACE = 1, /* of keys; the others' are in space 0 */
 };
 
-/* One session's part in a cycle: what it holds of the cycle's two keys, and what it then asks for.
- */
+/* One session's part in a cycle: which of the two keys it holds, and which it then asks for. */
 struct role {
     unsigned held_key, wanted_key;
     hf_mode held, wanted; /* held is 0 for nothing */

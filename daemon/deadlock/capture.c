@@ -10,9 +10,9 @@ bool capture_init(struct capture *capture, const struct agent *agent)
 
     *capture = (struct capture){
         .agent = agent,
-        .graph.waiters = calloc(slots, sizeof(struct waitgraph_waiter)),
-        .sightings = calloc(slots, sizeof(struct sighting)),
-        .requests = calloc(slots, sizeof(struct request)),
+        .graph.waiters = calloc(slots, sizeof *capture->graph.waiters),
+        .sightings = calloc(slots, sizeof *capture->sightings),
+        .requests = calloc(slots, sizeof *capture->requests),
     };
     return capture->graph.waiters != NULL && capture->sightings != NULL &&
            capture->requests != NULL;

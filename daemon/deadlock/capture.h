@@ -17,8 +17,7 @@
 /* What was read of one slot. */
 struct sighting {
     struct wait wait;
-    /* The wait that capture_clear last saw. A passed waiter takes a new order when it runs again.
-     */
+    /* The wait that capture_clear last saw. A passed waiter gets a new order on resuming. */
     uint64_t cleared_serial, cleared_order;
     uint32_t waiter; /* in the graph, or WAITGRAPH_NONE */
     bool waiting;    /* in a wait that this capture considers */

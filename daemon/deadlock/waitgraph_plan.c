@@ -98,8 +98,7 @@ static void leave(struct plan *plan, uint32_t waiter)
         plan->nodes[plan->space->stack[--plan->trail]].plan.blocked = false;
 }
 
-/* A holder in the waiter's way that is not yet entered. All waiters share a holders node's cursor.
- */
+/* A holder in the waiter's way that is not yet entered. Waiters share a holders node's cursor. */
 static uint32_t next_by_hard_edge(struct plan *plan, uint32_t waiter)
 {
     const struct edge *edges = plan->space->edges;
@@ -155,8 +154,7 @@ static void order_from(struct plan *plan, uint32_t at)
     }
 }
 
-/* A conflicting waiter that is not yet settled and must finish first. The lists are in that order.
- */
+/* A conflicting waiter that is unsettled and must finish first. The lists are in that order. */
 static uint32_t next_to_precede(struct plan *plan, uint32_t waiter)
 {
     for (unsigned modes = conflict_among(plan->waiters[waiter].mode, ALL_MODES); modes != 0;
