@@ -1,5 +1,5 @@
 /*
- * Finds a lost wake-up, which the library would hide: its waiters look again each second.
+ * Finds a lost wake-up, which the library would hide: its waiters poll, twice a second by default.
  *
  * The length of a wait proves nothing, since a loaded machine can make any wait long. A standstill
  * does. If every worker sleeps, in a wait without a time limit or at a checkpoint, and the daemon
@@ -16,7 +16,7 @@
 
 enum {
     /* Together longer than the library's other timers, and well short of its poll. */
-    STANDSTILL_SAMPLES = 16,
+    STANDSTILL_SAMPLES = 12,
     STANDSTILL_SAMPLE_MS = 25,
 };
 

@@ -168,7 +168,7 @@ static void watch_for_lost_wake_up(struct run *run)
         return;
     run->exit_code =
         fail(EXIT_NO, "violation: lost wake-up: every process sleeps, with no deadlock, "
-                      "in a wait that only the library's one-second poll can end");
+                      "in a wait that only the library's poll can end");
     report_waits(run);
 }
 
