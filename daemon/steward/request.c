@@ -92,8 +92,7 @@ static bool serve_hello(struct request *request, struct service *service)
     }
     memcpy(who.label, request->label, sizeof who.label);
     who.session = service_next_session(service);
-    liveness_fd = lock_byte(request, service, slot, who.session,
-                            LIVENESS_RUNS, &replied);
+    liveness_fd = lock_byte(request, service, slot, who.session, LIVENESS_RUNS, &replied);
     if (liveness_fd < 0)
         return replied;
     slot = slot_admit(service->table, &who, slot != 0 ? slot : FIRST_CLIENT_SLOT);
