@@ -44,4 +44,4 @@ EXTRA_DIST += client/libholdfast.sym client/libholdfast.abi
 include_HEADERS = client/holdfast.h
 pkgconfig_DATA = client/holdfast.pc
 
-libshm_la_SOURCES += shm/reach.c shm/stray.c shm/stray.h
+libshm_la_SOURCES += shm/reach.c shm/reach.h shm/stray.c shm/stray.h

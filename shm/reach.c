@@ -1,5 +1,4 @@
-/* Opens the parts of a client's mapping that come into use. table.h says why they start closed. */
-#include "shm/table.h"
+#include "shm/reach.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -51,19 +50,12 @@ void pool_open(const struct pool *pool, uint32_t chunk)
     SET(((struct pool *)pool)->open[range], count);
 }
 
-void table_reach_slot(struct table *table, uint32_t slot)
+uint32_t reports_open(char *reports, uint32_t slot_count, uint32_t slot)
 {
-    if (slot >= table->slot_count)
-        return;
-    pool_reach(&table->record_pool, slot);
-    pool_reach(&table->record_pool, table->record_pool.first_shared);
-    pool_reach(&table->name_pool, slot);
-    pool_reach(&table->name_pool, table->name_pool.first_shared);
-    if (slot >= table->open_reports) {
-        table->open_reports = count_to_open(slot, table->slot_count, REPORT_SIZE);
-        open_bytes(table->reports, (size_t)table->slot_count * REPORT_SIZE, 0,
-                   (size_t)table->open_reports * REPORT_SIZE);
-    }
+    uint32_t count = count_to_open(slot, slot_count, REPORT_SIZE);
+
+    open_bytes(reports, (size_t)slot_count * REPORT_SIZE, 0, (size_t)count * REPORT_SIZE);
+    return count;
 }
 
 void window_open(const struct window_view *view, uint64_t start, uint64_t end)
@@ -90,10 +82,9 @@ void window_open(const struct window_view *view, uint64_t start, uint64_t end)
     own->open_length = length;
 }
 
-void window_open_around(const struct table *table, enum window_kind kind, uint64_t position)
+void window_open_around(const struct window_view *view, const struct window *window,
+                        uint64_t position)
 {
-    const struct window_view *view = &table->windows[kind];
-    const struct window *window = &table->header->xids.windows[kind];
     uint64_t start = GET(window->floor);
     uint64_t end = GET(window->backed);
 

@@ -16,8 +16,8 @@ struct strays {
 
 /*
  * Gives back at most 16 MiB of each region. fd is the table's file. Returns true if there may be
- * more: call again after a few milliseconds, in which the clients that waited for an id get theirs. With
- * nothing to give back it costs a few lseek calls, and disturbs nobody.
+ * more: call again after a few milliseconds, in which the clients that waited for an id get theirs.
+ * With nothing to give back it costs a few lseek calls, and disturbs nobody.
  */
 bool strays_give_back(struct strays *strays, const struct table *table, int fd);
 

@@ -301,6 +301,18 @@ int table_map_windows(struct table *table)
     return 0;
 }
 
+void table_reach_slot(struct table *table, uint32_t slot)
+{
+    if (slot >= table->slot_count)
+        return;
+    pool_reach(&table->record_pool, slot);
+    pool_reach(&table->record_pool, table->record_pool.first_shared);
+    pool_reach(&table->name_pool, slot);
+    pool_reach(&table->name_pool, table->name_pool.first_shared);
+    if (slot >= table->open_reports)
+        table->open_reports = reports_open(table->reports, table->slot_count, slot);
+}
+
 void table_detach(struct table *table)
 {
     bool has_windows = table->windows[WINDOW_HISTORY].base != NULL;

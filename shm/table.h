@@ -1,29 +1,12 @@
-/*
- * One process's view of a table: where its regions are, and how it is made, mapped and retired.
- *
- * Reading a hole of the table gives it memory, and mlockall or a leak checker reads all that is
- * readable. So in a client the sparse regions start closed (PROT_NONE), and are opened as far as
- * they come into use: by pool_reach for a chunk, and by window_touch for an id or an inner id.
- */
+/* One process's view of a table: where its regions are, and how it is made, mapped and retired. */
 #ifndef SHM_TABLE_H
 #define SHM_TABLE_H
 
 #include "shm/descriptor.h"
 #include "shm/layout.h"
+#include "shm/reach.h"
 
 #include <stdbool.h>
-
-/*
- * Chunks of records or of name cells. Chunk n, for n below the number of slots, is slot n's own.
- * Those from first_shared go to any session, and those from first_kept to the keeper.
- */
-struct pool {
-    char *base;
-    _Atomic uint32_t *owners;
-    uint32_t first_shared, first_kept, count;
-    /* How many chunks of each of the three ranges are known to be open. */
-    _Atomic uint32_t open[3];
-};
 
 /*
  * Private to the process, so every bound here can be trusted. Only the notes of what is open change
@@ -46,26 +29,12 @@ struct table {
     char *reports;
     _Atomic uint64_t *xid_cells; /* one a slot */
     _Atomic uint64_t *completions;
-    struct window_view {
-        char *base;                       /* in a client, NULL until table_map_windows */
-        uint64_t capacity, step;          /* in positions; a step has TABLE_ALIGN bytes */
-        uint64_t open_start, open_length; /* these positions are known to be open */
-    } windows[2];
+    struct window_view windows[2];
     uint32_t open_reports; /* the reports of the slots below this are open */
     size_t dense_size;     /* this much is backed from the start */
     size_t size;           /* of the mapping that begins at header */
     char *window_seed; /* in a client: a page of the windows, from which their mapping is grown */
 };
-
-static inline size_t table_align(size_t size)
-{
-    return (size + TABLE_ALIGN - 1) / TABLE_ALIGN * TABLE_ALIGN;
-}
-
-static inline size_t window_size(const struct window_view *view)
-{
-    return view->capacity / view->step * TABLE_ALIGN;
-}
 
 /* Whether every field is within its limit in layout.h. */
 bool geometry_is_valid(const struct geometry *geometry);
@@ -100,33 +69,13 @@ size_t table_windows_size(const struct table *table);
 /* Opens what a slot's session uses from the start: its report, and the first chunks. */
 void table_reach_slot(struct table *table, uint32_t slot);
 
-/* The slow halves of pool_reach and window_touch. They cannot fail, and keep errno. */
-__attribute__((cold)) void pool_open(const struct pool *pool, uint32_t chunk);
-__attribute__((cold)) void window_open_around(const struct table *table, enum window_kind kind,
-                                              uint64_t position);
-
-/* Opens the positions from start up to end. */
-void window_open(const struct window_view *view, uint64_t start, uint64_t end);
-
-static inline bool pool_is_open(const struct pool *pool, uint32_t chunk)
-{
-    return chunk < GET(pool->open[0]) || chunk - pool->first_shared < GET(pool->open[1]);
-}
-
-/* Makes a chunk accessible to this process, and all lower ones of its range. It backs nothing. */
-static inline void pool_reach(const struct pool *pool, uint32_t chunk)
-{
-    if (!pool_is_open(pool, chunk))
-        pool_open(pool, chunk);
-}
-
 /* Makes a position of a window accessible to this process. One thread at a time, in a client. */
 static inline void window_touch(const struct table *table, enum window_kind kind, uint64_t position)
 {
     const struct window_view *view = &table->windows[kind];
 
     if (position - view->open_start >= view->open_length)
-        window_open_around(table, kind, position);
+        window_open_around(view, &table->header->xids.windows[kind], position);
 }
 
 /* Whether the mapped header is still the one that was attached. */
