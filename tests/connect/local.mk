@@ -4,7 +4,7 @@ check_PROGRAMS += tests/connect/test-connect
 TESTS += tests/connect/test-connect
 tests_connect_test_connect_CFLAGS = $(TEST_CFLAGS)
 tests_connect_test_connect_LDFLAGS = $(TEST_LINK_FLAGS) \
-	-Wl,--wrap=connect,--wrap=recvmsg,--wrap=sendmsg
+	-Wl,--wrap=connect,--wrap=recvmsg,--wrap=sendmsg,--wrap=madvise
 tests_connect_test_connect_LDADD = tests/client/libcommon.la tests/libharness.la libclient.la
 tests_connect_test_connect_SOURCES = \
 	tests/connect/cancel.c \

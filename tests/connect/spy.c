@@ -1,5 +1,6 @@
 #include "tests/connect/spy.h"
 
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 struct spy spy;
@@ -10,6 +11,19 @@ ssize_t __real_sendmsg(int fd, const struct msghdr *packet, int flags);
 ssize_t __wrap_sendmsg(int fd, const struct msghdr *packet, int flags);
 ssize_t __real_recvmsg(int fd, struct msghdr *packet, int flags);
 ssize_t __wrap_recvmsg(int fd, struct msghdr *packet, int flags);
+int __real_madvise(void *start, size_t size, int advice);
+int __wrap_madvise(void *start, size_t size, int advice);
+
+int __wrap_madvise(void *start, size_t size, int advice)
+{
+    void (*hook)(void) = spy.before_unback;
+
+    if (advice == MADV_REMOVE && hook != NULL) {
+        spy.before_unback = NULL;
+        hook();
+    }
+    return __real_madvise(start, size, advice);
+}
 
 int __wrap_connect(int fd, const struct sockaddr *address, socklen_t size)
 {

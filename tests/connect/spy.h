@@ -1,4 +1,4 @@
-/* Watches, and can disturb, this process's calls on sockets. */
+/* Watches, and can disturb, this process's calls on sockets and on the table's memory. */
 #ifndef TESTS_CONNECT_SPY_H
 #define TESTS_CONNECT_SPY_H
 
@@ -12,6 +12,7 @@ extern struct spy {
     struct message_head hello; /* the last one sent */
     bool drops_descriptors;    /* the kernel delivers none, as under a security module's veto */
     void (*after_receive)(void);
+    void (*before_unback)(void); /* runs once */
 } spy;
 
 #endif

@@ -1,7 +1,9 @@
 /* The daemon gives back the pages of reports and id windows that a process filled needlessly. */
+#include "client/session.h"
 #include "shm/horizon.h"
 #include "shm/stray.h"
 #include "tests/client/common.h"
+#include "tests/connect/spy.h"
 #include "tests/xid/ids.h"
 
 #include <fcntl.h>
@@ -73,39 +75,39 @@ TEST(a_report_that_may_be_unread_stays)
     ck_assert_int_eq(report[0], 0);
 }
 
-static hf_status draw_and_check(hf_session *s, struct call *call)
-{
-    hf_xid ids[400];
+static hf_session *drawer;
+static hf_xid drawn[20000];
+static size_t drawn_count;
 
-    (void)call;
-    for (int round = 0; round < 500; round++) {
-        begin_with_xid(s);
-        for (size_t i = 0; i < COUNT_OF(ids); i++) {
-            ids[i] = begin_with_xid(s);
-            ASSERT_OK(hf_commit(s));
-        }
-        for (size_t i = 0; i < COUNT_OF(ids); i++)
-            REQUIRE(state_of(s, ids[i]) == HF_XID_RUNNING);
-        ASSERT_OK(hf_commit(s));
-    }
-    return HF_OK;
+/* Draws inner ids, up to the first that would have to wait. */
+static void draw_ids(void)
+{
+    uint64_t position;
+
+    xid_pin(&drawer->agent);
+    while (drawn_count < COUNT_OF(drawn) &&
+           xid_assign_inner(&drawer->agent, &drawn[drawn_count], &position) == XID_OK)
+        drawn_count++;
+    xid_unpin(drawer->agent.slot);
 }
 
-/* This process stands in for the daemon, so that it can give back far more often. */
+/* This process stands in for a daemon that stalls between choosing pages and giving them back. */
 TEST(giving_back_loses_nothing_that_is_written_meanwhile)
 {
-    struct daemon *daemon = DAEMON_START("max_locks=10000", "max_sessions=8", "xid_history=1000");
-    struct actor *writer = actor_start("writer");
+    struct daemon *daemon = DAEMON_START("max_locks=1000", "max_sessions=8", "xid_history=1000");
     struct whole whole = attach_whole(daemon);
     struct strays strays = {0};
 
+    drawer = session_open("drawer");
+    begin_with_xid(drawer);
     child_stop(daemon->pid);
-    actor_send(writer, draw_and_check, (struct call){0});
-    while (!actor_has_result(writer) && !child_has_ended(writer->pid)) {
-        fill_window(&whole.table, WINDOW_INNER);
-        REQUIRE(strays_give_back(&strays, &whole.table, whole.fd));
-    }
-    ASSERT_OK(actor_result(writer));
+    fill_window(&whole.table, WINDOW_INNER);
+    spy.before_unback = draw_ids;
+    REQUIRE(strays_give_back(&strays, &whole.table, whole.fd) && spy.before_unback == NULL);
+    draw_ids();
+    ck_assert_uint_eq(drawn_count, COUNT_OF(drawn));
+    for (size_t i = 0; i < drawn_count; i++)
+        REQUIRE(state_of(drawer, drawn[i]) == HF_XID_RUNNING);
 }
 
 static hf_status assign(hf_session *s, struct call *call)
