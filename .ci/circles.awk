@@ -98,6 +98,8 @@ END {
                 first = unit
         print "[" first "] " part[1] " -> " part[2] ":" uses[pair] (use_count[pair] > 3 ? " ..." : "")
     }
-    if (!("hf_lock" in last_exporter))
-        print "the listings could not be read: hf_lock is in none of them"
+    if (definer("", "hf_lock") == "") {
+        print "check-circles: the listings do not say which file has hf_lock" >"/dev/stderr"
+        exit 2
+    }
 }
