@@ -7,7 +7,7 @@
 #include "bench/loops/snapshots.h"
 
 /* NOLINTNEXTLINE(bugprone-suspicious-include): build is static. */
-#include "client/idset.c"
+#include "client/xid/idset.c"
 
 enum {
     SIZE_STEP = 4,

@@ -1,5 +1,5 @@
 /* The holdfast tool: finds the command that the first operand names. */
-#include "cli/commands.h"
+#include "cli/common/commands.h"
 
 #include <stdio.h>
 #include <stdlib.h>

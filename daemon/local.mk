@@ -1,5 +1,3 @@
-libprotocol_la_SOURCES += protocol/duration.c protocol/duration.h
-
 # What reading the configuration takes, which the fuzzer shares.
 noinst_LTLIBRARIES += libconfig.la
 libconfig_la_CFLAGS = $(AM_CFLAGS) $(LIBEVENT_CFLAGS) $(URCU_CFLAGS) $(SYSTEMD_CFLAGS)
@@ -38,6 +36,7 @@ holdfastd_SOURCES = \
 	daemon/files/storage.c daemon/files/storage.h \
 	daemon/files/xid_file.c daemon/files/xid_file.h \
 	daemon/jobs/job.h \
+	daemon/jobs/roster.c daemon/jobs/roster.h \
 	daemon/jobs/workers.c daemon/jobs/workers.h \
 	daemon/loop/admission.c daemon/loop/admission.h \
 	daemon/loop/answer.c daemon/loop/answer.h \
@@ -55,5 +54,6 @@ holdfastd_SOURCES = \
 	protocol/sentinel.c protocol/sentinel.h
 
 include daemon/deadlock/local.mk
+include daemon/doorbell/local.mk
 include daemon/report/local.mk
-include daemon/steward/local.mk
+include daemon/manager/local.mk

@@ -2,8 +2,8 @@
 #include "bench/harness/lockers.h"
 #include "bench/harness/memory.h"
 #include "bench/harness/plan.h"
-#include "cli/commands.h"
-#include "cli/daemon_program.h"
+#include "cli/common/commands.h"
+#include "cli/common/daemon_program.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* holdfast run: takes the lock, runs the command, and ends the lock as the command's end asks. */
-#include "cli/commands.h"
+#include "cli/common/commands.h"
 #include "cli/run/acquire.h"
 #include "cli/run/child.h"
 #include "cli/run/deadline.h"

@@ -2,7 +2,7 @@
 #ifndef CLI_RUN_CONNECT_H
 #define CLI_RUN_CONNECT_H
 
-#include "cli/query.h"
+#include "cli/common/query.h"
 #include "cli/run/job.h"
 
 /*

@@ -1,6 +1,6 @@
 #include "cli/run/deadline.h"
 
-#include "cli/command.h"
+#include "cli/common/command.h"
 #include "protocol/transport.h"
 
 #include <errno.h>

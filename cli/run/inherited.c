@@ -1,6 +1,6 @@
 #include "cli/run/inherited.h"
 
-#include "cli/row.h"
+#include "cli/common/row.h"
 #include "cli/run/connect.h"
 
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #ifndef CLI_RUN_JOB_H
 #define CLI_RUN_JOB_H
 
-#include "cli/command.h"
+#include "cli/common/command.h"
 
 enum {
     /* Shell scripts use descriptors 0 to 9 as they please, and would close ours by accident. */

@@ -1,5 +1,5 @@
 /* The command line of holdfast stress. */
-#include "cli/commands.h"
+#include "cli/common/commands.h"
 #include "cli/stress/stress.h"
 
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "cli/stress/daemon.h"
-#include "cli/command.h"
-#include "cli/daemon_program.h"
+#include "cli/common/command.h"
+#include "cli/common/daemon_program.h"
 
 #include <dirent.h>
 #include <errno.h>

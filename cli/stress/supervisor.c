@@ -1,5 +1,5 @@
 /* Starts, kills and replaces the processes of a stress run, and holds its checkpoints. */
-#include "cli/command.h"
+#include "cli/common/command.h"
 #include "cli/stress/report.h"
 #include "cli/stress/standstill.h"
 #include "cli/stress/worker.h"

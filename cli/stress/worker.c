@@ -1,5 +1,5 @@
 #include "cli/stress/worker.h"
-#include "cli/command.h"
+#include "cli/common/command.h"
 
 #include <inttypes.h>
 #include <poll.h>

@@ -1,7 +1,7 @@
 #include "daemon/base/log.h"
 
 #include "daemon/base/journal.h"
-#include "shm/futex.h"
+#include "shm/core/futex.h"
 
 #include <errno.h>
 #include <inttypes.h>

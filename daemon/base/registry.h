@@ -6,7 +6,7 @@
 #ifndef DAEMON_BASE_REGISTRY_H
 #define DAEMON_BASE_REGISTRY_H
 
-#include "shm/slot.h"
+#include "shm/core/slot.h"
 
 struct registry;
 

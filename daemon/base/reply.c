@@ -3,7 +3,7 @@
 #include "daemon/base/log.h"
 #include "daemon/base/problem.h"
 #include "protocol/transport.h"
-#include "shm/layout.h"
+#include "shm/core/layout.h"
 
 #include <errno.h>
 #include <stdarg.h>

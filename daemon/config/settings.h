@@ -2,7 +2,7 @@
 #ifndef DAEMON_CONFIG_SETTINGS_H
 #define DAEMON_CONFIG_SETTINGS_H
 
-#include "shm/layout.h"
+#include "shm/core/layout.h"
 
 #include <stdbool.h>
 

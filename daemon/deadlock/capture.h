@@ -11,8 +11,8 @@
 #define DAEMON_DEADLOCK_CAPTURE_H
 
 #include "daemon/deadlock/waitgraph.h"
-#include "shm/peek.h"
-#include "shm/wait.h"
+#include "shm/lock/peek.h"
+#include "shm/lock/wait.h"
 
 /* What was read of one slot. */
 struct sighting {

@@ -1,7 +1,7 @@
 /* tests/models/confirm.pml checks the order of the steps. */
 #include "daemon/deadlock/confirm.h"
 
-#include "shm/liveness.h"
+#include "shm/core/liveness.h"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>

@@ -5,8 +5,8 @@
  */
 #include "daemon/deadlock/detector.h"
 
-#include "daemon/deadlock/pass.h"
-#include "shm/futex.h"
+#include "daemon/deadlock/scan.h"
+#include "shm/core/futex.h"
 
 #include <stdlib.h>
 #include <time.h>

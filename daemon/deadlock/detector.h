@@ -2,7 +2,7 @@
 #ifndef DAEMON_DEADLOCK_DETECTOR_H
 #define DAEMON_DEADLOCK_DETECTOR_H
 
-#include "shm/table.h"
+#include "shm/core/table.h"
 
 struct detector;
 

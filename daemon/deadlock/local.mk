@@ -2,7 +2,7 @@ holdfastd_SOURCES += \
 	daemon/deadlock/capture.c daemon/deadlock/capture.h \
 	daemon/deadlock/confirm.c daemon/deadlock/confirm.h \
 	daemon/deadlock/detector.c daemon/deadlock/detector.h \
-	daemon/deadlock/pass.c daemon/deadlock/pass.h \
+	daemon/deadlock/scan.c daemon/deadlock/scan.h \
 	daemon/deadlock/recent.c daemon/deadlock/recent.h \
 	daemon/deadlock/text.c daemon/deadlock/text.h
 
@@ -13,5 +13,3 @@ libwaitgraph_la_SOURCES = \
 	daemon/deadlock/waitgraph_plan.c \
 	daemon/deadlock/waitgraph_space.c daemon/deadlock/waitgraph_space.h \
 	daemon/deadlock/waitgraph_victims.c
-
-include daemon/doorbell/local.mk

@@ -2,7 +2,7 @@
 #ifndef DAEMON_DEADLOCK_RECENT_H
 #define DAEMON_DEADLOCK_RECENT_H
 
-#include "shm/key.h"
+#include "shm/core/key.h"
 
 enum {
     DEADLOCK_LOG_SIZE = 64,

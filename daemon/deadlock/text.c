@@ -1,7 +1,7 @@
 #include "daemon/deadlock/text.h"
 
-#include "shm/mode.h"
-#include "shm/slot.h"
+#include "shm/core/mode.h"
+#include "shm/core/slot.h"
 
 #include <inttypes.h>
 #include <stdio.h>

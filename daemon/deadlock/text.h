@@ -5,8 +5,8 @@
 #include "daemon/base/log.h"
 #include "daemon/deadlock/recent.h"
 #include "protocol/text.h"
-#include "shm/peek.h"
-#include "shm/wait.h"
+#include "shm/lock/peek.h"
+#include "shm/lock/wait.h"
 
 enum {
     PARTY_TEXT_SIZE = TEXT_ESCAPED_SIZE(LABEL_SIZE) + 64,

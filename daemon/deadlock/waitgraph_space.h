@@ -12,7 +12,7 @@
 #define DAEMON_DEADLOCK_WAITGRAPH_SPACE_H
 
 #include "daemon/deadlock/waitgraph.h"
-#include "shm/conflict.h"
+#include "shm/lock/conflict.h"
 
 #include <stddef.h>
 

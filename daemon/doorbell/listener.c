@@ -8,9 +8,9 @@
 #include "daemon/base/thread.h"
 #include "daemon/config/settings.h"
 #include "daemon/deadlock/detector.h"
-#include "daemon/doorbell/chores.h"
-#include "shm/doorbell.h"
-#include "shm/futex.h"
+#include "daemon/doorbell/notices.h"
+#include "shm/core/doorbell.h"
+#include "shm/core/futex.h"
 
 #include <errno.h>
 #include <stdlib.h>

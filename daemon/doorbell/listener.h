@@ -5,7 +5,7 @@
 #ifndef DAEMON_DOORBELL_LISTENER_H
 #define DAEMON_DOORBELL_LISTENER_H
 
-#include "shm/table.h"
+#include "shm/core/table.h"
 
 struct listener;
 

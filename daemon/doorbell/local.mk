@@ -1,3 +1,3 @@
 holdfastd_SOURCES += \
-	daemon/doorbell/chores.c daemon/doorbell/chores.h \
-	daemon/doorbell/listener.c daemon/doorbell/listener.h
+	daemon/doorbell/listener.c daemon/doorbell/listener.h \
+	daemon/doorbell/notices.c daemon/doorbell/notices.h

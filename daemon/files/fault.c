@@ -1,6 +1,6 @@
 #include "daemon/files/fault.h"
 
-#include "shm/peek.h"
+#include "shm/lock/peek.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
 #ifndef DAEMON_FILES_FAULT_H
 #define DAEMON_FILES_FAULT_H
 
-#include "shm/table.h"
+#include "shm/core/table.h"
 
 /* Installs the handler, which adds to the eventfd wake_fd when it has found damage. */
 void fault_init(int wake_fd);

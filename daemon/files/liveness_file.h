@@ -10,7 +10,7 @@
 #define DAEMON_FILES_LIVENESS_FILE_H
 
 #include "daemon/files/directory.h"
-#include "shm/liveness.h"
+#include "shm/core/liveness.h"
 
 #define LIVENESS_FILE_NAME "liveness"
 #define LIVENESS_LINKS_NAME "liveness-links"

@@ -5,8 +5,8 @@
 #include "daemon/files/fault.h"
 #include "daemon/files/liveness_file.h"
 #include "daemon/files/xid_file.h"
-#include "shm/horizon.h"
-#include "shm/slot.h"
+#include "shm/core/slot.h"
+#include "shm/xid/horizon.h"
 
 #include <inttypes.h>
 #include <linux/magic.h>

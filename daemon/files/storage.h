@@ -8,7 +8,7 @@
 #define DAEMON_FILES_STORAGE_H
 
 #include "daemon/files/directory.h"
-#include "shm/table.h"
+#include "shm/core/table.h"
 
 #define TABLE_FILE_NAME "table"
 

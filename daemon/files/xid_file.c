@@ -1,7 +1,7 @@
 #include "daemon/files/xid_file.h"
 
 #include "daemon/base/descriptor.h"
-#include "shm/layout.h"
+#include "shm/core/layout.h"
 
 #include <endian.h>
 #include <inttypes.h>

@@ -4,7 +4,7 @@
 #include "daemon/jobs/workers.h"
 #include "daemon/report/query.h"
 #include "protocol/transport.h"
-#include "shm/futex.h"
+#include "shm/core/futex.h"
 
 #include <errno.h>
 #include <limits.h>

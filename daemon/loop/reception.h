@@ -2,7 +2,7 @@
 #ifndef DAEMON_LOOP_RECEPTION_H
 #define DAEMON_LOOP_RECEPTION_H
 
-#include "daemon/steward/steward.h"
+#include "daemon/manager/manager.h"
 
 #include <event2/event.h>
 

@@ -2,7 +2,7 @@
 
 #include "daemon/base/log.h"
 #include "daemon/config/lookup.h"
-#include "shm/futex.h"
+#include "shm/core/futex.h"
 
 #include <errno.h>
 #include <inttypes.h>

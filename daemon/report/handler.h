@@ -4,7 +4,7 @@
 
 #include "daemon/report/output.h"
 #include "daemon/report/query.h"
-#include "shm/key.h"
+#include "shm/core/key.h"
 
 struct json_object;
 

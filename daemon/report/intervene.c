@@ -5,8 +5,8 @@
 #include "daemon/report/table.h"
 #include "protocol/text.h"
 #include "protocol/transport.h"
-#include "shm/liveness.h"
-#include "shm/mark.h"
+#include "shm/core/liveness.h"
+#include "shm/lock/mark.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,5 @@
 holdfastd_SOURCES += \
-	daemon/jobs/roster.c daemon/jobs/roster.h \
 	daemon/report/blockers.c \
-	daemon/report/census.c daemon/report/census.h \
 	daemon/report/deadlocks.c \
 	daemon/report/handler.h \
 	daemon/report/intervene.c \
@@ -11,6 +9,7 @@ holdfastd_SOURCES += \
 	daemon/report/query.c daemon/report/query.h \
 	daemon/report/retired.c \
 	daemon/report/sessions.c \
+	daemon/report/stats.c daemon/report/stats.h \
 	daemon/report/status.c \
 	daemon/report/table.c daemon/report/table.h \
 	daemon/report/verify.c \

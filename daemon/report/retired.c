@@ -5,7 +5,7 @@
 #include "daemon/base/descriptor.h"
 #include "daemon/jobs/workers.h"
 #include "daemon/report/table.h"
-#include "shm/liveness.h"
+#include "shm/core/liveness.h"
 
 #include <fcntl.h>
 

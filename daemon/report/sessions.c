@@ -1,7 +1,7 @@
 /* The listing of sessions. */
-#include "daemon/report/census.h"
+#include "daemon/report/stats.h"
 #include "daemon/report/table.h"
-#include "shm/horizon.h"
+#include "shm/xid/horizon.h"
 
 #include <stdlib.h>
 

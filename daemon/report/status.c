@@ -1,6 +1,6 @@
 /* The status: one object. */
 #include "daemon/base/warnings.h"
-#include "daemon/report/census.h"
+#include "daemon/report/stats.h"
 #include "daemon/report/table.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "daemon/report/table.h"
 
-#include "shm/extension.h"
+#include "shm/lock/extension.h"
 
 #include <inttypes.h>
 #include <stdio.h>

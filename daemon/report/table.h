@@ -3,9 +3,9 @@
 #define DAEMON_REPORT_TABLE_H
 
 #include "daemon/report/handler.h"
-#include "shm/mode.h"
-#include "shm/peek.h"
-#include "shm/wait.h"
+#include "shm/core/mode.h"
+#include "shm/lock/peek.h"
+#include "shm/lock/wait.h"
 
 #include <time.h>
 

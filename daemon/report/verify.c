@@ -1,8 +1,8 @@
 /* Checks the table's invariants for an operator. */
-#include "shm/verify.h"
+#include "shm/verify/verify.h"
 #include "daemon/base/log.h"
 #include "daemon/report/handler.h"
-#include "shm/futex.h"
+#include "shm/core/futex.h"
 
 #define LATCH_PATIENCE_NS (2 * SECOND_NS)
 

@@ -1,7 +1,7 @@
 #include "daemon/report/waits.h"
 
-#include "shm/conflict.h"
-#include "shm/extension.h"
+#include "shm/lock/conflict.h"
+#include "shm/lock/extension.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -11,19 +11,19 @@ tests_client_test_client_LDADD = tests/client/libcommon.la $(TEST_LIBS)
 tests_client_test_client_SOURCES = \
 	tests/client/abi.c \
 	tests/client/arguments.c \
-	tests/client/async.c \
-	tests/client/connect.c \
-	tests/client/death.c \
-	tests/client/extension.c \
-	tests/client/fairness.c \
-	tests/client/holds.c \
-	tests/client/keys.c \
-	tests/client/limits.c \
-	tests/client/many.c \
-	tests/client/owners.c \
-	tests/client/resources.c \
-	tests/client/robust.c \
-	tests/client/waits.c
+	tests/client/lock/async.c \
+	tests/client/session/connect.c \
+	tests/client/session/death.c \
+	tests/client/lock/extension.c \
+	tests/client/lock/fairness.c \
+	tests/client/lock/holds.c \
+	tests/client/lock/keys.c \
+	tests/client/pool/limits.c \
+	tests/client/lock/many.c \
+	tests/client/owner/owners.c \
+	tests/client/owner/resources.c \
+	tests/client/lock/robust.c \
+	tests/client/lock/waits.c
 
 # These tests reach into the library, so they link its objects instead of the shared one.
 check_PROGRAMS += tests/client/test-client-static
@@ -35,10 +35,10 @@ tests_client_test_client_static_LDFLAGS = $(TEST_LINK_FLAGS) \
 tests_client_test_client_static_LDADD = tests/client/libcommon.la tests/libharness.la libclient.la
 tests_client_test_client_static_SOURCES = \
 	tests/client/allocator.c tests/client/allocator.h \
-	tests/client/counts.c \
-	tests/client/descriptors.c \
-	tests/client/lost.c \
+	tests/client/lock/counts.c \
+	tests/client/session/descriptors.c \
+	tests/client/session/lost.c \
 	tests/client/no_memory.c \
 	tests/client/retire.c tests/client/retire.h \
-	tests/client/steady.c
+	tests/client/pool/steady.c
 endif

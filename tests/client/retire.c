@@ -1,6 +1,6 @@
 #include "tests/client/retire.h"
 
-#include "shm/table.h"
+#include "shm/core/table.h"
 #include "tests/support/scratch.h"
 #include "tests/support/test.h"
 

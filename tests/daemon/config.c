@@ -1,7 +1,7 @@
 /* The configuration file, --set, --check and reloading. */
 #include "tests/daemon/fixture.h"
 
-#include "shm/layout.h"
+#include "shm/core/layout.h"
 
 #include <netinet/in.h>
 #include <sysexits.h>

@@ -2,7 +2,7 @@
  */
 #include "tests/daemon/fixture.h"
 
-#include "shm/layout.h"
+#include "shm/core/layout.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

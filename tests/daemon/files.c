@@ -1,7 +1,7 @@
 /* The daemon's files removed, or left by another version. */
 #include "tests/daemon/fixture.h"
 
-#include "shm/layout.h"
+#include "shm/core/layout.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "tests/daemon/fixture.h"
 
-#include "shm/layout.h"
+#include "shm/core/layout.h"
 
 #include <fcntl.h>
 #include <glob.h>

@@ -42,7 +42,7 @@ DAEMON_WHOLE_LIBS = $(filter-out %.la,$(holdfastd_LDADD))
 # make fuzz. Put what it finds in tests/daemon/fuzz/, where the tests replay it.
 FUZZ_CC = clang
 FUZZ_SECONDS = 30
-FUZZ_SOURCES_USED = tests/daemon/fuzz.c $(libconfig_la_SOURCES) $(libprotocol_la_SOURCES) shm/futex.c
+FUZZ_SOURCES_USED = tests/daemon/fuzz.c $(libconfig_la_SOURCES) $(libprotocol_la_SOURCES) shm/core/futex.c
 
 fuzz: fuzz-config fuzz-message
 fuzz-config fuzz-message:

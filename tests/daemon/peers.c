@@ -1,7 +1,7 @@
 /* Peers that break the protocol, say nothing or never read cost only their own connection. */
 #include "tests/daemon/fixture.h"
 
-#include "shm/layout.h"
+#include "shm/core/layout.h"
 
 #include <poll.h>
 #include <stdlib.h>

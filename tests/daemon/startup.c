@@ -1,7 +1,7 @@
 /* The daemon killed, under ptrace, at each step of its start-up and of the clean-up in it. */
 #include "tests/daemon/fixture.h"
 
-#include "shm/layout.h"
+#include "shm/core/layout.h"
 
 #include <fcntl.h>
 #include <signal.h>

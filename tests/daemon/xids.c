@@ -1,7 +1,7 @@
 /* The state file that keeps transaction ids from repeating. */
 #include "tests/daemon/fixture.h"
 
-#include "shm/layout.h"
+#include "shm/core/layout.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /*
- * One key in one bucket, with a record for each of three sessions (shm/lock.c, shm/grant.c,
- * shm/bucket.c, shm/reap.c). Taking a latch over is one step here; latch.pml has its details.
+ * One key in one bucket, with a record for each of three sessions (shm/lock/lock.c, shm/lock/grant.c,
+ * shm/lock/bucket.c, shm/recovery/reap.c). Taking a latch over is one step here; latch.pml has its details.
  * Waiters never poll, so a lost wake-up shows as a session that does not finish.
  */
 #define MORTALS 3

@@ -1,5 +1,5 @@
 /*
- * Confirming a deadlock (confirm_cycle in daemon/deadlock/confirm.c, with shm/wait.c).
+ * Confirming a deadlock (confirm_cycle in daemon/deadlock/confirm.c, with shm/lock/wait.c).
  *
  * Two sessions lock, wait for, give up on and release two keys in any way, and either may be
  * killed. Others take the keys when they are free. The detector trusts nothing of its capture but

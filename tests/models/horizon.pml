@@ -6,7 +6,7 @@
 #define KILLS 0
 
 /*
- * least_xmin (client/snapshot.c) starts from the xmin of the reader's snapshot before. That was the
+ * least_xmin (client/xid/snapshot.c) starts from the xmin of the reader's snapshot before. That was the
  * oldest unfinished id at one instant, as snapshot.pml shows. 1 stands for no snapshot too.
  */
 #define HAS_SNAPSHOT_BEFORE

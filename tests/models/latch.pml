@@ -1,5 +1,5 @@
 /*
- * The latch with takeover and repair (shm/latch.c, bucket_repair, reap_waits and reap_holds).
+ * The latch with takeover and repair (shm/lock/latch.c, bucket_repair, reap_waits and reap_holds).
  *
  * Sessions 0 and 1 each move a waiter under the latch, which takes two commits and spoils what is
  * derived. Both may be killed, also while repairing. The reaper then gives slot 0 to session 2.

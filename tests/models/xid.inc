@@ -1,5 +1,5 @@
 /*
- * Ids, the completion ring and snapshots (shm/xid.c). A writer takes an outermost id and commits
+ * Ids, the completion ring and snapshots (shm/xid/xid.c). A writer takes an outermost id and commits
  * it. The ring does not go round, and there are no inner ids.
  */
 #define MORTALS 1 /* the writers are alike */

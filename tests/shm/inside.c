@@ -1,7 +1,7 @@
 #include "tests/shm/inside.h"
 
-#include "client/key.h"
-#include "shm/peek.h"
+#include "client/core/key.h"
+#include "shm/lock/peek.h"
 
 static struct key table_key(const hf_session *s, hf_key key)
 {

@@ -2,8 +2,8 @@
 #ifndef TESTS_SHM_INSIDE_H
 #define TESTS_SHM_INSIDE_H
 
-#include "client/session.h"
-#include "shm/verify.h"
+#include "client/core/session.h"
+#include "shm/verify/verify.h"
 #include "tests/support/daemon.h"
 #include "tests/support/scratch.h"
 #include "tests/support/session.h"

@@ -8,11 +8,11 @@ tests_shm_test_shm_CFLAGS = $(TEST_CFLAGS)
 tests_shm_test_shm_LDFLAGS = $(TEST_LINK_FLAGS)
 tests_shm_test_shm_LDADD = $(INSIDE_TEST_LIBS)
 tests_shm_test_shm_SOURCES = \
-	tests/shm/crowding.c \
-	tests/shm/damage.c \
-	tests/shm/halfway.c \
+	tests/shm/lock/crowding.c \
+	tests/shm/verify/damage.c \
+	tests/shm/lock/halfway.c \
 	tests/shm/inside.c tests/shm/inside.h \
-	tests/shm/latches.c \
-	tests/shm/layout.c \
-	tests/shm/live.c
+	tests/shm/lock/latches.c \
+	tests/shm/core/layout.c \
+	tests/shm/verify/live.c
 endif

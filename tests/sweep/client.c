@@ -1,6 +1,6 @@
 /* Kills or stops a client at each instruction of each operation. */
-#include "shm/bucket.h"
-#include "shm/horizon.h"
+#include "shm/lock/bucket.h"
+#include "shm/xid/horizon.h"
 #include "tests/sweep/operations.h"
 #include "tests/sweep/pace.h"
 #include "tests/sweep/sweep.h"

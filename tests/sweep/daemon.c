@@ -1,6 +1,6 @@
 /* Kills holdfastd at each step of its repairs and of its start, with clients going on meanwhile. */
-#include "shm/bucket.h"
-#include "shm/horizon.h"
+#include "shm/lock/bucket.h"
+#include "shm/xid/horizon.h"
 #include "tests/sweep/stage.h"
 #include "tests/sweep/sweep.h"
 

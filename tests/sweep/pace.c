@@ -1,6 +1,6 @@
 #include "tests/sweep/pace.h"
 
-#include "shm/futex.h"
+#include "shm/core/futex.h"
 #include "tests/sweep/tracee.h"
 
 #include <sys/syscall.h>

@@ -6,7 +6,7 @@
 #ifndef TESTS_SWEEP_PACE_H
 #define TESTS_SWEEP_PACE_H
 
-#include "shm/table.h"
+#include "shm/core/table.h"
 
 enum pace {
     PACE_REAL,

@@ -1,8 +1,8 @@
 #include "tests/sweep/stage.h"
 
-#include "shm/horizon.h"
-#include "shm/latch.h"
-#include "shm/mode.h"
+#include "shm/core/mode.h"
+#include "shm/lock/latch.h"
+#include "shm/xid/horizon.h"
 #include "tests/sweep/pace.h"
 
 #include <poll.h>

@@ -1,0 +1,88 @@
+/* holdfast graph */
+#include "cli/common/commands.h"
+#include "cli/common/listing.h"
+#include "cli/common/row.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    KEY_COLUMNS = 48
+};
+
+/* DOT reads backslashes and quotes in a string, and Graphviz entities such as &lt; in a label. */
+static void print_label_line(const char *text, size_t columns)
+{
+    size_t length = shown_fit(text, columns);
+
+    for (size_t i = 0; i < length; i++) {
+        if (text[i] == '\\' || text[i] == '"')
+            putchar('\\');
+        if (text[i] == '&')
+            fputs("&amp;", stdout);
+        else
+            putchar(text[i]);
+    }
+    fputs(text[length] ? "...\\n" : "\\n", stdout);
+}
+
+static void print_start(void)
+{
+    static bool started;
+
+    if (!started)
+        puts("digraph waits {\n  rankdir=BT;\n  node [shape=box];");
+    started = true;
+}
+
+static void print_session(json_object *row)
+{
+    json_object *wait = row_field(row, "wait"), *blocked_by = row_field(wait, "blocked_by");
+    uint64_t session = row_number(row, "session"), holders = row_number(wait, "holder_count");
+    size_t listed = blocked_by ? json_object_array_length(blocked_by) : 0;
+    uint64_t behind = row_number(wait, "behind");
+
+    print_start();
+    printf("  s%" PRIu64 " [label=\"", session);
+    print_label_line(show_client(row), SIZE_MAX);
+    if (wait) {
+        printf("waits %s for %s on\\n", show_age(wait, "age_seconds"), show_field(wait, "mode"));
+        print_label_line(show_key(wait), KEY_COLUMNS);
+    }
+    if (holders > listed)
+        printf("(%" PRIu64 " more holders have no arrow)\\n", holders - listed);
+    puts(wait ? "\"];" : "\", style=bold, color=red];");
+    for (size_t i = 0; i < listed && i < holders; i++) {
+        uint64_t holder = json_object_get_uint64(json_object_array_get_idx(blocked_by, i));
+
+        printf("  s%" PRIu64 " -> s%" PRIu64 ";\n", session, holder);
+        behind = behind == holder ? 0 : behind;
+    }
+    if (behind != 0)
+        printf("  s%" PRIu64 " -> s%" PRIu64 " [style=dashed];\n", session, behind);
+}
+
+static void print_end(size_t count)
+{
+    (void)count;
+    print_start();
+    puts("}");
+}
+
+static int graph_main(int argc, char **argv)
+{
+    static const struct view view = {print_session, print_end};
+
+    options_none(argc, argv, 0);
+    return listing_print(request_new("blockers"), &view);
+}
+
+const struct command graph_command = {
+    .name = "graph",
+    .synopsis = "[OPTION]...",
+    .summary = "Print the wait-for graph in Graphviz's DOT language",
+    .help = "Solid arrows lead from a waiter to the holders that block it, 16 at most, and a\n"
+            "dashed one to the nearest conflicting waiter ahead. Root blockers are red.\n"
+            "To draw it: holdfast graph | dot -Tsvg > waits.svg\n\n",
+    .main = graph_main,
+};

@@ -1,0 +1,247 @@
+#include "client/core/failure.h"
+
+#include "client/core/session.h"
+#include "shm/lock/conflict.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+static _Thread_local char thread_text[1024];
+
+const char *hf_strerror(hf_status status)
+{
+    static const char *const texts[] = {
+        [HF_OK] = "success",
+        [HF_BUSY] = "the lock is busy",
+        [HF_TIMEOUT] = "the wait timed out",
+        [HF_CANCELED] = "the wait was canceled",
+        [HF_DEADLOCK] = "deadlock detected",
+        [HF_PENDING] = "the request is queued",
+        [HF_ABANDONED] = "granted, but an earlier holder died holding the lock",
+        [HF_NOT_HELD] = "not held by this owner",
+        [HF_INVALID] = "invalid argument",
+        [HF_STATE] = "the call is not allowed now",
+        [HF_FULL] = "a limit has been reached",
+        [HF_NO_MEMORY] = "out of memory",
+        [HF_UNAVAILABLE] = "no daemon answers",
+        [HF_DENIED] = "permission denied",
+        [HF_VERSION] = "the daemon is incompatible with this library",
+        [HF_FORKED] = "the session belongs to the parent process",
+        [HF_LOST] = "the session's locks are lost",
+        [HF_SYSTEM] = "system error",
+    };
+
+    return (unsigned)status <= HF_SYSTEM ? texts[status] : "unknown status";
+}
+
+hf_status fail(hf_session *s, hf_status status, const char *format, ...)
+{
+    int saved = errno;
+    va_list arguments;
+
+    va_start(arguments, format);
+    if (s != NULL) {
+        s->failure.is_deferred = false;
+        vsnprintf(s->failure.text, sizeof s->failure.text, format, arguments);
+    } else {
+        vsnprintf(thread_text, sizeof thread_text, format, arguments);
+    }
+    va_end(arguments);
+    errno = saved;
+    return status;
+}
+
+hf_status fail_lost(hf_session *s)
+{
+    uint32_t reason = GET(s->liveness->retired);
+
+    if (reason == TABLE_IN_SERVICE)
+        reason = GET(s->table.header->retired);
+    if (reason == TABLE_IN_SERVICE)
+        return fail(s, HF_LOST,
+                    "this session has been ended, because the process closed the library's "
+                    "descriptors or the table was overwritten: stop the guarded work, disconnect "
+                    "and connect again");
+    return fail(s, HF_LOST,
+                "the lock table was retired because %s: stop the guarded work, disconnect and "
+                "connect again",
+                retirement_text(reason));
+}
+
+hf_status fail_memory(hf_session *s)
+{
+    return fail(s, HF_NO_MEMORY, "the process is out of memory: free some, and call again");
+}
+
+hf_status fail_flags(hf_session *s, const char *call, unsigned flags, const char *allowed)
+{
+    return fail(s, HF_INVALID, "%s does not take the flags 0x%x: it takes %s", call, flags,
+                allowed);
+}
+
+hf_status fail_timeout_value(hf_session *s, int64_t timeout_ms)
+{
+    return fail(s, HF_INVALID,
+                "the timeout %" PRId64 " is negative: pass milliseconds, 0 not to wait, or "
+                "HF_FOREVER",
+                timeout_ms);
+}
+
+hf_status fail_backing(hf_session *s, int error)
+{
+    if (error == -ENOSPC)
+        return fail(s, HF_FULL,
+                    "the file system that holds the lock table is full: free or add space in the "
+                    "daemon's runtime directory");
+    if (error == -ENOMEM)
+        return fail_memory(s);
+    errno = -error;
+    return fail(s, HF_SYSTEM, "cannot add memory to the lock table (%m): Linux 5.14 is required");
+}
+
+hf_status fail_request(hf_session *s, hf_status status, struct key key, const void *name,
+                       unsigned mode, int64_t timeout_ms, const struct obstacle *obstacle)
+{
+    struct failure *failure = &s->failure;
+    size_t length = key_name_length(key);
+
+    failure->is_deferred = true;
+    failure->status = status;
+    failure->key = key;
+    failure->mode = mode;
+    failure->timeout_ms = timeout_ms;
+    if (obstacle != NULL)
+        failure->obstacle = *obstacle;
+    else
+        obstacle_clear(&failure->obstacle);
+    if (length > 0)
+        memcpy(failure->name, name, length < FAILURE_NAME_BYTES ? length : FAILURE_NAME_BYTES);
+    return status;
+}
+
+char *key_phrase(struct key key, const void *name, char out[KEY_PHRASE_SIZE])
+{
+    char text[TEXT_ESCAPED_SIZE(FAILURE_NAME_BYTES)];
+    size_t length = key_name_length(key);
+    bool is_cut = length > FAILURE_NAME_BYTES;
+
+    if (length == 0)
+        snprintf(out, KEY_PHRASE_SIZE, "%s %s", key_kind_name(key), key_format(key, text));
+    else
+        snprintf(out, KEY_PHRASE_SIZE, "name \"%s\"%s",
+                 text_escape(text, sizeof text, name, is_cut ? FAILURE_NAME_BYTES : length),
+                 is_cut ? "..." : "");
+    return out;
+}
+
+char *identity_phrase(const struct identity *who, char out[IDENTITY_PHRASE_SIZE])
+{
+    char label[TEXT_ESCAPED_SIZE(LABEL_SIZE)];
+
+    snprintf(out, IDENTITY_PHRASE_SIZE, "session %" PRIu64 " (pid %d, \"%s\")", who->session,
+             who->pid, text_escape(label, sizeof label, who->label, strlen(who->label)));
+    return out;
+}
+
+__attribute__((format(printf, 2, 3))) static void append(struct failure *failure,
+                                                         const char *format, ...)
+{
+    size_t used = strlen(failure->text);
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(failure->text + used, sizeof failure->text - used, format, arguments);
+    va_end(arguments);
+}
+
+static void append_obstacle(struct failure *failure)
+{
+    const struct obstacle *obstacle = &failure->obstacle;
+    int32_t age_s = (int32_t)((uint32_t)time(NULL) - obstacle->since_s);
+    char who[IDENTITY_PHRASE_SIZE];
+
+    if (obstacle->who.session == 0)
+        return;
+    identity_phrase(&obstacle->who, who);
+    if (failure->mode == 0) {
+        append(failure, obstacle->waits ? ": it is the turn of %s" : ": held by %s", who);
+        return;
+    }
+    append(failure,
+           obstacle->waits ? ": %s is ahead in the queue for %s mode, and has waited %d s"
+                           : ": held by %s in %s mode for %d s",
+           who, mode_name(obstacle->mode), age_s > 0 ? age_s : 0);
+    if (obstacle->waiters_ahead > 0)
+        append(failure, "; this request was number %u%s in the queue", obstacle->waiters_ahead + 1,
+               obstacle->waiters_ahead == WAITERS_COUNTED ? " or later" : "");
+    if (obstacle->who.state == SLOT_DEAD)
+        append(failure, "; that session has died, and the hold is kept while a descriptor from "
+                        "hf_keep_fd is open");
+}
+
+static void describe_upgrade(hf_session *s, const char *key)
+{
+    struct failure *failure = &s->failure;
+    const struct obstacle *other = &failure->obstacle;
+    char mine[IDENTITY_PHRASE_SIZE] = "this session";
+    char theirs[IDENTITY_PHRASE_SIZE];
+    struct identity me;
+
+    if (!session_is_forked(s) && slot_identify(&s->table, s->agent.index, &me))
+        identity_phrase(&me, mine);
+    identity_phrase(&other->who, theirs);
+    append(failure,
+           "deadlock: %s asked for %s in %s mode, held in %s mode by %s, which waits for it in %s "
+           "mode while the first holds it in %s mode. Abort, or unlock the key, and try again",
+           mine, key, mode_name(failure->mode),
+           mode_name(mode_highest(conflict_among(failure->mode, other->held) | 1)), theirs,
+           mode_name(other->mode),
+           mode_name(mode_highest(conflict_among(other->mode, failure->held) | 1)));
+}
+
+static void describe_request(hf_session *s)
+{
+    struct failure *failure = &s->failure;
+    char key[KEY_PHRASE_SIZE];
+
+    key_phrase(failure->key, failure->name, key);
+    failure->text[0] = '\0';
+    if (failure->status == HF_DEADLOCK && failure->obstacle.who.session != 0) {
+        describe_upgrade(s, key);
+        return;
+    }
+    if (failure->status == HF_TIMEOUT)
+        append(failure, "timed out after %" PRId64 " ms waiting for ", failure->timeout_ms);
+    else if (failure->status == HF_CANCELED)
+        append(failure, "canceled while waiting for ");
+    else if (failure->status == HF_DEADLOCK)
+        append(failure,
+               "deadlock (see `holdfast deadlocks`): abort and try again. Was waiting for ");
+    else
+        append(failure, "would have to wait for ");
+    if (failure->mode == 0)
+        append(failure, "the extension lock of %s", key);
+    else if (key_kind(failure->key) == KEY_XID)
+        append(failure, "%s to finish", key);
+    else
+        append(failure, "%s in %s mode", key, mode_name(failure->mode));
+    append_obstacle(failure);
+    if (failure->obstacle.who.session == 0 && failure->status == HF_BUSY && failure->mode != 0)
+        append(failure, ": a stopped process has its part of the table latched");
+}
+
+const char *hf_errmsg(const hf_session *session)
+{
+    hf_session *s = (hf_session *)session;
+    const char *text = s != NULL ? s->failure.text : thread_text;
+
+    if (s != NULL && s->failure.is_deferred) {
+        describe_request(s);
+        s->failure.is_deferred = false;
+    }
+    return text[0] != '\0' ? text : "no call has failed";
+}

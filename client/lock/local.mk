@@ -1,0 +1,10 @@
+libclient_la_SOURCES += \
+	client/lock/async.c client/lock/async.h \
+	client/lock/blockers.c \
+	client/lock/extension.c \
+	client/lock/lock.c \
+	client/lock/lock_many.c \
+	client/lock/request.c client/lock/request.h \
+	client/lock/result.c client/lock/result.h \
+	client/lock/robust.c \
+	client/lock/sleep.c client/lock/sleep.h

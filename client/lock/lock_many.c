@@ -1,0 +1,85 @@
+/* hf_lock_many: several keys, in an order that every caller shares. */
+#include "client/lock/request.h"
+
+#include <stdlib.h>
+
+enum {
+    ON_STACK = 64
+};
+
+static int compare_keys(const void *left, const void *right)
+{
+    const struct named_key *a = left;
+    const struct named_key *b = right;
+
+    if (a->key.hi >> KEY_KIND_SHIFT != b->key.hi >> KEY_KIND_SHIFT)
+        return a->key.hi < b->key.hi ? -1 : 1;
+    if (a->key.lo != b->key.lo)
+        return a->key.lo < b->key.lo ? -1 : 1;
+    if (a->key.hi != b->key.hi)
+        return a->key.hi < b->key.hi ? -1 : 1;
+    return a->name != NULL ? memcmp(a->name, b->name, key_name_length(a->key)) : 0;
+}
+
+static hf_status lock_sorted(hf_session *s, struct request *request, const struct named_key *keys,
+                             size_t count)
+{
+    for (size_t done = 0; done < count; done++) {
+        hf_status status;
+
+        request->key = keys[done];
+        status = request_run(s, request);
+        if (status == HF_OK)
+            continue;
+        while (status != HF_LOST && done > 0) {
+            request->key = keys[--done];
+            request_undo(s, request);
+        }
+        if (status != HF_LOST)
+            stock_tend(s);
+        return status;
+    }
+    return HF_OK;
+}
+
+hf_status hf_lock_many(hf_session *s, const hf_key *keys, size_t count, hf_mode mode,
+                       unsigned flags, int64_t timeout_ms)
+{
+    const unsigned allowed = HF_SESSION | HF_INTERRUPTIBLE;
+    hf_status status = session_admit(s, GATE_ALL);
+    struct named_key few[ON_STACK];
+    struct named_key *sorted = few;
+    struct request request;
+
+    if (status != HF_OK)
+        return status;
+    if (keys == NULL && count > 0)
+        return fail(s, HF_INVALID, "keys is NULL: pass an array of count keys");
+    if (!mode_is_valid(mode))
+        return fail_mode(s, mode);
+    if (flags & ~allowed)
+        return fail_flags(s, "hf_lock_many", flags & ~allowed, "HF_SESSION and HF_INTERRUPTIBLE");
+    if (timeout_ms < 0)
+        return fail_timeout_value(s, timeout_ms);
+    if (count > MAX_LOCKS_LIMIT)
+        return fail(s, HF_INVALID, "%zu keys are too many: pass at most %d", count,
+                    MAX_LOCKS_LIMIT);
+    request = request_for(s, flags, timeout_ms);
+    request.mode = mode;
+    if (count > ON_STACK) {
+        patience_deadline(&request.patience); /* the sorting counts */
+        sorted = block_new(count * sizeof *sorted);
+        if (sorted == NULL)
+            return fail_memory(s);
+    }
+    for (size_t i = 0; i < count && status == HF_OK; i++)
+        if (!key_convert(s, keys[i], &sorted[i]))
+            status = fail_key(s, keys[i]);
+    if (status == HF_OK) {
+        qsort(sorted, count, sizeof *sorted, compare_keys);
+        status = lock_sorted(s, &request, sorted, count);
+    }
+    if (sorted != few)
+        block_free(sorted, count * sizeof *sorted);
+    return status;
+}

@@ -1,0 +1,3 @@
+libclient_la_SOURCES += \
+	client/owner/owner.c client/owner/owner.h \
+	client/owner/resource.c client/owner/resource.h

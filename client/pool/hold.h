@@ -1,0 +1,86 @@
+/*
+ * Which of a session's owners hold each entry, and how often. Every hold is on its owner's list, so
+ * ending an owner visits only its own.
+ */
+#ifndef CLIENT_POOL_HOLD_H
+#define CLIENT_POOL_HOLD_H
+
+#include "client/pool/pool.h"
+
+/* A set's hold on an entry that is held, or NULL. */
+struct hold *hold_find(const hf_session *s, struct entry *entry, const struct holdset *set);
+
+/* Counts one more hold by a set, of an entry that is held. */
+hf_status hold_add(hf_session *s, struct entry *entry, struct holdset *set);
+
+/* Counts one less, and releases the lock with the last of all. */
+void hold_subtract(hf_session *s, struct hold *hold);
+
+/* Drops all of a set's holds. Without in_table, only private memory is touched. */
+void holds_release(hf_session *s, struct holdset *set, bool in_table);
+
+/* Passes all the holds of *from to *to, in the time that the smaller takes. It may swap the sets.
+ */
+void holds_pass(hf_session *s, struct holdset **from, struct holdset **to);
+
+void holds_deinit(hf_session *s);
+
+/* Updates the further owners' holds of entries that have moved. Each of those names its new place.
+ */
+void holds_follow_moves(hf_session *s);
+
+/* Holds an entry whose record has just been granted. If is_fast, its release will park it. */
+ALWAYS_INLINE void entry_grant(hf_session *s, struct entry *entry, struct holdset *set,
+                               bool is_fast)
+{
+    entry_hold(entry, set, 0);
+    if (unlikely(is_fast)) {
+        entry->hold.flags |= ENTRY_FAST;
+        s->stock.parkable++;
+        s->names.has_parkable |= entry_is_named(entry);
+    }
+    s->stock.held++;
+    counter_add(&s->agent.slot->counters.grants, 1);
+}
+
+/* Holds a parked entry again, unless a conflicting request has come since. */
+ALWAYS_INLINE bool entry_unpark(hf_session *s, struct entry *entry, struct holdset *set)
+{
+    if (!lock_unpark(entry_record(s, entry)))
+        return false;
+    entry_hold(entry, set, ENTRY_FAST);
+    s->stock.held++;
+    counter_add(&s->agent.slot->counters.fast_grants, 1);
+    return true;
+}
+
+/* Releases an entry that no owner holds any more. */
+void entry_release(hf_session *s, struct entry *entry);
+
+/* The two uncontended cases of that. Each says whether it applied. */
+ALWAYS_INLINE bool entry_park(hf_session *s, struct entry *entry)
+{
+    if (entry->hold.flags != (ENTRY_HELD | ENTRY_FAST) || !lock_park(entry_record(s, entry)))
+        return false;
+    entry->hold.flags = ENTRY_PARKED | ENTRY_RECENT;
+    s->stock.held--;
+    return true;
+}
+
+/* link leads to the entry, in the chain for its place. */
+ALWAYS_INLINE bool entry_release_solo(hf_session *s, struct entry *entry, struct entry **link,
+                                      uint32_t place, bool is_named)
+{
+    uint32_t bucket = bucket_at(&s->table, place);
+
+    if (entry->hold.flags != ENTRY_HELD ||
+        !lock_release_solo(&s->agent, &s->table.buckets[bucket], bucket, entry_record(s, entry),
+                           entry->record))
+        return false;
+    cache_remove(link, entry);
+    stock_return(s, entry, is_named);
+    s->stock.held--;
+    return true;
+}
+
+#endif

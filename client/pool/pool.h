@@ -1,0 +1,95 @@
+/*
+ * The session's supply of entries, each with its record. Entries come in groups, one for each chunk
+ * of records. The supply grows here, by an eighth at a time; shrink.h says when it is cut back.
+ *
+ * A group's private memory can outlast its chunk. Such a group remembers the chunk that it had, and
+ * tries that first when it is needed again, so a steady transaction neither allocates nor searches.
+ *
+ * Parked entries use what is not held. When that runs out, the least recently used are evicted.
+ */
+#ifndef CLIENT_POOL_POOL_H
+#define CLIENT_POOL_POOL_H
+
+#include "client/pool/cache.h"
+#include "client/pool/names.h"
+
+struct group {
+    struct entry *entries; /* CHUNK_RECORDS of them */
+    uint32_t chunk;        /* the one that it has, or had last, or 0 */
+    uint32_t block_groups; /* if entries begins an allocation, the groups in that; else 0 */
+};
+
+/* Makes sure that the session may hold one more lock. */
+hf_status stock_allow(hf_session *s);
+
+/* The same for one more mark, which takes the place of the lock that the caller is giving up. */
+hf_status stock_allow_mark(hf_session *s);
+
+/* Makes sure that there is a free entry, and cells for a name of this length. */
+hf_status stock_prepare(hf_session *s, size_t name_length);
+
+/* Whether both of those would have nothing to do. */
+static inline bool stock_is_ready(const hf_session *s, size_t name_length)
+{
+    return s->stock.free != NULL && s->stock.held < s->stock.watermark &&
+           s->names.free_count >= name_cell_count(name_length);
+}
+
+/* Takes a free entry, and fills it and its record. */
+ALWAYS_INLINE struct entry *stock_take(hf_session *s, struct named_key key, unsigned mode)
+{
+    struct entry *entry = s->stock.free;
+    struct record *record = entry_record(s, entry);
+
+    s->stock.free = entry->next;
+    entry->key_lo = key.key.lo;
+    entry->tag = key_tag(key.key, mode);
+    record_fill(record, key.key, mode);
+    if (key.name != NULL)
+        names_take(s, record, key.name, (uint32_t)key.key.hi);
+    return entry;
+}
+
+static inline void stock_offer(struct stock *stock, struct entry *entry)
+{
+    entry->hold.flags = 0;
+    entry->next = stock->free;
+    stock->free = entry;
+}
+
+/* Takes back an entry that is out of the cache, and whose record is FREE. */
+ALWAYS_INLINE void stock_return(hf_session *s, struct entry *entry, bool is_named)
+{
+    if (is_named)
+        names_return(s, entry_record(s, entry), (uint32_t)entry->tag);
+    stock_offer(&s->stock, entry);
+}
+
+/* The same for one whose record may still be linked, for someone else to take out. */
+void stock_return_later(hf_session *s, struct entry *entry);
+
+/* Unlinks the record of an entry that is out of the cache, under the latch, and takes it back. */
+void stock_discard(hf_session *s, struct entry *entry);
+
+/* Takes an entry that is parked, or no longer held, out of the cache and the table. */
+void stock_evict(hf_session *s, struct entry *entry);
+
+/* Evicts up to wanted parked entries of the first so many groups, the least recently used first. */
+void stock_evict_parked(hf_session *s, uint32_t groups, uint32_t wanted);
+
+/* Takes back the entries in limbo whose records have become FREE. */
+void stock_clear_limbo(hf_session *s);
+
+/* Gives back the chunks of all but the first groups. Nothing may lead to their entries. */
+void stock_truncate(hf_session *s, uint32_t keep);
+
+/* Frees the memory of groups that have no chunk, down to about keep. */
+void stock_free_groups(hf_session *s, uint32_t keep);
+
+/* Sets up an empty supply. False if there is no memory. */
+bool stock_init(hf_session *s);
+
+/* Frees private memory only. */
+void stock_deinit(hf_session *s);
+
+#endif

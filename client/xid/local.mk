@@ -1,0 +1,4 @@
+libclient_la_SOURCES += \
+	client/xid/idset.c client/xid/idset.h \
+	client/xid/snapshot.c client/xid/snapshot.h \
+	client/xid/xid.c client/xid/xid.h

@@ -1,0 +1,34 @@
+/* One pass of the detector: capture the graph, then confirm and resolve each cycle in it. */
+#ifndef DAEMON_DEADLOCK_SCAN_H
+#define DAEMON_DEADLOCK_SCAN_H
+
+#include "shm/core/table.h"
+
+struct pass;
+
+enum pass_result {
+    PASS_CLEAR,        /* no cycle is left among these waits */
+    PASS_PROGRESSED,   /* it resolved some, and there may be more */
+    PASS_INCONCLUSIVE, /* a latch or a lack of memory was in the way */
+};
+
+struct pass_outcome {
+    enum pass_result result;
+    bool resolved;     /* it ended a wait or reordered a queue */
+    bool holder_waits; /* some session that holds locks waits, so there could be a cycle */
+};
+
+/* The memory for any number of passes. NULL if there is none. */
+struct pass *pass_new(const struct agent *agent);
+void pass_free(struct pass *pass);
+
+/* Considers the waits whose order is at most max_order, skipping what earlier passes cleared. */
+struct pass_outcome pass_run(struct pass *pass, uint64_t max_order);
+
+/*
+ * Skips nothing. It also considers the waits that began before begun_ns, for a session may have
+ * been stopped before it raised header.waits to its wait's order.
+ */
+struct pass_outcome pass_run_full(struct pass *pass, uint64_t max_order, int64_t begun_ns);
+
+#endif

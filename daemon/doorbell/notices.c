@@ -1,0 +1,221 @@
+#include "daemon/doorbell/notices.h"
+
+#include "daemon/deadlock/text.h"
+#include "shm/core/futex.h"
+#include "shm/core/mode.h"
+#include "shm/lock/extension.h"
+#include "shm/lock/wait.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BLOCKERS_NAMED = 4, /* of the holders, and again of the waiters */
+    BLOCKERS_TEXT_SIZE = (BLOCKERS_NAMED + 1) * (PARTY_TEXT_SIZE + 64),
+};
+
+struct chores {
+    const struct agent *agent;
+    uint64_t notes_before;
+    uint64_t logged_notes[UPGRADE_NOTES]; /* by serial modulo their number */
+    struct logged_wait {
+        uint64_t session, serial;
+    } * logged_waits; /* by slot */
+    struct bucket_copy copy;
+    struct deadlock deadlock;
+    struct log_limit wait_limit, latch_limit;
+};
+
+struct chores *chores_new(const struct agent *agent)
+{
+    struct chores *chores = calloc(1, sizeof *chores);
+
+    if (chores == NULL)
+        return NULL;
+    chores->agent = agent;
+    chores->notes_before = atomic_load(&agent->table->header->upgrade_count);
+    chores->logged_waits = calloc(agent->table->slot_count, sizeof *chores->logged_waits);
+    if (chores->logged_waits != NULL)
+        return chores;
+    free(chores);
+    return NULL;
+}
+
+void chores_free(struct chores *chores)
+{
+    if (chores == NULL)
+        return;
+    bucket_copy_deinit(&chores->copy);
+    free(chores->logged_waits);
+    free(chores);
+}
+
+static struct deadlock_party party_of_note(const struct upgrade_party *noted)
+{
+    struct deadlock_party party = {.session = noted->session, .pid = noted->pid};
+
+    memcpy(party.label, noted->label, sizeof party.label - 1);
+    return party;
+}
+
+/* False if the note does not describe a conflict. */
+static bool step_of_note(const struct upgrade_facts *facts, unsigned waiter,
+                         struct deadlock_step *step)
+{
+    const struct upgrade_party *asks = &facts->parties[waiter];
+    const struct upgrade_party *holds = &facts->parties[1 - waiter];
+    struct key key = {facts->key_lo, facts->key_hi};
+    size_t length = key_name_length(key);
+
+    if (asks->wanted > MODE_LAST || conflict_among(asks->wanted, holds->held) == 0)
+        return false;
+    *step = (struct deadlock_step){
+        .waiter = party_of_note(asks),
+        .holder = party_of_note(holds),
+        .key = key,
+        .wanted = asks->wanted,
+        .held = mode_highest(conflict_among(asks->wanted, holds->held)),
+        .name_length = length < sizeof step->name ? length : sizeof step->name,
+    };
+    memcpy(step->name, facts->name, step->name_length);
+    return true;
+}
+
+/* A note that is still being written is skipped: its writer asks again when it is done. */
+void chores_log_upgrades(struct chores *chores)
+{
+    const struct table *table = chores->agent->table;
+    uint64_t count = atomic_load(&table->header->upgrade_count);
+    struct deadlock *deadlock = &chores->deadlock;
+    struct upgrade_facts facts;
+
+    for (uint64_t age = count < UPGRADE_NOTES ? count : UPGRADE_NOTES; age > 0; age--) {
+        uint64_t serial = count - age + 1;
+        uint64_t *logged = &chores->logged_notes[serial % UPGRADE_NOTES];
+
+        if (serial <= chores->notes_before || *logged == serial ||
+            !upgrade_note_read(table, serial, &facts))
+            continue;
+        *logged = serial;
+        deadlock->length = deadlock->step_count = 2;
+        if (step_of_note(&facts, 0, &deadlock->steps[0]) &&
+            step_of_note(&facts, 1, &deadlock->steps[1]))
+            deadlock_announce(deadlock);
+    }
+}
+
+static bool blocks(const struct record_copy *other, const struct record_copy *request, bool queued)
+{
+    return other->group == request->group && (other->state == RECORD_WAITING) == queued &&
+           conflict_blocks(record_copy_contender(other), record_copy_contender(request));
+}
+
+/* Lists the holders that block a request, or the waiters. Empty if there are none. */
+static char *blockers_text(const struct chores *chores, const struct record_copy *request,
+                           bool queued, char out[BLOCKERS_TEXT_SIZE])
+{
+    const char *opening = queued ? "; queued behind " : "; held by ";
+    char name[PARTY_TEXT_SIZE];
+    size_t count = 0;
+    size_t used = 0;
+
+    out[0] = '\0';
+    for (size_t i = 0; i < chores->copy.count; i++) {
+        const struct record_copy *other = &chores->copy.records[i];
+
+        if (!blocks(other, request, queued) || ++count > BLOCKERS_NAMED)
+            continue;
+
+        struct deadlock_party party = party_in_slot(chores->agent->table, other->slot);
+
+        used += (size_t)snprintf(out + used, BLOCKERS_TEXT_SIZE - used, "%s%s %s %s",
+                                 count == 1 ? opening : ", ", party_text(&party, name),
+                                 queued ? "for" : "in", mode_name(other->mode));
+    }
+    if (count > BLOCKERS_NAMED)
+        snprintf(out + used, BLOCKERS_TEXT_SIZE - used, " and %zu more", count - BLOCKERS_NAMED);
+    return out;
+}
+
+static void log_lock_wait(struct chores *chores, const struct wait *wait, uint64_t waited_ms)
+{
+    const struct table *table = chores->agent->table;
+    const struct record_copy *request = request_in_bucket(chores->agent, wait, &chores->copy);
+    struct deadlock_step step;
+    char waiter[PARTY_TEXT_SIZE];
+    char key[STEP_KEY_TEXT_SIZE];
+    char holders[BLOCKERS_TEXT_SIZE];
+    char waiters[BLOCKERS_TEXT_SIZE];
+    char text[LOG_TEXT_MAX];
+
+    if (request == NULL || !wait_continues(table, wait))
+        return;
+    step_of_request(&step, table, &chores->copy, request);
+    snprintf(text, sizeof text, "%s has waited %" PRIu64 " ms for %s on %s%s%s",
+             party_text(&step.waiter, waiter), waited_ms, mode_name(step.wanted),
+             step_key_text(&step, key), blockers_text(chores, request, false, holders),
+             blockers_text(chores, request, true, waiters));
+    step_log(&chores->wait_limit, "long-wait", &step, text);
+}
+
+static void log_extension_wait(struct chores *chores, const struct wait *wait, uint64_t waited_ms)
+{
+    const struct table *table = chores->agent->table;
+    char waiter_name[PARTY_TEXT_SIZE];
+    char holder_name[PARTY_TEXT_SIZE];
+    struct deadlock_party waiter = party_in_slot(table, wait->slot);
+    struct deadlock_party holder = party_in_slot(table, extension_owner(table, wait->extension));
+    struct log_fields fields = {.event = "long-wait", .session = waiter.session, .pid = waiter.pid};
+
+    log_event(&chores->wait_limit, LOG_WARNING, &fields,
+              "%s has waited %" PRIu64 " ms for an extension lock; held by %s",
+              party_text(&waiter, waiter_name), waited_ms,
+              holder.session != 0 ? party_text(&holder, holder_name) : "nobody");
+}
+
+void chores_log_long_waits(struct chores *chores, int64_t least_ns)
+{
+    const struct table *table = chores->agent->table;
+    int64_t now_ns = clock_now_ns();
+    struct wait wait;
+
+    for (uint32_t slot = FIRST_CLIENT_SLOT; slot < table_slots_used(table); slot++) {
+        struct logged_wait *logged = &chores->logged_waits[slot];
+
+        if (!wait_read(table, slot, &wait) || wait.since_ns > now_ns - least_ns ||
+            (logged->session == wait.session && logged->serial == wait.serial))
+            continue;
+        *logged = (struct logged_wait){wait.session, wait.serial};
+        if (log_skips(&chores->wait_limit))
+            continue;
+
+        uint64_t waited_ms = ((uint64_t)now_ns - (uint64_t)wait.since_ns) / MILLISECOND_NS;
+
+        if (wait.record != 0)
+            log_lock_wait(chores, &wait, waited_ms);
+        else
+            log_extension_wait(chores, &wait, waited_ms);
+    }
+}
+
+void chores_log_slow_latch(struct chores *chores)
+{
+    const struct table *table = chores->agent->table;
+    uint32_t bucket = GET(table->header->slow_latch);
+    char name[PARTY_TEXT_SIZE];
+
+    if (bucket >= table->bucket_count)
+        return;
+
+    struct deadlock_party owner = party_in_slot(table, GET(table->buckets[bucket]) & BUCKET_OWNER);
+    struct log_fields fields = {.event = "slow-latch", .session = owner.session, .pid = owner.pid};
+
+    if (owner.session != 0)
+        log_event(&chores->latch_limit, LOG_WARNING, &fields,
+                  "%s has kept the latch of bucket %" PRIu32
+                  " for over a second, which delays that "
+                  "bucket's keys; if the process is stopped, let it continue or kill it",
+                  party_text(&owner, name), bucket);
+}

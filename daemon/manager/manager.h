@@ -1,0 +1,39 @@
+/*
+ * The thread that looks after the table: it reaps, gives out slots, and replaces a table that was
+ * retired. Since one thread does all that, whoever is admitted finds earlier deaths cleaned up,
+ * but for those of sessions with thousands of locks, which it reaps in slices between requests.
+ */
+#ifndef DAEMON_MANAGER_MANAGER_H
+#define DAEMON_MANAGER_MANAGER_H
+
+#include "daemon/files/storage.h"
+#include "daemon/manager/request.h"
+
+struct steward;
+
+/* Called on the steward's thread; none may wait. */
+struct steward_hooks {
+    void (*directories_checked)(void *arg); /* the socket may have been removed */
+    void (*gave_up)(void *arg);             /* it has logged why; the daemon must exit */
+    void *arg;
+};
+
+/*
+ * Adopts the table in storage's claimed directories, or makes one, or begins to wait for the
+ * sessions of a lost one; then starts the thread. Adding to the eventfd wake_fd makes it look at
+ * the table. NULL on failure.
+ */
+struct steward *steward_start(struct storage *storage, struct workers *workers, int wake_fd,
+                              bool force, const struct steward_hooks *hooks,
+                              struct problem *problem);
+
+/* Stop the workers first. NULL is fine. */
+void steward_stop(struct steward *steward);
+
+/* Takes a request, and never waits. */
+void steward_submit(struct steward *steward, struct request *request);
+
+/* Has it put newly published settings to work, and announce the end of the reload. */
+void steward_reload(struct steward *steward);
+
+#endif

@@ -1,0 +1,118 @@
+#include "daemon/report/stats.h"
+
+#include "daemon/report/table.h"
+#include "shm/xid/horizon.h"
+
+#include <pthread.h>
+#include <string.h>
+
+/* Chunks lie side by side, so this is many times quicker than a walk of the buckets. */
+void census_count_locks(const struct table *table, struct census *census, uint32_t *held)
+{
+    for (uint32_t chunk = 0; chunk < table->record_pool.count; chunk++) {
+        uint32_t slot = pool_owner(&table->record_pool, chunk);
+
+        for (uint32_t i = 0; slot != 0 && slot < table->slot_count && i < CHUNK_RECORDS; i++) {
+            struct record_copy record;
+
+            if (!record_peek(table, chunk * CHUNK_RECORDS + i, &record))
+                continue;
+            if (record.mode == MODE_MARK) {
+                census->abandoned++;
+            } else if (record.state == RECORD_GRANTED || record.state == RECORD_FAST) {
+                census->locks++;
+                if (held)
+                    held[slot]++;
+            }
+        }
+    }
+}
+
+static uint64_t chunks_claimed(const struct pool *pool)
+{
+    uint64_t count = 0;
+
+    for (uint32_t chunk = pool->first_shared; chunk < pool->count; chunk++)
+        count += pool_owner(pool, chunk) != 0;
+    return count;
+}
+
+static void totals_add(uint64_t totals[TOTAL_COUNT], const struct counters *counters)
+{
+    totals[TOTAL_GRANTS] += GET(counters->grants);
+    totals[TOTAL_FAST_GRANTS] += GET(counters->fast_grants);
+    totals[TOTAL_TIMEOUTS] += GET(counters->timeouts);
+    totals[TOTAL_DEADLOCKS] += GET(counters->deadlocks);
+    totals[TOTAL_CANCELS] += GET(counters->cancels);
+    totals[TOTAL_EXTENSION_WAITS] += GET(counters->extension_waits);
+    totals[TOTAL_WAIT_NS] += GET(counters->wait_ns);
+    for (size_t i = 0; i < WAIT_HISTOGRAM_SIZE; i++)
+        totals[TOTAL_WAITS + i] += GET(counters->waits[i]);
+}
+
+/*
+ * A session that leaves during the sum takes its counts from its slot to header.departed, which
+ * is read first: so they may be missed, and the highest sums so far make up for that. Prometheus
+ * would take any drop for a restart, and count everything again.
+ */
+static void totals_take(const struct table *table, uint64_t totals[TOTAL_COUNT])
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards the next two */
+    static uint64_t table_id, highest[TOTAL_COUNT];
+
+    totals_add(totals, &table->header->departed);
+    /* Pairs with slot_free, which frees the slot before it adds to header.departed. */
+    atomic_thread_fence(memory_order_acquire);
+    for (uint32_t slot = FIRST_CLIENT_SLOT; slot < table_slots_used(table); slot++) {
+        if (GET(table->slots[slot].state) != SLOT_FREE)
+            totals_add(totals, &table->slots[slot].counters);
+    }
+    pthread_mutex_lock(&mutex);
+    for (size_t i = 0; i < TOTAL_COUNT; i++) {
+        if (table_id == table->id && totals[i] < highest[i])
+            totals[i] = highest[i];
+        highest[i] = totals[i];
+    }
+    table_id = table->id;
+    pthread_mutex_unlock(&mutex);
+}
+
+static void count_sessions(const struct query *query, struct census *census)
+{
+    for (uint32_t slot = FIRST_CLIENT_SLOT; slot < table_slots_used(query->table); slot++) {
+        struct identity client;
+        struct wait wait;
+        int64_t age_ms;
+
+        census->sessions += client_read(query, slot, &client);
+        if (!wait_read(query->table, slot, &wait))
+            continue;
+        census->waiting++;
+        age_ms = wait_age_ms(&wait);
+        if (age_ms > census->longest_wait_ms)
+            census->longest_wait_ms = age_ms;
+    }
+}
+
+void census_take(const struct query *query, struct census *out)
+{
+    const struct table *table = query->table;
+    const struct pool *names = &table->name_pool;
+    const uint64_t chunk_name_bytes = (uint64_t)CHUNK_NAME_CELLS * NAME_CELL_BYTES;
+
+    *out = (struct census){
+        .reserved_locks = chunks_claimed(&table->record_pool) * CHUNK_RECORDS,
+        .reserved_name_bytes = chunks_claimed(names) * chunk_name_bytes,
+        .max_name_bytes = (names->first_kept - names->first_shared) * chunk_name_bytes,
+        .reaped = GET(table->header->reaped),
+    };
+    count_sessions(query, out);
+    census_count_locks(table, out, NULL);
+    out->horizon = horizon_compute(table, &out->horizon_slot);
+    out->next_xid = xid_next(table);
+    if (out->next_xid < out->horizon)
+        out->next_xid = out->horizon;
+    totals_take(table, out->totals);
+    for (size_t i = 0; i < WAIT_HISTOGRAM_SIZE; i++)
+        out->waits += out->totals[TOTAL_WAITS + i];
+}

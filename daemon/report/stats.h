@@ -1,0 +1,41 @@
+/* Sums over the whole table, for the status and the metrics. They are read while it changes. */
+#ifndef DAEMON_REPORT_STATS_H
+#define DAEMON_REPORT_STATS_H
+
+#include "daemon/report/handler.h"
+
+/* In the order of struct counters. */
+enum total {
+    TOTAL_GRANTS,
+    TOTAL_FAST_GRANTS,
+    TOTAL_TIMEOUTS,
+    TOTAL_DEADLOCKS,
+    TOTAL_CANCELS,
+    TOTAL_EXTENSION_WAITS,
+    TOTAL_WAIT_NS,
+    TOTAL_WAITS, /* the first of WAIT_HISTOGRAM_SIZE */
+    TOTAL_COUNT = TOTAL_WAITS + WAIT_HISTOGRAM_SIZE,
+};
+
+struct census {
+    uint64_t sessions, waiting;
+    uint64_t locks, abandoned;
+    uint64_t reserved_locks, reserved_name_bytes; /* what sessions have claimed of the pools */
+    uint64_t max_name_bytes;
+    int64_t longest_wait_ms;
+    uint64_t next_xid, horizon;
+    uint32_t horizon_slot;
+    uint64_t reaped;
+    uint64_t totals[TOTAL_COUNT]; /* for one table, never less than in an earlier census */
+    uint64_t waits;               /* the histogram's sum */
+};
+
+void census_take(const struct query *query, struct census *out);
+
+/*
+ * Counts locks and abandoned keys. If held is not NULL, it has an entry for each slot, and gets the
+ * locks of each added.
+ */
+void census_count_locks(const struct table *table, struct census *census, uint32_t *held);
+
+#endif

@@ -1,0 +1,50 @@
+#include "shm/core/futex.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+int64_t clock_now_ns(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * SECOND_NS + now.tv_nsec;
+}
+
+int64_t patience_deadline(struct patience *patience)
+{
+    if (patience->deadline_ns == 0) {
+        /* More than a century is for ever, and anything less cannot overflow. */
+        if (patience->timeout_ms > NO_DEADLINE / 2 / MILLISECOND_NS)
+            patience->deadline_ns = NO_DEADLINE;
+        else
+            patience->deadline_ns = clock_now_ns() + patience->timeout_ms * MILLISECOND_NS;
+    }
+    return patience->deadline_ns;
+}
+
+int futex_wait(const void *word, uint32_t expected, int64_t deadline_ns)
+{
+    struct timespec deadline = {deadline_ns / SECOND_NS, deadline_ns % SECOND_NS};
+    int saved = errno;
+    int result = 0;
+
+    if (syscall(SYS_futex, word, FUTEX_WAIT_BITSET, expected,
+                deadline_ns == NO_DEADLINE ? NULL : &deadline, NULL, FUTEX_BITSET_MATCH_ANY) < 0 &&
+        (errno == ETIMEDOUT || errno == EINTR))
+        result = -errno;
+    errno = saved;
+    return result;
+}
+
+void futex_wake(const void *word)
+{
+    int saved = errno;
+
+    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+    errno = saved;
+}

@@ -1,0 +1,13 @@
+libshm_la_SOURCES += \
+	shm/core/chunk.c shm/core/chunk.h \
+	shm/core/death.c shm/core/death.h \
+	shm/core/descriptor.c shm/core/descriptor.h \
+	shm/core/doorbell.c shm/core/doorbell.h \
+	shm/core/futex.c shm/core/futex.h \
+	shm/core/key.c shm/core/key.h \
+	shm/core/layout.h \
+	shm/core/liveness.c shm/core/liveness.h \
+	shm/core/mode.h \
+	shm/core/reach.c shm/core/reach.h \
+	shm/core/slot.c shm/core/slot.h \
+	shm/core/table.c shm/core/table.h

@@ -1,0 +1,138 @@
+#include "shm/core/slot.h"
+
+#include "shm/core/futex.h"
+
+#include <string.h>
+
+enum {
+    LABEL_WORDS = LABEL_SIZE / 8,
+    COUNTER_COUNT = sizeof(struct counters) / sizeof(uint64_t),
+};
+
+uint64_t slot_next_session(const struct table *table)
+{
+    return atomic_fetch_add(&table->header->last_session, 1) + 1;
+}
+
+static void slot_fill(struct slot *slot, const struct identity *identity)
+{
+    _Atomic uint64_t *counters = (_Atomic uint64_t *)&slot->counters;
+    uint64_t label[LABEL_WORDS];
+
+    memcpy(label, identity->label, sizeof label);
+    /*
+     * After the slot was freed, so that take_over never sees the new session as SLOT_DEAD. Before
+     * the rest, so that slot_identify can tell that it read a mixture: pairs with its fence.
+     */
+    RELEASE(slot->session, identity->session);
+    atomic_thread_fence(memory_order_release);
+    for (size_t i = 0; i < LABEL_WORDS; i++)
+        SET(slot->label[i], label[i]);
+    for (size_t i = 0; i < COUNTER_COUNT; i++)
+        SET(counters[i], 0);
+    SET(slot->pid, identity->pid);
+    SET(slot->uid, identity->uid);
+    SET(slot->connected_s, identity->connected_s);
+    SET(slot->bucket, 0);
+    SET(slot->suspect, 0);
+    SET(slot->moving, 0);
+    SET(slot->extension, 0);
+    SET(slot->has_chunks, 0);
+    SET(slot->asleep, 0);
+    SET(slot->wait_record, 0);
+    /* The serial runs on through the slot's sessions, so no old cancel or report can match. */
+    SET(slot->wait_serial, (GET(slot->wait_serial) + 1) & ~UINT64_C(1));
+}
+
+uint32_t slot_admit(const struct table *table, const struct identity *identity, uint32_t first)
+{
+    uint32_t end = first < FIRST_CLIENT_SLOT ? FIRST_CLIENT_SLOT : table->slot_count;
+
+    for (uint32_t i = first; i < end; i++) {
+        struct slot *slot = &table->slots[i];
+
+        if (GET(slot->state) != SLOT_FREE)
+            continue;
+        if (table_slots_used(table) <= i)
+            atomic_store(&table->header->slots_used, i + 1);
+        slot_fill(slot, identity);
+        RELEASE(slot->state, SLOT_LIVE); /* pairs with slot_identify */
+        /* Either table_retire sees this permit, or the check below sees that it has run. */
+        atomic_store(&slot->permit, identity->session);
+        if (atomic_load(&table->header->retired) != TABLE_IN_SERVICE)
+            SET(slot->permit, 0);
+        return i;
+    }
+    return 0;
+}
+
+void slot_free(const struct table *table, uint32_t index)
+{
+    struct slot *slot = &table->slots[index];
+    uint32_t used = table_slots_used(table);
+
+    /* Freed first: a daemon killed here loses some counts, but never counts them twice. */
+    RELEASE(slot->state, SLOT_FREE); /* pairs with slot_identify */
+    /* Nor does a reader that sees the new sums and then looks at the slot. */
+    atomic_thread_fence(memory_order_release);
+    if (index >= FIRST_CLIENT_SLOT)
+        counters_add(&table->header->departed, &slot->counters);
+    while (used > FIRST_CLIENT_SLOT && GET(table->slots[used - 1].state) == SLOT_FREE)
+        used--;
+    atomic_store(&table->header->slots_used, used);
+}
+
+bool slot_identify(const struct table *table, uint32_t index, struct identity *out)
+{
+    const struct slot *slot;
+    uint64_t label[LABEL_WORDS];
+    uint32_t state;
+
+    if (index >= table->slot_count)
+        return false;
+    slot = &table->slots[index];
+    out->session = ACQUIRE(slot->session); /* keeps this ahead of the state */
+    state = ACQUIRE(slot->state);          /* pairs with slot_admit */
+    if (state == SLOT_FREE || state > SLOT_DEAD)
+        return false;
+    out->state = (enum slot_state)state;
+    out->pid = GET(slot->pid);
+    out->uid = GET(slot->uid);
+    out->connected_s = GET(slot->connected_s);
+    for (size_t i = 0; i < LABEL_WORDS; i++)
+        label[i] = GET(slot->label[i]);
+    memcpy(out->label, label, sizeof label);
+    out->label[LABEL_SIZE - 1] = '\0';
+    atomic_thread_fence(memory_order_acquire); /* pairs with slot_fill */
+    return GET(slot->session) == out->session;
+}
+
+uint32_t slot_find(const struct table *table, uint64_t session)
+{
+    uint32_t used = table_slots_used(table);
+
+    for (uint32_t i = FIRST_CLIENT_SLOT; i < used; i++)
+        if (GET(table->slots[i].session) == session && GET(table->slots[i].state) != SLOT_FREE)
+            return i;
+    return 0;
+}
+
+void slot_wake(struct slot *slot)
+{
+    /*
+     * The sleeper sets asleep and then has the kernel compare wake, so either it sees this change
+     * or this sees its flag. The change also releases the news to the sleeper's load of wake.
+     */
+    atomic_fetch_add(&slot->wake, 1);
+    if (atomic_load(&slot->asleep))
+        futex_wake(&slot->wake);
+}
+
+void counters_add(struct counters *sum, const struct counters *counters)
+{
+    _Atomic uint64_t *to = (_Atomic uint64_t *)sum;
+    const _Atomic uint64_t *from = (const _Atomic uint64_t *)counters;
+
+    for (size_t i = 0; i < COUNTER_COUNT; i++)
+        counter_add(&to[i], GET(from[i]));
+}

@@ -1,0 +1,46 @@
+/* Session slots. Only one thread of the daemon at a time may call slot_admit and slot_free. */
+#ifndef SHM_CORE_SLOT_H
+#define SHM_CORE_SLOT_H
+
+#include "shm/core/table.h"
+
+struct identity {
+    uint64_t session;
+    enum slot_state state;
+    int32_t pid;
+    uint32_t uid;
+    int64_t connected_s;
+    char label[LABEL_SIZE]; /* any bytes, then a NUL */
+};
+
+/* A session id that has never been used. Lock its liveness byte before slot_admit. */
+uint64_t slot_next_session(const struct table *table);
+
+/*
+ * Gives out the lowest free slot from first on, or returns 0. If first is below FIRST_CLIENT_SLOT,
+ * it is for a thread of the daemon, and only those slots are tried.
+ */
+uint32_t slot_admit(const struct table *table, const struct identity *identity, uint32_t first);
+
+/* Frees a slot that owns nothing, adding its counters to header.departed. For reap.c. */
+void slot_free(const struct table *table, uint32_t index);
+
+/* Reads who has a slot. False if it is free, or there is no such slot. */
+bool slot_identify(const struct table *table, uint32_t slot, struct identity *out);
+
+/* The slot of a client's session, or 0. */
+uint32_t slot_find(const struct table *table, uint64_t session);
+
+/* Makes the slot's session look at its wait again. Only ever a hint; safe in a signal handler. */
+void slot_wake(struct slot *slot);
+
+/* Adds to a counter that has one writer. */
+static inline void counter_add(_Atomic uint64_t *counter, uint64_t amount)
+{
+    SET(*counter, GET(*counter) + amount);
+}
+
+/* Adds each of one set of counters to a sum that only the caller writes. */
+void counters_add(struct counters *sum, const struct counters *counters);
+
+#endif

@@ -1,0 +1,278 @@
+#include "shm/lock/grant.h"
+
+#include "shm/lock/blocker.h"
+#include "shm/lock/late.h"
+
+static void close_list(struct queue *queue, unsigned mode)
+{
+    uint32_t end = queue_first_waiter(queue, mode);
+
+    for (uint32_t index = queue->first[mode], next; index != 0 && index != end; index = next) {
+        struct record *record = queue_record(queue, index);
+        uint8_t state = GET(record->state);
+
+        next = GET(record->next);
+        /* Acquires what the session did under the lock, from lock_park. */
+        while ((state == RECORD_FAST || state == RECORD_PARKED) &&
+               !atomic_compare_exchange_weak_explicit(
+                   &record->state, &state, state == RECORD_FAST ? RECORD_GRANTED : RECORD_CANCELED,
+                   memory_order_acquire, memory_order_relaxed))
+            ;
+        if (state == RECORD_PARKED)
+            queue_remove(queue, index);
+    }
+    if (queue->first[mode] != 0)
+        SET(queue_record(queue, queue->first[mode])->open, 0);
+}
+
+void grant_close(struct queue *queue, unsigned mode)
+{
+    for (unsigned modes = conflict_among(mode, queue->modes); modes != 0; modes &= modes - 1)
+        if (GET(queue_record(queue, queue->first[mode_lowest(modes)])->open))
+            close_list(queue, mode_lowest(modes));
+}
+
+static bool can_be_overtaken(const struct queue *queue, const struct record *waiter)
+{
+    uint32_t limit = GET(queue->latch->table->header->tunables.max_overtakes);
+
+    return GET(waiter->overtakes) < (limit < MAX_OVERTAKES_LIMIT ? limit : MAX_OVERTAKES_LIMIT);
+}
+
+static bool try_overtake(struct queue *queue)
+{
+    struct record *oldest = queue_record(queue, blocker_oldest_waiter(queue, ALL_MODES));
+
+    if (!GET(oldest->woken) || !can_be_overtaken(queue, oldest))
+        return false;
+    SET(oldest->overtakes, (uint16_t)(GET(oldest->overtakes) + 1));
+    return true;
+}
+
+static unsigned conflicts_of_set(unsigned modes)
+{
+    unsigned conflicts = 0;
+
+    for (; modes != 0; modes &= modes - 1)
+        conflicts |= conflict_among(mode_lowest(modes), ALL_MODES);
+    return conflicts;
+}
+
+enum verdict grant_judge(struct queue *queue, unsigned mode, unsigned held, uint32_t *ahead_of)
+{
+    unsigned conflicts = conflict_among(mode, queue->modes);
+    uint32_t rival;
+    bool is_held;
+
+    *ahead_of = 0;
+    if (conflicts == 0)
+        return VERDICT_CLEAR;
+    is_held = blocker_holder(queue, mode, queue->latch->agent->index) != 0;
+    rival = blocker_waiter(queue, mode, UINT64_MAX);
+    /* The fast path stays closed beside a passed waiter, which may return at any time. */
+    if (!is_held && rival == 0)
+        return queue_oldest_waiter(queue, conflicts) == 0 ? VERDICT_CLEAR : VERDICT_PASS;
+
+    /* A holder goes ahead of the first waiter that it blocks, whether passed or not. */
+    *ahead_of = held != 0 ? queue_oldest_waiter(queue, conflicts_of_set(held)) : 0;
+    if (*ahead_of != 0) {
+        const struct record *blocked = queue_record(queue, *ahead_of);
+
+        if (conflict_among(mode, GET(blocked->held)) && GET(blocked->state) == RECORD_WAITING)
+            return VERDICT_DEADLOCK;
+        if (!is_held && GET(queue_record(queue, rival)->ticket) >= GET(blocked->ticket))
+            return VERDICT_PASS;
+    }
+    return !is_held && try_overtake(queue) ? VERDICT_PASS : VERDICT_QUEUE;
+}
+
+bool grant_waiter(struct queue *queue, uint32_t index)
+{
+    struct record *waiter = queue_record(queue, index);
+    unsigned mode = record_mode(queue->latch, waiter);
+    uint32_t first_waiter = queue_first_waiter(queue, mode);
+    uint8_t waiting = RECORD_WAITING;
+
+    /* A list has its holders first, so it must get ahead of those that have not come yet. */
+    if (index != first_waiter)
+        queue_move_waiter(queue, index, first_waiter);
+    SET(waiter->marked, queue->first[MODE_MARK] != 0);
+    /* Releases what earlier holders did, to the waiter's load of its state. */
+    if (!atomic_compare_exchange_strong_explicit(&waiter->state, &waiting, RECORD_GRANTED,
+                                                 memory_order_release, memory_order_relaxed)) {
+        queue_remove(queue, index);
+        return false;
+    }
+    SET(queue_record(queue, queue->first[mode])->first_waiter, GET(waiter->next));
+    return true;
+}
+
+/* Whether new requests may use the key while this waiter is on its way. */
+static bool can_be_woken_lazily(const struct queue *queue, const struct record *waiter)
+{
+    const struct table *table = queue->latch->table;
+    uint32_t slot = GET(waiter->slot);
+
+    return !GET(waiter->eager) && GET(waiter->state) == RECORD_WAITING &&
+           (GET(waiter->woken) || (slot < table->slot_count && GET(table->slots[slot].asleep))) &&
+           can_be_overtaken(queue, waiter);
+}
+
+bool grant_is_near(const struct queue *queue, unsigned mode)
+{
+    const struct table *table = queue->latch->table;
+    uint32_t oldest = blocker_oldest_waiter(queue, ALL_MODES);
+    uint32_t holder = oldest != 0 ? blocker_holder(queue, mode, queue->latch->agent->index) : 0;
+    uint32_t slot = holder != 0 ? GET(queue_record(queue, holder)->slot) : table->slot_count;
+
+    return slot < table->slot_count && !GET(table->slots[slot].asleep) &&
+           can_be_woken_lazily(queue, queue_record(queue, oldest));
+}
+
+/*
+ * A pass skips the rest of a list once one waiter is blocked, for the others want the same mode.
+ * But the blocker itself may be among them, if a reordering has put it behind, and its own holds
+ * are not in its way. Returns its request, if that can be granted.
+ */
+static uint32_t blocker_behind(struct queue *queue, uint32_t blocked, uint32_t holder)
+{
+    const struct table *table = queue->latch->table;
+    const struct record *waiter = queue_record(queue, blocked);
+    unsigned mode = record_mode(queue->latch, waiter);
+    uint32_t slot = GET(queue_record(queue, holder)->slot);
+    uint32_t index = GET(waiter->next);
+
+    if (index == 0 || conflict_among(mode, mode_bit(mode)) || slot >= table->slot_count ||
+        GET(table->slots[slot].wait_record) == 0 ||
+        GET(table->slots[slot].wait_bucket) != queue->latch->bucket ||
+        blocker_holder(queue, mode, slot) != 0)
+        return 0;
+    while (index != 0 && GET(queue_record(queue, index)->slot) != slot)
+        index = GET(queue_record(queue, index)->next);
+    if (index != 0 && blocker_waiter(queue, mode, GET(queue_record(queue, index)->ticket)) != 0)
+        return 0;
+    return index;
+}
+
+enum handoff {
+    HANDOFF_STRICT,
+    HANDOFF_LAZY,
+};
+
+/* One walk of a key's waiters, in the order of their tickets. */
+struct pass {
+    struct queue *queue;
+    struct queue_walk walk;
+    enum handoff handoff;
+    unsigned freed; /* only waiters that conflict with one of these modes can have been unblocked */
+    unsigned ahead; /* the modes of earlier waiters that go on waiting */
+    bool has_woken_lazily;
+    int64_t now_ns; /* 0 until it is needed */
+};
+
+static int64_t pass_time_ns(struct pass *pass)
+{
+    if (pass->now_ns == 0)
+        pass->now_ns = clock_now_ns();
+    return pass->now_ns;
+}
+
+/* Tells a waiter to come for the lock. False if it has been told already. */
+static bool wake(struct pass *pass, struct record *waiter)
+{
+    if (GET(waiter->woken))
+        return false;
+    SET(waiter->woken_ms, late_stamp(pass_time_ns(pass)));
+    SET(waiter->woken, WAKE_SENT);
+    latch_wake_later(pass->queue->latch, GET(waiter->slot));
+    return true;
+}
+
+/* Lets a waiter that nothing blocks have the lock. False if the pass must start again, strictly. */
+static bool hand_over(struct pass *pass, uint32_t index, unsigned mode)
+{
+    struct queue *queue = pass->queue;
+    struct record *waiter = queue_record(queue, index);
+    uint32_t slot = GET(waiter->slot);
+    bool is_new;
+
+    if (pass->has_woken_lazily ||
+        (pass->handoff == HANDOFF_LAZY && pass->ahead == 0 && can_be_woken_lazily(queue, waiter))) {
+        if (GET(waiter->eager))
+            return false;
+        pass->has_woken_lazily = true;
+        is_new = wake(pass, waiter);
+    } else if (late_applies_to(queue->latch->table, slot) &&
+               !late_has_just_run(&queue->latch->table->slots[slot], pass_time_ns(pass))) {
+        pass->handoff = HANDOFF_STRICT;
+        is_new = !grant_is_reserved(waiter);
+        SET(waiter->overtakes, MAX_OVERTAKES_LIMIT);
+        wake(pass, waiter);
+    } else {
+        pass->handoff = HANDOFF_STRICT;
+        if (grant_waiter(queue, index))
+            latch_wake_later(queue->latch, slot);
+        return true;
+    }
+    /* Otherwise each of a crowd of readers would visit all that have yet to come. */
+    if (!is_new && !conflict_among(mode, pass->freed))
+        pass->walk.modes &= ~mode_bit(mode);
+    pass->ahead |= mode_bit(mode);
+    return true;
+}
+
+/* Leaves a waiter waiting. False if the pass must start again, strictly. */
+static bool hold_back(struct pass *pass, uint32_t index, unsigned mode, uint32_t holder)
+{
+    struct queue *queue = pass->queue;
+    uint32_t blocker = holder != 0 ? blocker_behind(queue, index, holder) : 0;
+
+    if (blocker != 0) {
+        queue_move_waiter(queue, blocker, index);
+        return false;
+    }
+    /* Its session has released it, but may have been stopped before it could ask for this. */
+    if (holder != 0 && GET(queue_record(queue, holder)->state) == RECORD_CANCELED)
+        latch_ask_recheck(queue->latch->table, queue->latch->bucket);
+    pass->walk.modes &= ~mode_bit(mode);
+    pass->ahead |= mode_bit(mode);
+    return true;
+}
+
+/* False if the pass must start again, strictly. */
+static bool try_pass(struct queue *queue, enum handoff handoff, unsigned freed)
+{
+    struct pass pass = {.queue = queue, .handoff = handoff, .freed = freed};
+    bool goes_on = true;
+
+    queue_walk_start(&pass.walk, queue, ALL_MODES);
+    for (uint32_t index; goes_on && (index = queue_walk_next(&pass.walk, queue)) != 0;) {
+        const struct record *waiter = queue_record(queue, index);
+        unsigned mode = record_mode(queue->latch, waiter);
+        uint32_t holder;
+
+        if (GET(waiter->state) == RECORD_CANCELED)
+            queue_remove(queue, index);
+        else if (record_is_passed(waiter))
+            continue;
+        else if (conflict_among(mode, pass.ahead))
+            goes_on = hold_back(&pass, index, mode, 0);
+        else if ((holder = blocker_holder(queue, mode, GET(waiter->slot))) != 0)
+            goes_on = hold_back(&pass, index, mode, holder);
+        else
+            goes_on = hand_over(&pass, index, mode);
+    }
+    return goes_on;
+}
+
+void grant_pass(struct queue *queue)
+{
+    while (!try_pass(queue, HANDOFF_STRICT, ALL_MODES))
+        ;
+}
+
+void grant_after_release(struct queue *queue, unsigned mode)
+{
+    if (!try_pass(queue, HANDOFF_LAZY, mode_bit(mode)))
+        grant_pass(queue);
+}

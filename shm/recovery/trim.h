@@ -1,0 +1,35 @@
+/*
+ * Giving back the memory behind chunks that nobody owns. One thread of the daemon does this. It
+ * claims a few chunks at a time as any session would, so that none is in use while its page goes.
+ */
+#ifndef SHM_RECOVERY_TRIM_H
+#define SHM_RECOVERY_TRIM_H
+
+#include "shm/core/table.h"
+
+/* Frees the chunks that an earlier daemon had claimed for trimming when it died. */
+void trim_recover(const struct table *table);
+
+/* Turns the chunk cache on, unless a session's library is too old to claim from it. */
+void trim_enable_cache(const struct agent *agent);
+
+/* Turns it off, and makes the cached chunks plain free ones. Call after admitting such a session.
+ */
+void trim_disable_cache(const struct table *table);
+
+/* Makes the cached chunks plain free ones, without giving back their memory. */
+void trim_forget_cache(const struct table *table);
+
+/*
+ * Gives back the cached chunks that nobody has claimed since the previous call, but for a small
+ * reserve. Returns how many of the pool's chunks are still owned or cached.
+ */
+uint32_t trim_cache(const struct agent *agent, const struct pool *pool);
+
+/*
+ * Gives back the free chunks that are backed without being cached: those that a process filled by
+ * reading or locking the whole mapping, or that a session of release 0.1 left.
+ */
+void trim_strays(const struct agent *agent, const struct pool *pool);
+
+#endif

@@ -1,0 +1,4 @@
+libverify_la_SOURCES += \
+	shm/verify/bucket.c shm/verify/bucket.h \
+	shm/verify/rules.c shm/verify/rules.h \
+	shm/verify/verify.c shm/verify/verify.h

@@ -1,0 +1,436 @@
+#include "shm/xid/xid.h"
+
+#include "shm/xid/horizon.h"
+
+/* A ring entry: id's low 32 bits | slot << 32 | outcome << 48 | has_inner << 50 | lap << 51. */
+enum {
+    ENTRY_SLOT_SHIFT = 32,
+    ENTRY_OUTCOME_SHIFT = 48,
+    ENTRY_INNER_SHIFT = 50,
+    ENTRY_LAP_SHIFT = 51,
+};
+
+enum {
+    CELL_BLOCK = 16
+};
+
+_Static_assert(
+    FIRST_CLIENT_SLOT % CELL_BLOCK == 0 && FIRST_CLIENT_SLOT >= CELL_BLOCK + 8,
+    "blocks end within the cells' region, and room for all slots is room for whole blocks");
+
+static _Atomic uint64_t *entry_at(const struct table *table, uint64_t position)
+{
+    return &table->completions[position % COMPLETION_RING_SIZE];
+}
+
+static uint64_t lap_bits(uint64_t position)
+{
+    return (position / COMPLETION_RING_SIZE + 1) << ENTRY_LAP_SHIFT;
+}
+
+/* Whether the entry was written for this position, and not a lap before or after. */
+static bool is_for(uint64_t entry, uint64_t position)
+{
+    return entry >> ENTRY_LAP_SHIFT == lap_bits(position) >> ENTRY_LAP_SHIFT;
+}
+
+static uint32_t entry_slot(uint64_t entry)
+{
+    return entry >> ENTRY_SLOT_SHIFT & 0xffff;
+}
+
+/* The id at or below top that has the entry's low bits. */
+static uint64_t entry_id(uint64_t entry, uint64_t top)
+{
+    return top - (uint32_t)((uint32_t)top - (uint32_t)entry);
+}
+
+/* Each step may be done by many, and late: the pin keeps the id from being confused with another.
+ */
+static void complete(const struct table *table, uint64_t head, uint64_t entry)
+{
+    enum outcome outcome = (enum outcome)(entry >> ENTRY_OUTCOME_SHIFT & 3);
+    uint32_t slot = entry_slot(entry);
+    uint64_t id = entry_id(entry, xid_next(table));
+
+    if (outcome != OUTCOME_NONE)
+        history_set(table, id, outcome);
+    if (slot != 0 && slot < table->slot_count) {
+        uint64_t cell = id << CELL_SHIFT | (entry >> ENTRY_INNER_SHIFT & 1 ? CELL_HAS_INNER : 0);
+
+        /* Whoever sees the cell empty sees the entry. Pairs with the fence in xid_cut. */
+        atomic_compare_exchange_strong(&table->xid_cells[slot], &cell, 0);
+    }
+    atomic_compare_exchange_strong(&table->header->xids.completed, &head, head + 1);
+}
+
+/* Returns the head, once the entry there is an old one, and that entry. */
+static uint64_t open_head(const struct table *table, uint64_t *entry)
+{
+    _Atomic uint64_t *completed = &table->header->xids.completed;
+
+    for (;;) {
+        uint64_t head = atomic_load(completed);
+
+        *entry = atomic_load(entry_at(table, head));
+        /* The lap has few bits: it is only to be trusted while the head stands. */
+        if (atomic_load(completed) != head)
+            continue;
+        if (!is_for(*entry, head))
+            return head;
+        complete(table, head, *entry);
+    }
+}
+
+/* One completion is enough: all that had finished at the call is then behind the result. */
+uint64_t xid_catch_up(const struct table *table)
+{
+    _Atomic uint64_t *completed = &table->header->xids.completed;
+    uint64_t head = atomic_load(completed);
+    uint64_t entry = atomic_load(entry_at(table, head));
+
+    if (!is_for(entry, head) && atomic_load(completed) == head)
+        return head;
+    if (atomic_load(completed) == head)
+        complete(table, head, entry);
+    return atomic_load(completed);
+}
+
+/* If place is not NULL, it has 1 + the entry's position by the time that anyone sees the entry. */
+static void publish(const struct table *table, uint64_t entry, _Atomic uint64_t *place)
+{
+    for (;;) {
+        uint64_t old;
+        uint64_t head = open_head(table, &old);
+        /* No two entries may be equal, or a late CAS could succeed. One without an id is salted. */
+        uint64_t mine =
+            (entry != 0 ? entry : (uint32_t)(head / COMPLETION_RING_SIZE)) | lap_bits(head);
+
+        if (place != NULL)
+            SET(*place, head + 1);
+        if (atomic_compare_exchange_strong(entry_at(table, head), &old, mine)) {
+            complete(table, head, mine);
+            return;
+        }
+    }
+}
+
+void xid_finish(const struct table *table, uint32_t slot, enum outcome outcome)
+{
+    uint64_t cell = GET(table->xid_cells[slot]);
+
+    publish(table,
+            (uint32_t)(cell >> CELL_SHIFT) | (uint64_t)slot << ENTRY_SLOT_SHIFT |
+                (uint64_t)outcome << ENTRY_OUTCOME_SHIFT |
+                (uint64_t)((cell & CELL_HAS_INNER) != 0) << ENTRY_INNER_SHIFT,
+            NULL);
+}
+
+void xid_abort_inner(const struct table *table, uint64_t id, uint64_t position)
+{
+    publish(table, (uint32_t)id | (uint64_t)OUTCOME_ABORTED << ENTRY_OUTCOME_SHIFT,
+            &inner_at(table, position)->aborted_at);
+}
+
+void xid_disturb(const struct table *table)
+{
+    publish(table, 0, NULL);
+}
+
+/* Whether the counter's value may be given out, with room for its outcome. */
+static enum xid_result make_room(const struct agent *agent, uint64_t id)
+{
+    const struct xid_header *xids = &agent->table->header->xids;
+
+    if (id & XID_FROZEN)
+        return XID_JUMPING;
+    if (id >= GET(xids->reserved))
+        return XID_UNRESERVED;
+    return window_reach(agent, WINDOW_HISTORY, id);
+}
+
+enum xid_result xid_assign(const struct agent *agent, uint64_t *out)
+{
+    _Atomic uint64_t *next = &agent->table->header->xids.next;
+    _Atomic uint64_t *cell = &agent->table->xid_cells[agent->index];
+    uint64_t id = GET(*next);
+
+    for (;;) {
+        enum xid_result result = make_room(agent, id);
+
+        if (result != XID_OK)
+            return result;
+        /* Whoever sees the counter pass the id sees it in the cell. Pairs with xid_next. */
+        RELEASE(*cell, id << CELL_SHIFT | CELL_CANDIDATE);
+        if (atomic_compare_exchange_strong(next, &id, id + 1))
+            break;
+        RELEASE(*cell, 0);
+    }
+    RELEASE(*cell, id << CELL_SHIFT); /* these three keep the cell's past ahead, for xid_cut */
+    *out = id;
+    return XID_OK;
+}
+
+/* Counts the entry at the end of the log if someone has filled it. Says whether it was filled. */
+static bool inner_advance(const struct table *table, uint64_t position)
+{
+    if (position >= ACQUIRE(window_of(table, WINDOW_INNER)->backed) ||
+        atomic_load(&inner_at(table, position)->ids) == 0)
+        return false;
+    atomic_compare_exchange_strong(&table->header->xids.inner_count, &position, position + 1);
+    return true;
+}
+
+/*
+ * The log stays sorted because an id is taken after its position was seen to be the end. An id
+ * whose position goes to another is thrown away.
+ */
+enum xid_result xid_assign_inner(const struct agent *agent, uint64_t *out, uint64_t *out_position)
+{
+    const struct table *table = agent->table;
+    struct xid_header *xids = &table->header->xids;
+    _Atomic uint64_t *cell = &table->xid_cells[agent->index];
+    uint64_t outermost = GET(*cell) >> CELL_SHIFT;
+
+    /* The CAS on the counter releases both, to snapshots and to the horizon. */
+    SET(agent->slot->family, outermost);
+    RELEASE(*cell, GET(*cell) | CELL_HAS_INNER);
+    for (;;) {
+        uint64_t position = atomic_load(&xids->inner_count);
+        uint64_t id = atomic_load(&xids->next);
+        enum xid_result result = make_room(agent, id);
+        uint64_t empty = 0;
+
+        if (result == XID_OK)
+            result = window_reach(agent, WINDOW_INNER, position);
+        if (result != XID_OK)
+            return result;
+        /* Making room may have moved the pins past a position that is no longer the end. */
+        if (atomic_load(&xids->inner_count) != position || inner_advance(table, position) ||
+            !atomic_compare_exchange_strong(&xids->next, &id, id + 1))
+            continue;
+        if (atomic_compare_exchange_strong(&inner_at(table, position)->ids, &empty,
+                                           id << 32 | (uint32_t)(id - outermost))) {
+            inner_advance(table, position);
+            *out = id;
+            *out_position = position;
+            return XID_OK;
+        }
+        history_set(table, id, OUTCOME_ABORTED);
+    }
+}
+
+static bool is_in_a_cell(const struct table *table, uint64_t id)
+{
+    uint32_t used = table_slots_used(table);
+    bool found = false;
+
+    for (uint32_t slot = FIRST_CLIENT_SLOT; slot < used && !found; slot++)
+        found = GET(table->xid_cells[slot]) >> CELL_SHIFT == id;
+    atomic_thread_fence(memory_order_acquire); /* pairs with the clearing of a cell */
+    return found;
+}
+
+enum outcome xid_outcome(const struct table *table, uint64_t id)
+{
+    const struct xid_header *xids = &table->header->xids;
+    enum outcome outcome;
+    bool is_inner;
+
+    if (id + table->geometry.xid_history < xid_next(table) &&
+        (id < GET(xids->horizon) || id < horizon_compute(table, NULL)))
+        return OUTCOME_FORGOTTEN;
+    outcome = history_resolve(table, id, &is_inner);
+    if (outcome != OUTCOME_NONE || is_inner || is_in_a_cell(table, id))
+        return outcome;
+    /* It has just finished; or it was skipped, or its session died before learning of it. */
+    outcome = history_resolve(table, id, &is_inner);
+    if (outcome != OUTCOME_NONE || is_inner)
+        return outcome;
+    return id < GET(xids->skipped_to) ? OUTCOME_FORGOTTEN : OUTCOME_ABANDONED;
+}
+
+/*
+ * A candidate may have lost its race long ago, to a session that has since finished. If it is seen
+ * to have finished after the snapshot's head, the ring has it.
+ */
+static bool candidate_runs(const struct table *table, uint64_t id)
+{
+    bool is_inner;
+
+    return id >= GET(table->header->xids.horizon) &&
+           history_resolve(table, id, &is_inner) == OUTCOME_NONE;
+}
+
+/* Adds back what has finished since the head, for its cell may have been found empty. */
+static bool add_finished(const struct table *table, struct cut *cut, uint32_t *running,
+                         uint32_t capacity)
+{
+    _Atomic uint64_t *completed = &table->header->xids.completed;
+    uint64_t end = atomic_load(completed);
+
+    for (uint64_t at = cut->head; at <= end && at - cut->head < COMPLETION_RING_SIZE; at++) {
+        uint64_t entry = ACQUIRE(*entry_at(table, at)); /* keeps it ahead of the check below */
+        uint64_t id = xid_widen((uint32_t)entry, cut->xmax);
+
+        if (!is_for(entry, at) || entry_slot(entry) == 0 || id >= cut->xmax)
+            continue;
+        if (cut->count == capacity)
+            return false;
+        running[cut->count++] = (uint32_t)id;
+        cut->has_inner |= entry >> ENTRY_INNER_SHIFT & 1;
+        if (id < cut->xmin)
+            cut->xmin = id;
+    }
+    return atomic_load(completed) - cut->head < COMPLETION_RING_SIZE;
+}
+
+/* The careful way, for a block with a candidate in it. Returns the new count. */
+static size_t sift_block(const struct table *table, const _Atomic uint64_t *cells,
+                         uint32_t *running, size_t count, uint64_t *flags)
+{
+    for (int i = 0; i < CELL_BLOCK; i++) {
+        uint64_t cell = GET(cells[i]);
+
+        if (cell != 0 && (!(cell & CELL_CANDIDATE) || candidate_runs(table, cell >> CELL_SHIFT)))
+            running[count++] = (uint32_t)(cell >> CELL_SHIFT);
+        *flags |= cell;
+    }
+    return count;
+}
+
+/* Candidates are rare, so a block is first copied without a branch, as if it had none. */
+static size_t copy_cells(const struct table *table, uint32_t used, uint32_t *running,
+                         uint64_t *flags)
+{
+    size_t count = 0;
+
+    /* The last block may reach past the slots, into the empty rest of the cells' region. */
+    for (uint32_t slot = FIRST_CLIENT_SLOT; slot < used; slot += CELL_BLOCK) {
+        const _Atomic uint64_t *cells = &table->xid_cells[slot];
+        size_t before = count;
+        uint64_t seen = 0;
+
+#pragma GCC unroll 16
+        for (int i = 0; i < CELL_BLOCK; i++) {
+            uint64_t cell = GET(cells[i]);
+
+            seen |= cell;
+            __asm__("" : "+r"(seen)); /* or gcc keeps every cell until the end, on the stack */
+            running[count] = (uint32_t)(cell >> CELL_SHIFT);
+            count += cell != 0;
+        }
+        if (seen & CELL_CANDIDATE)
+            count = sift_block(table, cells, running, before, flags);
+        else
+            *flags |= seen;
+    }
+    return count;
+}
+
+/* The least of xmax and the ids. It overwrites the eight places after them. */
+static uint64_t least_id(uint32_t *ids, size_t count, uint64_t xmax)
+{
+    typedef int32_t ages __attribute__((vector_size(16), aligned(4), may_alias));
+    typedef uint32_t lows __attribute__((vector_size(16), aligned(4), may_alias));
+    ages oldest[2] = {{0}, {0}};
+    int32_t age = 0;
+
+    for (size_t i = 0; i < 8; i++)
+        ids[count + i] = (uint32_t)xmax;
+    for (size_t i = 0; i < count; i += 8) {
+#pragma GCC unroll 2
+        for (size_t half = 0; half < 2; half++) {
+            ages these = (ages)((uint32_t)xmax - *(const lows *)&ids[i + 4 * half]);
+
+            oldest[half] ^= (oldest[half] ^ these) & (these > oldest[half]);
+        }
+    }
+    for (size_t i = 0; i < 8; i++)
+        age = oldest[i / 4][i % 4] > age ? oldest[i / 4][i % 4] : age;
+    return xmax - (uint64_t)age;
+}
+
+bool xid_cut(const struct table *table, struct cut *cut, uint32_t *running, uint32_t capacity)
+{
+    uint64_t xmax = xid_next(table);
+    uint32_t used = table_slots_used(table);
+    uint64_t flags = 0;
+    size_t count;
+
+    if (used > capacity) {
+        cut->count = used;
+        return false;
+    }
+    count = copy_cells(table, used, running, &flags);
+    atomic_thread_fence(memory_order_acquire); /* pairs with every change of a cell */
+    *cut = (struct cut){.head = cut->head,
+                        .xmin = least_id(running, count, xmax),
+                        .xmax = xmax,
+                        .count = (uint32_t)count,
+                        .has_inner = flags & CELL_HAS_INNER};
+    return add_finished(table, cut, running, capacity);
+}
+
+/* Gives a dead session's inner ids the outcome of their outermost. */
+static void stamp_family(const struct table *table, uint64_t outermost)
+{
+    enum outcome outcome = history_get(table, outermost);
+    uint64_t end;
+
+    inner_advance(table, atomic_load(&table->header->xids.inner_count));
+    for (uint64_t at = inner_search(table, outermost, &end); at < end; at++) {
+        uint64_t ids = GET(inner_at(table, at)->ids);
+        uint64_t id = outermost + (uint32_t)ids;
+
+        if (ids >> 32 == (uint32_t)id && history_get(table, id) == OUTCOME_NONE)
+            history_set(table, id, outcome);
+    }
+}
+
+bool xid_reap(const struct agent *agent, uint32_t index)
+{
+    const struct table *table = agent->table;
+    struct slot *slot = &table->slots[index];
+    _Atomic uint64_t *cell = &table->xid_cells[index];
+
+    if ((GET(*cell) | GET(slot->family) | GET(slot->xmin) | GET(slot->pins[WINDOW_HISTORY]) |
+         GET(slot->pins[WINDOW_INNER])) == 0)
+        return false;
+    xid_pin(agent);
+    xid_catch_up(table); /* the dead may have finished its id, and not completed the entry */
+    if (atomic_load(cell) & CELL_CANDIDATE) {
+        /* It never used the id, which may be another's. Snapshots may count it as running. */
+        xid_disturb(table);
+        atomic_store(cell, 0);
+        xid_disturb(table);
+    } else if (atomic_load(cell) != 0) {
+        xid_finish(table, index, OUTCOME_ABANDONED);
+    }
+    if (GET(slot->family) != 0)
+        stamp_family(table, GET(slot->family));
+    RELEASE(slot->family, 0); /* pairs with horizon_compute */
+    SET(slot->xmin, 0);
+    xid_unpin(slot);
+    xid_unpin(agent->slot);
+    return true;
+}
+
+bool xid_reap_snapshots(const struct agent *agent, uint32_t index)
+{
+    const struct table *table = agent->table;
+    struct slot *slot = &table->slots[index];
+    bool held_history =
+        (GET(slot->xmin) | GET(slot->pins[WINDOW_HISTORY]) | GET(slot->pins[WINDOW_INNER])) != 0;
+
+    if (xid_of_slot(table, index) != 0) {
+        xid_pin(agent);
+        xid_catch_up(table); /* the dead may have finished its id, and not completed the entry */
+        xid_unpin(agent->slot);
+    }
+    if (xid_of_slot(table, index) == 0)
+        return xid_reap(agent, index);
+    SET(slot->xmin, 0);
+    xid_unpin(slot);
+    return held_history;
+}

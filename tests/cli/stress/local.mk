@@ -1,0 +1,18 @@
+if HAVE_CHECK
+check_PROGRAMS += tests/cli/stress/test-stress
+TESTS += tests/cli/stress/test-stress
+tests_cli_stress_test_stress_CFLAGS = $(TEST_CFLAGS)
+tests_cli_stress_test_stress_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_cli_stress_test_stress_LDADD = $(TEST_LIBS)
+tests_cli_stress_test_stress_SOURCES = \
+	cli/stress/ledger.c \
+	tests/cli/stress/ledger.c \
+	tests/cli/stress/runs.c
+EXTRA_tests_cli_stress_test_stress_DEPENDENCIES = tests/cli/stress/lossy-holdfast$(EXEEXT)
+
+check_PROGRAMS += tests/cli/stress/lossy-holdfast
+tests_cli_stress_lossy_holdfast_SOURCES = tests/cli/stress/lose_wake_ups.c
+tests_cli_stress_lossy_holdfast_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_cli_stress_lossy_holdfast_LDADD = $(holdfast_OBJECTS) $(holdfast_LDADD) -ldl
+tests_cli_stress_lossy_holdfast_DEPENDENCIES = holdfast$(EXEEXT)
+endif

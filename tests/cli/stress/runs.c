@@ -1,0 +1,118 @@
+/* Short runs of holdfast stress. */
+#include "tests/support/harness.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static long figure(const struct program *run, const char *name)
+{
+    const char *line = strstr(run->out, scratch_printf("\n%s ", name));
+
+    REQUIRE(line);
+    return strtol(line + 1 + strlen(name), NULL, 10);
+}
+
+static void assert_clean(const struct program *run)
+{
+    if (run->status != 0)
+        FAIL("stress exited with %d: %s", run->status, run->err);
+    ASSERT_CONTAINS(run->out, "no violation");
+    ck_assert_int_gt(figure(run, "grants"), 0);
+}
+
+TEST(nothing_overlaps_or_stalls_while_workers_and_the_daemon_are_killed)
+{
+    struct program *run =
+        TOOL("stress", "--clients=24", "--duration=3s", "--kill=12000", "--kill-daemon=120");
+
+    assert_clean(run);
+    ck_assert_int_gt(figure(run, "kills"), 0);
+    ck_assert_int_gt(figure(run, "daemon kills"), 0);
+    ASSERT_CONTAINS(run->out, "descriptors");
+
+    char *directory = strchr(run->out, '"') + 1;
+    *strstr(directory, "/socket") = '\0';
+    ck_assert_int_ne(access(directory, F_OK), 0);
+}
+
+TEST(nothing_overlaps_or_stalls_in_strict_order_without_the_fast_path)
+{
+    assert_clean(TOOL("stress", "--clients=8", "--duration=1s", "--kill", "--set", "fast_path=off",
+                      "--set", "max_overtakes=0", "--set", "relext_slots=1"));
+}
+
+TEST(a_run_on_a_given_daemon_leaves_it_as_it_was)
+{
+    struct daemon *daemon = DAEMON_START();
+    hf_session *s = session_open("bystander");
+
+    ASSERT_OK(hf_lock(s, hf_id(1), HF_EXCLUSIVE, 0, 0));
+    assert_clean(TOOL("stress", "--clients=8", "--duration=1s", "--socket", daemon->socket));
+    ck_assert(!session_can_lock(session_open("other"), hf_id(1), HF_SHARE));
+    ASSERT_OK(hf_unlock_all(s));
+    WAIT_UNTIL(!strstr(TOOL("locks", "--json")->out, "key"));
+}
+
+static struct program *start_long_run(const struct daemon *daemon, const char *stall_timeout)
+{
+    struct program *run =
+        program_start(ARGS("holdfast", "stress", "--clients=4", "--duration=100s", "--socket",
+                           daemon->socket, "--stall-timeout", stall_timeout));
+
+    WAIT_UNTIL(strstr(file_read(run->out_path), "seconds") || child_has_ended(run->pid));
+    return run;
+}
+
+TEST(an_interrupted_run_ends_with_its_checks)
+{
+    struct program *run = start_long_run(DAEMON_START(), "30s");
+
+    kill(run->pid, SIGINT);
+    assert_clean(program_finish(run));
+}
+
+TEST(a_stall_is_a_violation)
+{
+    struct daemon *daemon = DAEMON_START();
+    struct program *run = start_long_run(daemon, "1s");
+
+    daemon_kill(daemon);
+    kill(run->pid, SIGINT);
+    program_finish(run);
+    ck_assert_int_eq(run->status, 1);
+    ASSERT_CONTAINS(run->err, "violation: no progress");
+}
+
+TEST(a_lost_wake_up_is_a_violation)
+{
+    struct program *run = RUN(build_path("tests/cli/stress/lossy-holdfast"), "stress",
+                              "--clients=8", "--duration=25s");
+
+    ck_assert_int_eq(run->status, 1);
+    ASSERT_CONTAINS(run->err, "violation: lost wake-up");
+    ASSERT_CONTAINS(run->err, ") is in ");
+}
+
+/* Each deadlock here brings the whole run to a standstill, which no wake-up is owed for. */
+TEST(waiting_for_a_slow_detector_is_no_lost_wake_up)
+{
+    assert_clean(TOOL("stress", "--clients=4", "--duration=1s", "--set", "deadlock_timeout=700ms"));
+}
+
+TEST(a_run_that_cannot_start_says_why)
+{
+    struct program *run = TOOL("stress", "--socket", scratch_path("none"));
+
+    ck_assert_int_eq(run->status, 66);
+    run = TOOL("stress", "--set", "no_such_setting=1");
+    ck_assert_int_eq(run->status, 66);
+    ASSERT_CONTAINS(run->err, "no_such_setting");
+    run = TOOL("stress", "--socket", scratch_path("none"), "--kill-daemon");
+    ck_assert_int_eq(run->status, 64);
+    ASSERT_CONTAINS(run->err, "private daemon");
+    ASSERT_CONTAINS(TOOL("stress", "--kill", "600")->err, "--kill=600");
+    ck_assert_int_eq(TOOL("stress", "--clients=0")->status, 64);
+    ck_assert_int_eq(TOOL("stress", "--clients=16385")->status, 64);
+    ck_assert_int_eq(TOOL("stress", "--duration=0")->status, 64);
+}

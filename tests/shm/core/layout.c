@@ -1,0 +1,168 @@
+/*
+ * Old libraries run their own code on a table, so nothing here may change within a layout version.
+ * If one of these fails, undo the change, or raise TABLE_LAYOUT_VERSION and update them together.
+ */
+#include "protocol/message.h"
+#include "shm/core/mode.h"
+#include "shm/lock/extension.h"
+#include "shm/xid/horizon.h"
+#include "tests/shm/inside.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+_Static_assert(TABLE_LAYOUT_VERSION == 1, "these are the facts of version 1");
+
+struct fact {
+    const char *what;
+    uint64_t is, was;
+};
+
+/* clang-format off */
+#define FACT(expression, value) {#expression, (uint64_t)(expression), value}
+#define SIZE(type, value) FACT(sizeof(struct type), value)
+#define AT(type, field, value) FACT(offsetof(struct type, field), value)
+#define OFFSET(region, value) FACT((char *)table.region - (char *)table.header, value)
+
+static const struct fact structs[] = {
+    SIZE(record, 64), AT(record, key_lo, 0), AT(record, key_hi, 8), AT(record, ticket, 16),
+    AT(record, name, 24), AT(record, chain, 28), AT(record, next, 32), AT(record, prev, 36),
+    AT(record, first_waiter, 40), AT(record, since_s, 44), AT(record, slot, 48),
+    AT(record, overtakes, 50), AT(record, state, 52), AT(record, mode, 53), AT(record, open, 54),
+    AT(record, robust, 55), AT(record, marked, 56), AT(record, held, 57), AT(record, woken, 58),
+    AT(record, eager, 59), AT(record, woken_ms, 60),
+    SIZE(slot, 512), AT(slot, permit, 0), AT(slot, bucket, 8), AT(slot, suspect, 12),
+    AT(slot, extension, 16), AT(slot, has_chunks, 20), AT(slot, xmin, 24), AT(slot, pins, 32),
+    AT(slot, family, 48), AT(slot, counters, 56), AT(slot, wake, 192), AT(slot, asleep, 196),
+    AT(slot, wait_serial, 200), AT(slot, wait_order, 208), AT(slot, wait_since_ns, 216),
+    AT(slot, wait_record, 224), AT(slot, wait_bucket, 228), AT(slot, cancel_serial, 232),
+    AT(slot, report_serial, 240), AT(slot, state, 256), AT(slot, pid, 260), AT(slot, uid, 264),
+    AT(slot, session, 272), AT(slot, connected_s, 280), AT(slot, label, 288),
+    AT(slot, moving, 352), AT(slot, ran_ms, 248), AT(slot, new_library, 360),
+    AT(slot, pid_namespace, 368), AT(slot, own_pid, 376), AT(slot, reaping_overdue, 380),
+    AT(table_header, claim_timeout_ms, 92), AT(table_header, chunk_cache, 96),
+    SIZE(counters, 120), AT(counters, grants, 0), AT(counters, fast_grants, 8),
+    AT(counters, timeouts, 16), AT(counters, deadlocks, 24), AT(counters, cancels, 32),
+    AT(counters, extension_waits, 40), AT(counters, wait_ns, 48), AT(counters, waits, 56),
+    AT(geometry, max_sessions, 0), AT(geometry, max_locks, 4), AT(geometry, relext_slots, 8),
+    AT(geometry, xid_history, 12),
+    AT(tunables, max_locks_per_session, 0), AT(tunables, max_overtakes, 4),
+    AT(tunables, fast_path, 8), AT(tunables, long_wait_ms, 12),
+    AT(window, floor, 0), AT(window, zeroed, 8), AT(window, backed, 16),
+    SIZE(table_header, 14848), AT(table_header, magic, 0), AT(table_header, layout_version, 8),
+    AT(table_header, required_features, 12), AT(table_header, id, 16),
+    AT(table_header, geometry, 24), AT(table_header, checksum, 40), AT(table_header, tunables, 64),
+    AT(table_header, retired, 80), AT(table_header, slots_used, 84), AT(table_header, marks, 88),
+    AT(table_header, waits, 128), AT(table_header, doorbell, 136),
+    AT(table_header, daemon_asleep, 140), AT(table_header, chores, 144),
+    AT(table_header, slow_latch, 148), AT(table_header, last_session, 192),
+    AT(table_header, upgrade_count, 200), AT(table_header, reaped, 208),
+    AT(table_header, departed, 216), AT(table_header, xids, 384), AT(table_header, upgrades, 768),
+    SIZE(xid_header, 384), AT(xid_header, next, 0), AT(xid_header, completed, 64),
+    AT(xid_header, inner_count, 128), AT(xid_header, horizon, 192), AT(xid_header, windows, 256),
+    AT(xid_header, reserved, 304), AT(xid_header, skipped_to, 312), AT(xid_header, jump_to, 320),
+    AT(xid_header, trimmer, 328),
+    SIZE(name_cell, 32), AT(name_cell, bytes, 4),
+    SIZE(extension, 64), AT(extension, waiters, 64),
+    SIZE(liveness_page, 32), AT(liveness_page, table_id, 8), AT(liveness_page, layout_version, 16),
+    AT(liveness_page, retired, 20),
+    SIZE(upgrade_note, 440), AT(upgrade_note, facts, 8),
+    SIZE(inner_id, 16), AT(inner_id, aborted_at, 8),
+};
+
+static const struct fact constants[] = {
+    FACT(TABLE_MAGIC, 0x74736166646c6f68), FACT(LIVENESS_MAGIC, 0x6576696c74736166),
+    FACT(BUCKET_OWNER, 0xffff), FACT(BUCKET_SLEEPERS, 0x10000), FACT(BUCKET_RECHECK, 0x20000),
+    FACT(BUCKET_SOLO, 0x40000), FACT(BUCKET_HEAD, 0x7ffffff80000),
+    FACT(BUCKET_VERSION_ONE, 0x800000000000), FACT(CHUNK_READY, 0x10000),
+    FACT(CHUNK_CACHED, 0x20000), FACT(CHUNK_AGED, 0x40000), FACT(WAKE_SENT, 1), FACT(WAKE_PASSED, 2),
+    FACT(RECORD_GRANTED, 1), FACT(RECORD_FAST, 2), FACT(RECORD_PARKED, 3), FACT(RECORD_WAITING, 4),
+    FACT(RECORD_CANCELED, 5), FACT(SLOT_LIVE, 1), FACT(SLOT_LEFT, 2), FACT(SLOT_DEAD, 3),
+    FACT(KEEPER_SLOT, 1), FACT(FIRST_CLIENT_SLOT, 32), FACT(MODE_MARK, 0),
+    FACT(KEY_NAME, 1), FACT(KEY_ID, 2), FACT(KEY_RELATION, 3), FACT(KEY_PAGE, 4),
+    FACT(KEY_TUPLE, 5), FACT(KEY_XID, 6), FACT(KEY_KIND_SHIFT, 56),
+    FACT(CELL_CANDIDATE, 1), FACT(CELL_HAS_INNER, 2), FACT(CELL_SHIFT, 2),
+    FACT(OUTCOME_COMMITTED, 1), FACT(OUTCOME_ABORTED, 2), FACT(OUTCOME_ABANDONED, 3),
+    FACT(LIVENESS_RUNS, 0), FACT(LIVENESS_KEEPS, 1), FACT(REPORT_SIZE, 8192),
+    FACT(CHORE_RETIRED, 1), FACT(CHORE_UPGRADE_NOTE, 2), FACT(CHORE_LONG_WAIT, 4),
+    FACT(CHORE_RESERVE_XIDS, 8), FACT(CHORE_MARKS_CLEARED, 16), FACT(CHORE_SLOW_LATCH, 32),
+    FACT(XID_FROZEN, 0x8000000000000000), FACT(COMPLETION_RING_SIZE, 16384),
+};
+
+_Static_assert(PROTOCOL_VERSION == 1, "these are the facts of version 1");
+
+static const struct fact messages[] = {
+    SIZE(message_head, 48), AT(message_head, magic, 0), AT(message_head, version, 4),
+    AT(message_head, type, 6), AT(message_head, status, 8), AT(message_head, layout, 12),
+    AT(message_head, table, 16), AT(message_head, session, 24), AT(message_head, value, 32),
+    AT(message_head, text_length, 40), AT(message, text, 48),
+    FACT(PROTOCOL_MAGIC, 0x50464448), FACT(MESSAGE_TEXT_MAX, 32768), FACT(MESSAGE_HELLO, 1),
+    FACT(MESSAGE_KEEP, 2), FACT(MESSAGE_ADVANCE, 3), FACT(MESSAGE_QUERY, 4), FACT(MESSAGE_ROWS, 5),
+    FACT(MESSAGE_RESULT, 6),
+};
+/* clang-format on */
+
+static void assert_facts(const struct fact *facts, size_t count)
+{
+    const char *changes = "";
+
+    for (const struct fact *fact = facts; fact < facts + count; fact++)
+        if (fact->is != fact->was)
+            changes = scratch_printf("%s\n%s is %ju", changes, fact->what, (uintmax_t)fact->is);
+    if (changes[0] != '\0')
+        FAIL("the layout has changed:%s", changes);
+}
+
+TEST(structs_and_constants_are_those_of_the_layout_version)
+{
+    assert_facts(structs, COUNT_OF(structs));
+    assert_facts(constants, COUNT_OF(constants));
+}
+
+TEST(messages_are_those_of_the_protocol_version)
+{
+    assert_facts(messages, COUNT_OF(messages));
+}
+
+TEST(regions_and_hashes_are_those_of_the_layout_version)
+{
+    static const char long_name[NAME_MAX_BYTES];
+    const struct geometry geometry = {
+        .max_sessions = 1000, .max_locks = 100000, .relext_slots = 1000, .xid_history = 1000000};
+    int fd = open(scratch_path("table"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    struct key tuple = key_in_block(KEY_TUPLE, 1, 2, 3, 4);
+    struct table table;
+    struct stat file;
+
+    REQUIRE(table_create(&table, fd, &geometry, 1, 2) == 0 && fstat(fd, &file) == 0);
+    table.id = 0x0123456789abcdef;
+    const struct fact facts[] = {
+        FACT(file.st_size, 63045632),
+        OFFSET(slots, 65536),
+        OFFSET(xid_cells, 655360),
+        OFFSET(completions, 720896),
+        OFFSET(extensions, 851968),
+        OFFSET(record_pool.owners, 1114112),
+        OFFSET(name_pool.owners, 1179648),
+        OFFSET(buckets, 1245184),
+        OFFSET(reports, 1507328),
+        OFFSET(records, 9961472),
+        OFFSET(names, 27000832),
+        OFFSET(windows[0].base, 44171264),
+        OFFSET(windows[1].base, 46268416),
+        FACT(table.extension_size, 256),
+        FACT(table.record_pool.first_kept, 2595),
+        FACT(table.name_pool.first_kept, 2611),
+        FACT(tuple.lo, 0x200000003),
+        FACT(tuple.hi, 0x500000400000001),
+        FACT(key_hash(table.id, tuple), 0x5bf97ad0f47b6ece),
+        FACT(key_bucket(&table, tuple), 23538),
+        FACT(extension_of_key(&table, tuple), 359),
+        FACT(key_of_name(&table, "holdfast", 8).lo, 0x4e95e4b731fa8466),
+        FACT(key_of_name(&table, long_name, sizeof long_name).lo, 0x22ce630f38bf6769),
+    };
+    assert_facts(facts, COUNT_OF(facts));
+    table_detach(&table);
+    close(fd);
+}
