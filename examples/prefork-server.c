@@ -77,7 +77,7 @@ static void serve(hf_session *session, const char *directory, int client)
 
 static void start_worker(int listener, const char *directory)
 {
-    static const struct timeval patience = {.tv_sec = 10};
+    static const struct timeval deadline = {.tv_sec = 10};
     pid_t parent = getpid();
     pid_t pid = fork();
     hf_session *session;
@@ -97,7 +97,7 @@ static void start_worker(int listener, const char *directory)
 
         if (client < 0)
             err(EXIT_FAILURE, "cannot accept");
-        setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+        setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &deadline, sizeof deadline);
         serve(session, directory, client);
         close(client);
     }

@@ -17,7 +17,7 @@
 #define NS_PER_S INT64_C(1000000000)
 
 /* How long one process of a job waits for another before it gives up. */
-#define BENCH_PATIENCE_NS (300 * NS_PER_S)
+#define BENCH_TIMEOUT_NS (300 * NS_PER_S)
 
 enum {
     BENCH_PROCESSES_MAX = 800,
@@ -135,7 +135,7 @@ static inline void bench_announce(_Atomic uint32_t *word, uint32_t value)
 /* Waits until *word is at least value, and returns what it is. */
 static inline uint32_t bench_await(_Atomic uint32_t *word, uint32_t value)
 {
-    int64_t deadline_ns = bench_now_ns() + BENCH_PATIENCE_NS;
+    int64_t deadline_ns = bench_now_ns() + BENCH_TIMEOUT_NS;
     uint32_t seen;
 
     while ((seen = atomic_load(word)) < value) {

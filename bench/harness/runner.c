@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 
 enum {
-    OPERATION_PATIENCE_NS = 10000 /* for a job that is counted instead of timed */
+    OPERATION_TIMEOUT_NS = 10000 /* for a job that is counted instead of timed */
 };
 
 struct crew {
@@ -130,8 +130,8 @@ static bool may_go_on(int64_t deadline_ns)
 static bool crew_admit(struct crew *crew, struct bench_arena *arena, const struct bench_job *job,
                        enum bench_phase phase)
 {
-    int64_t deadline_ns = bench_now_ns() + job->duration_ns + BENCH_PATIENCE_NS +
-                          (int64_t)job->operations * OPERATION_PATIENCE_NS;
+    int64_t deadline_ns = bench_now_ns() + job->duration_ns + BENCH_TIMEOUT_NS +
+                          (int64_t)job->operations * OPERATION_TIMEOUT_NS;
     uint32_t arrivals;
 
     while ((arrivals = atomic_load(&arena->arrivals)) < crew->count * phase) {
@@ -147,7 +147,7 @@ static bool crew_admit(struct crew *crew, struct bench_arena *arena, const struc
 
 static bool crew_finish(struct crew *crew)
 {
-    int64_t deadline_ns = bench_now_ns() + BENCH_PATIENCE_NS;
+    int64_t deadline_ns = bench_now_ns() + BENCH_TIMEOUT_NS;
     int left;
 
     while ((left = crew_collect(crew)) > 0 && may_go_on(deadline_ns))

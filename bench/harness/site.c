@@ -16,7 +16,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#define SERVER_PATIENCE_NS (60 * NS_PER_S)
+#define SERVER_TIMEOUT_NS (60 * NS_PER_S)
 
 static const int fatal_signals[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
 static volatile sig_atomic_t interruption;
@@ -177,7 +177,7 @@ bool site_run(struct site *site, const char *const *argv)
 bool site_serve(struct site *site, const char *const *argv, bool (*answers)(const char *address),
                 const char *address)
 {
-    int64_t deadline_ns = bench_now_ns() + SERVER_PATIENCE_NS;
+    int64_t deadline_ns = bench_now_ns() + SERVER_TIMEOUT_NS;
 
     site->server = spawn(site, argv);
     while (site->server > 0 && !interruption && bench_now_ns() < deadline_ns) {
@@ -192,7 +192,7 @@ bool site_serve(struct site *site, const char *const *argv, bool (*answers)(cons
 
 void site_stop(struct site *site)
 {
-    int64_t deadline_ns = bench_now_ns() + SERVER_PATIENCE_NS;
+    int64_t deadline_ns = bench_now_ns() + SERVER_TIMEOUT_NS;
 
     if (site->server <= 0)
         return;

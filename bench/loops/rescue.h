@@ -88,7 +88,7 @@ LOOP void kill_holder(const struct locker *locker, const struct bench_worker *wo
     if (holder == 0) {
         locker->lock(locker->open(worker), locker->key(KEY_ID, 0), LOCK_EXCLUSIVE);
         turn_pass(worker->arena);
-        sleep(BENCH_PATIENCE_NS / NS_PER_S);
+        sleep(BENCH_TIMEOUT_NS / NS_PER_S);
         _exit(0);
     }
     if (holder < 0)

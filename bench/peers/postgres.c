@@ -61,7 +61,7 @@ static void postgres_work(const struct bench_worker *worker)
 /* Backends outlive their connections for a moment. The next job must not meet them. */
 static void await_backends(const struct bench_peer *peer)
 {
-    int64_t deadline_ns = bench_now_ns() + BENCH_PATIENCE_NS;
+    int64_t deadline_ns = bench_now_ns() + BENCH_TIMEOUT_NS;
     PGconn *connection = cluster_connect(peer->address);
 
     while (ask(connection, "SELECT count(*) FROM pg_stat_activity WHERE "

@@ -34,11 +34,11 @@ static hf_xid_state state_of(struct worker *worker, hf_xid xid)
 
 hf_status worker_wait_for_xid(struct worker *worker, hf_xid xid)
 {
-    struct patience patience = patience_begin(worker);
+    struct deadline deadline = deadline_begin(worker);
     hf_status status =
-        CALL(worker, hf_xid_wait, worker->session, xid, patience.flags, patience.timeout_ms);
+        CALL(worker, hf_xid_wait, worker->session, xid, deadline.flags, deadline.timeout_ms);
 
-    if (patience_end(worker, patience, status, true) == HF_OK &&
+    if (deadline_end(worker, deadline, status, true) == HF_OK &&
         state_of(worker, xid) == HF_XID_RUNNING)
         worker_complain(worker, "id %" PRIu64 " is running after hf_xid_wait", xid);
     return status;

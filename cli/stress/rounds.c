@@ -75,10 +75,10 @@ static void round_batch(struct worker *worker)
         keys[i] = worker_key(worker, numbers[i], names[i]);
     }
     worker_begin(worker);
-    struct patience patience = patience_begin(worker);
+    struct deadline deadline = deadline_begin(worker);
     hf_status status = CALL(worker, hf_lock_many, worker->session, keys, count, mode,
-                            patience.flags, patience.timeout_ms);
-    patience_end(worker, patience, status, false);
+                            deadline.flags, deadline.timeout_ms);
+    deadline_end(worker, deadline, status, false);
     for (uint32_t i = 0; i < count; i++) {
         if (hf_holds(worker->session, keys[i], mode) != (status == HF_OK))
             worker_complain(worker, "hf_lock_many took some of its keys but not all");
@@ -160,10 +160,10 @@ static void round_extension(struct worker *worker)
     hf_key relation = worker_key(worker, key, name);
 
     worker_begin(worker);
-    struct patience patience = patience_begin(worker);
-    hf_status status = CALL(worker, hf_extend_lock, worker->session, relation, patience.flags,
-                            patience.timeout_ms);
-    if (patience_end(worker, patience, status, false) == HF_OK) {
+    struct deadline deadline = deadline_begin(worker);
+    hf_status status = CALL(worker, hf_extend_lock, worker->session, relation, deadline.flags,
+                            deadline.timeout_ms);
+    if (deadline_end(worker, deadline, status, false) == HF_OK) {
         worker_note_grant(worker, key, HF_ACCESS_EXCLUSIVE, 0);
         worker_dwell(worker);
         if (one_in(worker, 2)) {

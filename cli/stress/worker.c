@@ -146,46 +146,46 @@ static void set_alarm(long after_us)
     setitimer(ITIMER_REAL, &timer, NULL);
 }
 
-struct patience patience_begin(struct worker *worker)
+struct deadline deadline_begin(struct worker *worker)
 {
-    struct patience patience = {.timeout_ms = HF_FOREVER};
+    struct deadline deadline = {.timeout_ms = HF_FOREVER};
     uint32_t choice = worker_random(worker, 16);
 
     if (choice == 0) {
-        patience.timeout_ms = 0;
+        deadline.timeout_ms = 0;
     } else if (choice == 1) {
-        patience.timeout_ms = 1 + worker_random(worker, 3);
-        patience.since_ms = stress_now_ms();
+        deadline.timeout_ms = 1 + worker_random(worker, 3);
+        deadline.since_ms = stress_now_ms();
     } else if (choice == 2) {
-        patience.alarmed = true;
-        patience.flags = one_in(worker, 2) ? HF_INTERRUPTIBLE : 0;
-        alarm_cancels = patience.flags ? NULL : worker->session;
+        deadline.alarmed = true;
+        deadline.flags = one_in(worker, 2) ? HF_INTERRUPTIBLE : 0;
+        alarm_cancels = deadline.flags ? NULL : worker->session;
         set_alarm(1 + worker_random(worker, 500));
     } else {
         worker->ledger->seats[worker->seat].waits++;
         worker->ledger->seats[worker->seat].is_waiting = true;
     }
-    return patience;
+    return deadline;
 }
 
-hf_status patience_end(struct worker *worker, struct patience patience, hf_status status,
+hf_status deadline_end(struct worker *worker, struct deadline deadline, hf_status status,
                        bool may_deadlock)
 {
     worker->ledger->seats[worker->seat].is_waiting = false;
-    if (patience.alarmed) {
+    if (deadline.alarmed) {
         set_alarm(0);
         alarm_cancels = NULL;
         hf_cancel_clear(worker->session);
     }
-    if (status == HF_TIMEOUT && patience.since_ms) {
-        if (stress_now_ms() - patience.since_ms < patience.timeout_ms)
-            worker_complain(worker, "a timeout of %" PRId64 " ms came early", patience.timeout_ms);
+    if (status == HF_TIMEOUT && deadline.since_ms) {
+        if (stress_now_ms() - deadline.since_ms < deadline.timeout_ms)
+            worker_complain(worker, "a timeout of %" PRId64 " ms came early", deadline.timeout_ms);
         worker_count(worker, TALLY_TIMEOUTS);
-    } else if (status == HF_CANCELED && patience.alarmed) {
+    } else if (status == HF_CANCELED && deadline.alarmed) {
         worker_count(worker, TALLY_CANCELS);
     } else if (status == HF_DEADLOCK && may_deadlock) {
         worker_count(worker, TALLY_DEADLOCKS);
-    } else if (status != HF_BUSY || patience.timeout_ms != 0) {
+    } else if (status != HF_BUSY || deadline.timeout_ms != 0) {
         worker_expect_ok(worker, status);
     }
     return status;
@@ -244,17 +244,17 @@ hf_status worker_lock(struct worker *worker, uint32_t key, hf_mode mode, unsigne
 {
     char name[WORKER_NAME_SIZE];
     hf_key real_key = worker_key(worker, key, name);
-    struct patience patience = patience_begin(worker);
+    struct deadline deadline = deadline_begin(worker);
 
-    if (!patience.flags && worker->seat % 4 == 0 && one_in(worker, 4))
+    if (!deadline.flags && worker->seat % 4 == 0 && one_in(worker, 4))
         flags |= HF_ASYNC;
     hf_status status = CALL(worker, hf_lock, worker->session, real_key, mode,
-                            flags | patience.flags, patience.timeout_ms);
+                            flags | deadline.flags, deadline.timeout_ms);
     if (status == HF_PENDING && flags & HF_ASYNC)
         status = await_result(worker);
 
     bool granted = status == HF_OK || (status == HF_ABANDONED && flags & HF_ROBUST);
-    patience_end(worker, patience, granted ? HF_OK : status,
+    deadline_end(worker, deadline, granted ? HF_OK : status,
                  key / worker->ledger->family_size == FAMILY_WILD);
     if (granted)
         worker_note_grant(worker, key, mode, flags);

@@ -30,7 +30,7 @@ struct worker {
 };
 
 /* A way to wait, chosen at random: not at all, for a time, until a cancel or a signal, or on. */
-struct patience {
+struct deadline {
     unsigned flags;
     int64_t timeout_ms;
     int64_t since_ms;
@@ -93,11 +93,11 @@ hf_mode worker_pick_mode(struct worker *worker, uint32_t key);
 hf_key worker_key(const struct worker *worker, uint32_t key, char name[WORKER_NAME_SIZE]);
 
 /*
- * Go round one call that may wait. patience_end checks that the status is one that the way of
+ * Go round one call that may wait. deadline_end checks that the status is one that the way of
  * waiting allows, and returns it.
  */
-struct patience patience_begin(struct worker *worker);
-hf_status patience_end(struct worker *worker, struct patience patience, hf_status status,
+struct deadline deadline_begin(struct worker *worker);
+hf_status deadline_end(struct worker *worker, struct deadline deadline, hf_status status,
                        bool may_deadlock);
 
 /* Enter a grant in the ledger, and take the latest out before it is released. */

@@ -12,7 +12,7 @@ struct holdset {
 
 enum hold_flag {
     ENTRY_HELD = 1,
-    ENTRY_PARKED = 2,
+    ENTRY_CACHED = 2,
     ENTRY_LIMBO = 4,      /* its record is still linked, until someone else takes it out */
     ENTRY_FAST = 8,       /* held, and worth trying to park */
     ENTRY_ROBUST = 16,    /* held, with record.robust set */

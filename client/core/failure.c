@@ -104,7 +104,7 @@ hf_status fail_backing(hf_session *s, int error)
 }
 
 hf_status fail_request(hf_session *s, hf_status status, struct key key, const void *name,
-                       unsigned mode, int64_t timeout_ms, const struct obstacle *obstacle)
+                       unsigned mode, int64_t timeout_ms, const struct blocker *blocker)
 {
     struct failure *failure = &s->failure;
     size_t length = key_name_length(key);
@@ -114,10 +114,10 @@ hf_status fail_request(hf_session *s, hf_status status, struct key key, const vo
     failure->key = key;
     failure->mode = mode;
     failure->timeout_ms = timeout_ms;
-    if (obstacle != NULL)
-        failure->obstacle = *obstacle;
+    if (blocker != NULL)
+        failure->blocker = *blocker;
     else
-        obstacle_clear(&failure->obstacle);
+        blocker_clear(&failure->blocker);
     if (length > 0)
         memcpy(failure->name, name, length < FAILURE_NAME_BYTES ? length : FAILURE_NAME_BYTES);
     return status;
@@ -158,27 +158,27 @@ __attribute__((format(printf, 2, 3))) static void append(struct failure *failure
     va_end(arguments);
 }
 
-static void append_obstacle(struct failure *failure)
+static void append_blocker(struct failure *failure)
 {
-    const struct obstacle *obstacle = &failure->obstacle;
-    int32_t age_s = (int32_t)((uint32_t)time(NULL) - obstacle->since_s);
+    const struct blocker *blocker = &failure->blocker;
+    int32_t age_s = (int32_t)((uint32_t)time(NULL) - blocker->since_s);
     char who[IDENTITY_PHRASE_SIZE];
 
-    if (obstacle->who.session == 0)
+    if (blocker->who.session == 0)
         return;
-    identity_phrase(&obstacle->who, who);
+    identity_phrase(&blocker->who, who);
     if (failure->mode == 0) {
-        append(failure, obstacle->waits ? ": it is the turn of %s" : ": held by %s", who);
+        append(failure, blocker->waits ? ": it is the turn of %s" : ": held by %s", who);
         return;
     }
     append(failure,
-           obstacle->waits ? ": %s is ahead in the queue for %s mode, and has waited %d s"
-                           : ": held by %s in %s mode for %d s",
-           who, mode_name(obstacle->mode), age_s > 0 ? age_s : 0);
-    if (obstacle->waiters_ahead > 0)
-        append(failure, "; this request was number %u%s in the queue", obstacle->waiters_ahead + 1,
-               obstacle->waiters_ahead == WAITERS_COUNTED ? " or later" : "");
-    if (obstacle->who.state == SLOT_DEAD)
+           blocker->waits ? ": %s is ahead in the queue for %s mode, and has waited %d s"
+                          : ": held by %s in %s mode for %d s",
+           who, mode_name(blocker->mode), age_s > 0 ? age_s : 0);
+    if (blocker->waiters_ahead > 0)
+        append(failure, "; this request was number %u%s in the queue", blocker->waiters_ahead + 1,
+               blocker->waiters_ahead == WAITERS_COUNTED ? " or later" : "");
+    if (blocker->who.state == SLOT_DEAD)
         append(failure, "; that session has died, and the hold is kept while a descriptor from "
                         "hf_keep_fd is open");
 }
@@ -186,7 +186,7 @@ static void append_obstacle(struct failure *failure)
 static void describe_upgrade(hf_session *s, const char *key)
 {
     struct failure *failure = &s->failure;
-    const struct obstacle *other = &failure->obstacle;
+    const struct blocker *other = &failure->blocker;
     char mine[IDENTITY_PHRASE_SIZE] = "this session";
     char theirs[IDENTITY_PHRASE_SIZE];
     struct identity me;
@@ -210,7 +210,7 @@ static void describe_request(hf_session *s)
 
     key_phrase(failure->key, failure->name, key);
     failure->text[0] = '\0';
-    if (failure->status == HF_DEADLOCK && failure->obstacle.who.session != 0) {
+    if (failure->status == HF_DEADLOCK && failure->blocker.who.session != 0) {
         describe_upgrade(s, key);
         return;
     }
@@ -229,8 +229,8 @@ static void describe_request(hf_session *s)
         append(failure, "%s to finish", key);
     else
         append(failure, "%s in %s mode", key, mode_name(failure->mode));
-    append_obstacle(failure);
-    if (failure->obstacle.who.session == 0 && failure->status == HF_BUSY && failure->mode != 0)
+    append_blocker(failure);
+    if (failure->blocker.who.session == 0 && failure->status == HF_BUSY && failure->mode != 0)
         append(failure, ": a stopped process has its part of the table latched");
 }
 

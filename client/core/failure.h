@@ -19,7 +19,7 @@ struct failure {
     unsigned mode; /* 0 for an extension lock */
     unsigned held; /* the session's modes on the key */
     int64_t timeout_ms;
-    struct obstacle obstacle;
+    struct blocker blocker;
     unsigned char name[FAILURE_NAME_BYTES];
     char text[REPORT_SIZE];
 };
@@ -38,7 +38,7 @@ __attribute__((cold)) hf_status fail_backing(hf_session *s, int error);
 
 /* A request that was not granted. obstacle may be NULL. */
 hf_status fail_request(hf_session *s, hf_status status, struct key key, const void *name,
-                       unsigned mode, int64_t timeout_ms, const struct obstacle *obstacle);
+                       unsigned mode, int64_t timeout_ms, const struct blocker *blocker);
 
 /* A key for people: name "a", relation 1/2. */
 char *key_phrase(struct key key, const void *name, char out[KEY_PHRASE_SIZE]);

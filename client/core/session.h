@@ -18,13 +18,13 @@ struct cache {
 };
 
 /* The session's entries and records. See stock.h. */
-struct stock {
+struct entry_pool {
     struct entry *free;
     uint32_t held;
     uint32_t watermark;    /* about the most that were held since the last periodic review */
     uint32_t review_below; /* a release that leaves fewer held than this is followed by a review */
     uint32_t calls_left;   /* releasing calls until the next periodic review */
-    uint32_t parkable;     /* entries that are parked, or will be on their release */
+    uint32_t cacheable;    /* entries that are parked, or will be on their release */
 
     struct link limbo; /* entries that are not held, but whose records are still linked */
     uint32_t limbo_count;
@@ -52,8 +52,8 @@ struct names {
     /* First those that it owns, in rising order. Then 0, or one that it has given back. */
     uint32_t *chunks;
     uint32_t chunk_count, chunk_capacity;
-    bool forbids_parking;
-    bool has_parkable; /* a named entry may be among stock.parkable */
+    bool forbids_caching;
+    bool has_cacheable; /* a named entry may be among stock.parkable */
 };
 
 /* Holds beyond each entry's first, hashed by entry and set. */
@@ -141,7 +141,7 @@ struct hf_session {
     struct holdset *current_locks;
     struct cache cache;
     struct agent agent;
-    struct stock stock;
+    struct entry_pool pool;
     struct names names;
     struct table table;
 
@@ -176,7 +176,7 @@ static inline bool session_is_forked(const hf_session *s)
 /* Not for a fork child, which lacks the liveness page. */
 static inline bool session_is_lost(const hf_session *s)
 {
-    return GET(s->agent.slot->permit) != s->id || GET(s->liveness->retired) != 0;
+    return GET(s->agent.slot->active_id) != s->id || GET(s->liveness->retired) != 0;
 }
 
 /* Whether any call may go ahead. If not, session_admit says whether a given one may. */
@@ -202,7 +202,7 @@ static inline void session_set_gate(hf_session *s, enum gate gate, bool shut)
 /* Makes the next call that releases a lock review the session's chunks. See shrink.h. */
 static inline void session_request_review(hf_session *s)
 {
-    s->stock.review_below = UINT32_MAX;
+    s->pool.review_below = UINT32_MAX;
 }
 
 static inline struct record *entry_record(const hf_session *s, const struct entry *entry)

@@ -26,18 +26,19 @@ struct async {
 };
 
 /* Takes the lock if it is to be had, and says how the request stands. */
-static enum lock_result pending_news(hf_session *s)
+static enum lock_result pending_result(hf_session *s)
 {
     struct async *async = s->async;
     const struct record *record = entry_record(s, async->entry);
-    enum lock_result news = record_news(record);
+    enum lock_result result = record_result(record);
 
-    if (news == LOCK_QUEUED && sleeper_must_claim(&async->sleeper, record) && !session_is_lost(s)) {
+    if (result == LOCK_QUEUED && sleeper_must_claim(&async->sleeper, record) &&
+        !session_is_lost(s)) {
         if (sleeper_claim(&async->sleeper, s, async->entry, LONGEST_CLAIM_NS) != LATCH_TAKEN)
             async->sleeper.due_ns = clock_now_ns() + CLAIM_PAUSE_NS;
-        news = record_news(record);
+        result = record_result(record);
     }
-    return news != LOCK_QUEUED ? news : sleeper_check(s, &async->request.patience);
+    return result != LOCK_QUEUED ? result : sleeper_check(s, &async->request.deadline);
 }
 
 static void *watch(void *session)
@@ -56,7 +57,7 @@ static void *watch(void *session)
             continue;
         }
         sleeper_listen(&async->sleeper, s);
-        if (pending_news(s) != LOCK_QUEUED) {
+        if (pending_result(s) != LOCK_QUEUED) {
             eventfd_write(s->event.fd, 1);
             async->is_watching = false;
             continue;
@@ -141,9 +142,9 @@ hf_status async_begin(hf_session *s, const struct request *request, struct entry
     if (request->key.name != NULL)
         async->request.key.name =
             memcpy(async->name, request->key.name, key_name_length(request->key.key));
-    patience_deadline(&async->request.patience);
+    deadline_resolve(&async->request.deadline);
     async->entry = entry;
-    async->sleeper = (struct sleeper){.patience = &async->request.patience, .due_ns = due_ns};
+    async->sleeper = (struct sleeper){.deadline = &async->request.deadline, .due_ns = due_ns};
     async->is_watching = true;
     atomic_store(&s->agent.slot->asleep, 1); /* pairs with slot_wake */
     pthread_mutex_unlock(&async->mutex);
@@ -157,24 +158,24 @@ static hf_status conclude(hf_session *s, enum lock_result or_else)
 {
     DEFER_CANCELLATION();
     struct async *async = s->async;
-    enum lock_result news;
+    enum lock_result result;
     eventfd_t count;
 
     pthread_mutex_lock(&async->mutex);
     eventfd_read(s->event.fd, &count);
-    news = pending_news(s);
-    if (news == LOCK_QUEUED)
-        news = or_else;
+    result = pending_result(s);
+    if (result == LOCK_QUEUED)
+        result = or_else;
     /* The thread may have reported a cancel that hf_cancel_clear has taken back since. */
-    async->is_watching = news == LOCK_QUEUED;
+    async->is_watching = result == LOCK_QUEUED;
     pthread_cond_signal(&async->changed);
     pthread_mutex_unlock(&async->mutex);
-    if (news == LOCK_QUEUED)
+    if (result == LOCK_QUEUED)
         return HF_PENDING;
     if (!session_is_lost(s))
         SET(s->agent.slot->asleep, 0);
     session_set_gate(s, GATE_PENDING, false);
-    return request_end_wait(s, &async->request, async->entry, news);
+    return request_end_wait(s, &async->request, async->entry, result);
 }
 
 hf_status hf_finish(hf_session *s)

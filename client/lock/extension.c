@@ -29,21 +29,21 @@ static int64_t look_at_heir(hf_session *s, uint32_t index, int64_t now_ns)
     if (late_timeout_ms(&s->table) == 0)
         return NO_DEADLINE;
     late_note_running(s->agent.slot, now_ns);
-    return earlier(extension_pass_late(&s->table, index, now_ns),
+    return earlier(extension_skip_late(&s->table, index, now_ns),
                    now_ns + waited_ns + FIRST_LOOK_NS);
 }
 
-static enum lock_result wait_for_slot(hf_session *s, uint32_t index, struct patience *patience)
+static enum lock_result wait_for_slot(hf_session *s, uint32_t index, struct deadline *deadline)
 {
-    struct sleeper sleeper = {.patience = patience};
-    enum lock_result news = LOCK_QUEUED;
+    struct sleeper sleeper = {.deadline = deadline};
+    enum lock_result result = LOCK_QUEUED;
     int64_t now_ns = clock_now_ns();
 
     counter_add(&s->agent.slot->counters.extension_waits, 1);
     wait_begin(&s->agent, false, now_ns);
     extension_join(&s->table, index, s->agent.index);
     sleeper.due_ns = look_at_heir(s, index, now_ns);
-    while (news == LOCK_QUEUED) {
+    while (result == LOCK_QUEUED) {
         sleeper_listen(&sleeper, s);
         if (session_is_lost(s))
             return LOCK_LOST;
@@ -52,37 +52,37 @@ static enum lock_result wait_for_slot(hf_session *s, uint32_t index, struct pati
             extension_settle(&s->table, index);
             sleeper.due_ns = look_at_heir(s, index, clock_now_ns());
         }
-        news = extension_try(&s->agent, index) ? LOCK_GRANTED : sleeper_pause(&sleeper, s);
+        result = extension_try(&s->agent, index) ? LOCK_GRANTED : sleeper_pause(&sleeper, s);
     }
-    if (news == LOCK_LOST)
-        return news;
+    if (result == LOCK_LOST)
+        return result;
     extension_leave(&s->table, index, s->agent.index);
     wait_end(&s->agent, clock_now_ns());
-    return news;
+    return result;
 }
 
 /* The owner or, if there is none, the heir that may not be overtaken. */
-static void find_obstacle(hf_session *s, uint32_t index, struct obstacle *obstacle)
+static void find_blocker(hf_session *s, uint32_t index, struct blocker *blocker)
 {
     uint32_t owner = extension_owner(&s->table, index);
 
-    obstacle->waits = owner == 0;
-    obstacle->slot = owner != 0 ? owner : extension_heir(&s->table, index);
-    if (!slot_identify(&s->table, obstacle->slot, &obstacle->who))
-        obstacle_clear(obstacle);
+    blocker->waits = owner == 0;
+    blocker->slot = owner != 0 ? owner : extension_heir(&s->table, index);
+    if (!slot_identify(&s->table, blocker->slot, &blocker->who))
+        blocker_clear(blocker);
 }
 
 /* For a timeout of 0. Whoever was in the way may go while it is looked at, hence the last try. */
-static enum lock_result try_slot(hf_session *s, uint32_t index, struct obstacle *obstacle)
+static enum lock_result try_slot(hf_session *s, uint32_t index, struct blocker *blocker)
 {
     struct reaping_wait wait = {0};
     bool may_help = true;
 
     while (may_help) {
         if (extension_owner(&s->table, index) == 0)
-            extension_pass_late(&s->table, index, clock_now_ns());
-        find_obstacle(s, index, obstacle);
-        may_help = sleep_for_reaping(s, obstacle, &wait);
+            extension_skip_late(&s->table, index, clock_now_ns());
+        find_blocker(s, index, blocker);
+        may_help = sleep_for_reaping(s, blocker, &wait);
         if (extension_try(&s->agent, index))
             return LOCK_GRANTED;
     }
@@ -93,8 +93,8 @@ static NOINLINE hf_status contend(hf_session *s, struct named_key key, uint32_t 
                                   unsigned flags, int64_t timeout_ms)
 {
     struct request request = request_for(s, flags, timeout_ms);
-    struct obstacle obstacle = {0};
-    enum lock_result news;
+    struct blocker blocker = {0};
+    enum lock_result result;
 
     /* Work under the lock is short, so it is usually free again before a wait could be set up. */
     for (int tries = timeout_ms > 0 ? SPINS_WHEN_NEXT : 0; tries > 0; tries--) {
@@ -102,14 +102,14 @@ static NOINLINE hf_status contend(hf_session *s, struct named_key key, uint32_t 
         if (extension_try(&s->agent, index))
             return HF_OK;
     }
-    news =
-        timeout_ms > 0 ? wait_for_slot(s, index, &request.patience) : try_slot(s, index, &obstacle);
-    if (news == LOCK_GRANTED)
+    result =
+        timeout_ms > 0 ? wait_for_slot(s, index, &request.deadline) : try_slot(s, index, &blocker);
+    if (result == LOCK_GRANTED)
         return HF_OK;
     if (timeout_ms > 0)
-        find_obstacle(s, index, &obstacle);
+        find_blocker(s, index, &blocker);
     request.key = key;
-    return request_fail(s, &request, news, &obstacle);
+    return request_fail(s, &request, result, &blocker);
 }
 
 hf_status hf_extend_lock(hf_session *s, hf_key relation, unsigned flags, int64_t timeout_ms)

@@ -64,16 +64,16 @@ ALWAYS_INLINE hf_status lock_quickly(hf_session *s, hf_key public_key, struct na
             return HF_OK;
         }
         record = entry_record(s, entry);
-        if ((entry->hold.flags & ENTRY_PARKED) && s->stock.held < s->stock.watermark &&
-            entry_unpark(s, entry, set))
+        if ((entry->hold.flags & ENTRY_CACHED) && s->pool.held < s->pool.watermark &&
+            entry_retake(s, entry, set))
             return finish_grant(record);
         return lock_general(s, public_key, (hf_mode)mode, flags, timeout_ms);
     }
-    if (unlikely(!stock_is_ready(s, key.name != NULL ? (uint32_t)key.key.hi : 0)))
+    if (unlikely(!pool_is_ready(s, key.name != NULL ? (uint32_t)key.key.hi : 0)))
         return lock_general(s, public_key, (hf_mode)mode, flags, timeout_ms);
-    record = entry_record(s, s->stock.free);
-    entry = stock_take(s, key, mode);
-    is_fast = unlikely(mode <= MODE_ROW_EXCLUSIVE) && parking_for(s, key.key, mode) == PARK_ALWAYS;
+    record = entry_record(s, s->pool.free);
+    entry = pool_take(s, key, mode);
+    is_fast = unlikely(mode <= MODE_ROW_EXCLUSIVE) && caching_for(s, key.key, mode) == CACHE_ALWAYS;
     if (unlikely(!lock_take_solo(&s->agent, &s->table.buckets[bucket], bucket, record,
                                  entry->record, is_fast ? RECORD_FAST : RECORD_GRANTED)))
         return lock_in_bucket(s, entry, key.name, flags, timeout_ms);
@@ -134,7 +134,7 @@ static NOINLINE hf_status unlock_general(hf_session *s, hf_key public_key, hf_mo
                         : "it goes when that transaction or owner ends, or by hf_unlock without "
                           "HF_SESSION while that one is current");
     hold_subtract(s, hold);
-    stock_tend(s);
+    pool_shrink_if_due(s);
     return HF_OK;
 }
 
@@ -143,7 +143,7 @@ static NOINLINE hf_status finish_unlock(hf_session *s, struct entry *unreleased)
 {
     if (unreleased != NULL)
         entry_release(s, unreleased);
-    stock_tend(s);
+    pool_shrink_if_due(s);
     return HF_OK;
 }
 
@@ -163,10 +163,10 @@ ALWAYS_INLINE hf_status unlock_quickly(hf_session *s, hf_key public_key, struct 
     entry->hold.set = NULL;
     if (unlikely(entry->extras != 0))
         return HF_OK;
-    if (!entry_park(s, entry) &&
+    if (!entry_leave_cached(s, entry) &&
         unlikely(!entry_release_solo(s, entry, link, place, key.name != NULL)))
         return finish_unlock(s, entry);
-    return likely(stock_skips_review(s)) ? HF_OK : finish_unlock(s, NULL);
+    return likely(pool_skips_review(s)) ? HF_OK : finish_unlock(s, NULL);
 }
 
 static NOINLINE hf_status unlock_name(hf_session *s, hf_key key, hf_mode mode, unsigned flags)
@@ -192,7 +192,7 @@ hf_status hf_unlock_all(hf_session *s)
 
     if (status == HF_OK) {
         holds_release(s, &s->root_locks, true);
-        stock_tend(s);
+        pool_shrink_if_due(s);
     }
     return status;
 }

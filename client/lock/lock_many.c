@@ -36,7 +36,7 @@ static hf_status lock_sorted(hf_session *s, struct request *request, const struc
             request_undo(s, request);
         }
         if (status != HF_LOST)
-            stock_tend(s);
+            pool_shrink_if_due(s);
         return status;
     }
     return HF_OK;
@@ -67,7 +67,7 @@ hf_status hf_lock_many(hf_session *s, const hf_key *keys, size_t count, hf_mode 
     request = request_for(s, flags, timeout_ms);
     request.mode = mode;
     if (count > ON_STACK) {
-        patience_deadline(&request.patience); /* the sorting counts */
+        deadline_resolve(&request.deadline); /* the sorting counts */
         sorted = block_new(count * sizeof *sorted);
         if (sorted == NULL)
             return fail_memory(s);

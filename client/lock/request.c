@@ -19,7 +19,7 @@ static void fill_party(struct upgrade_party *party, const struct identity *who, 
 }
 
 static void report_upgrade(hf_session *s, const struct request *request, unsigned held,
-                           const struct obstacle *other)
+                           const struct blocker *other)
 {
     struct upgrade_facts facts = {.key_lo = request->key.key.lo, .key_hi = request->key.key.hi};
     size_t length = key_name_length(request->key.key);
@@ -36,11 +36,11 @@ static void report_upgrade(hf_session *s, const struct request *request, unsigne
     upgrade_note_post(&s->table, &facts);
 }
 
-static struct patience *latch_patience(struct request *request, struct patience *brief)
+static struct deadline *latch_deadline(struct request *request, struct deadline *brief)
 {
     *brief =
-        (struct patience){.timeout_ms = request->flags & REQUEST_IMPATIENT ? 0 : NOWAIT_LATCH_MS};
-    return request->patience.timeout_ms > 0 ? &request->patience : brief;
+        (struct deadline){.timeout_ms = request->flags & REQUEST_IMPATIENT ? 0 : NOWAIT_LATCH_MS};
+    return request->deadline.timeout_ms > 0 ? &request->deadline : brief;
 }
 
 /*
@@ -48,7 +48,7 @@ static struct patience *latch_patience(struct request *request, struct patience 
  * and let it overtake. So it first hovers, outside the queue, for as long as a waiter would spin.
  */
 static enum lock_result ask_bucket(hf_session *s, struct lock_request *asked,
-                                   struct patience *patience, struct obstacle *obstacle)
+                                   struct deadline *deadline, struct blocker *blocker)
 {
     const _Atomic uint64_t *word = &s->table.buckets[asked->bucket];
 
@@ -56,8 +56,8 @@ static enum lock_result ask_bucket(hf_session *s, struct lock_request *asked,
         enum lock_result result;
         uint64_t seen;
 
-        asked->may_hover = asked->may_wait && !asked->eager && spins < SPINS_WHEN_NEXT;
-        result = lock_request(&s->agent, asked, patience, obstacle);
+        asked->may_spin = asked->may_wait && !asked->eager && spins < SPINS_WHEN_NEXT;
+        result = lock_request(&s->agent, asked, deadline, blocker);
         if (result != LOCK_SOON)
             return result;
         seen = GET(*word);
@@ -68,17 +68,17 @@ static enum lock_result ask_bucket(hf_session *s, struct lock_request *asked,
 
 /* A program that has seen a holder die must not be refused because the daemon has yet to see it. */
 static enum lock_result ask_past_the_dead(hf_session *s, struct request *request,
-                                          struct lock_request *asked, struct obstacle *obstacle)
+                                          struct lock_request *asked, struct blocker *blocker)
 {
     struct reaping_wait wait = {0};
-    struct patience brief;
+    struct deadline brief;
     enum lock_result result;
 
     do {
-        obstacle_clear(obstacle);
-        result = ask_bucket(s, asked, latch_patience(request, &brief), obstacle);
+        blocker_clear(blocker);
+        result = ask_bucket(s, asked, latch_deadline(request, &brief), blocker);
     } while (result == LOCK_BUSY && !(request->flags & REQUEST_IMPATIENT) &&
-             sleep_for_reaping(s, obstacle, &wait));
+             sleep_for_reaping(s, blocker, &wait));
     return result;
 }
 
@@ -86,22 +86,22 @@ hf_status request_ask(hf_session *s, struct request *request, struct entry *entr
 {
     struct lock_request asked = {.record = entry->record,
                                  .bucket = key_bucket(&s->table, request->key.key),
-                                 .parking = request->flags & HF_ROBUST
-                                                ? PARK_NEVER
-                                                : parking_for(s, request->key.key, request->mode),
-                                 .may_wait = request->patience.timeout_ms > 0,
-                                 .holds_locks = s->stock.held > 0,
+                                 .caching = request->flags & HF_ROBUST
+                                                ? CACHE_NEVER
+                                                : caching_for(s, request->key.key, request->mode),
+                                 .may_wait = request->deadline.timeout_ms > 0,
+                                 .holds_locks = s->pool.held > 0,
                                  .eager = request->flags & HF_ASYNC};
     struct record *record = entry_record(s, entry);
-    bool is_fast = asked.parking == PARK_ALWAYS;
-    struct obstacle obstacle;
+    bool is_fast = asked.caching == CACHE_ALWAYS;
+    struct blocker blocker;
     enum lock_result result;
 
     if (asked.eager && asked.may_wait) {
         hf_status status = async_prepare(s);
 
         if (status != HF_OK) {
-            stock_return_later(s, entry);
+            pool_return_later(s, entry);
             return status;
         }
     }
@@ -110,28 +110,28 @@ hf_status request_ask(hf_session *s, struct request *request, struct entry *entr
                        entry->record, is_fast ? RECORD_FAST : RECORD_GRANTED))
         return request_accept(s, request, entry, is_fast, false);
     asked.held = cache_held_modes(s, request->key);
-    result = ask_past_the_dead(s, request, &asked, &obstacle);
+    result = ask_past_the_dead(s, request, &asked, &blocker);
     if (result == LOCK_GRANTED || result == LOCK_FAST)
         return request_accept(s, request, entry, result == LOCK_FAST, GET(record->marked));
     if (result == LOCK_QUEUED && (request->flags & HF_ASYNC))
-        return async_begin(s, request, entry, obstacle.due_ns);
+        return async_begin(s, request, entry, blocker.due_ns);
     if (result == LOCK_QUEUED)
         return request_end_wait(s, request, entry,
-                                sleep_for_lock(s, entry, &request->patience, &obstacle));
-    stock_return_later(s, entry);
+                                sleep_for_lock(s, entry, &request->deadline, &blocker));
+    pool_return_later(s, entry);
     if (result != LOCK_LOST)
-        stock_tend(s);
+        pool_shrink_if_due(s);
     if (result == LOCK_DEADLOCK)
-        report_upgrade(s, request, asked.held, &obstacle);
-    return request_fail(s, request, result, &obstacle);
+        report_upgrade(s, request, asked.held, &blocker);
+    return request_fail(s, request, result, &blocker);
 }
 
 /* The key may have been abandoned since the session got it, by a holder of a compatible mode. */
 static hf_status repeat_robust(hf_session *s, struct request *request, struct entry *entry)
 {
-    struct patience brief;
+    struct deadline brief;
     enum mark_result mark = mark_test(&s->agent, request->key.key, request->key.name,
-                                      patience_deadline(latch_patience(request, &brief)));
+                                      deadline_resolve(latch_deadline(request, &brief)));
     hf_status status;
 
     if (mark == MARK_LATCHED)
@@ -148,21 +148,21 @@ hf_status request_run(hf_session *s, struct request *request)
     if (entry != NULL && (entry->hold.flags & ENTRY_HELD))
         return request->flags & HF_ROBUST ? repeat_robust(s, request, entry)
                                           : hold_add(s, entry, request->set);
-    status = stock_allow(s);
+    status = pool_allow(s);
     if (status != HF_OK)
         return status;
     if (entry != NULL) {
         /* Only the bucket knows whether the key is abandoned. */
-        if (!(request->flags & HF_ROBUST) && entry_unpark(s, entry, request->set)) {
+        if (!(request->flags & HF_ROBUST) && entry_retake(s, entry, request->set)) {
             record_stamp(entry_record(s, entry));
             return HF_OK;
         }
-        stock_evict(s, entry);
+        pool_evict(s, entry);
     }
-    status = stock_prepare(s, key_name_length(request->key.key));
+    status = pool_prepare(s, key_name_length(request->key.key));
     if (status != HF_OK)
         return status;
-    return request_ask(s, request, stock_take(s, request->key, request->mode));
+    return request_ask(s, request, pool_take(s, request->key, request->mode));
 }
 
 void request_undo(hf_session *s, const struct request *request)

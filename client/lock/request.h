@@ -14,7 +14,7 @@ struct request {
     unsigned mode;
     unsigned flags;
     struct holdset *set;
-    struct patience patience; /* lasts through the several requests of one call */
+    struct deadline deadline; /* lasts through the several requests of one call */
 };
 
 /* Fills in all but the key and the mode, from arguments that have been checked. */
@@ -22,7 +22,7 @@ static inline struct request request_for(hf_session *s, unsigned flags, int64_t 
 {
     return (struct request){.flags = flags,
                             .set = flags & HF_SESSION ? &s->root_locks : s->current_locks,
-                            .patience = {.timeout_ms = timeout_ms,
+                            .deadline = {.timeout_ms = timeout_ms,
                                          .canceled = &s->canceled,
                                          .interruptible = flags & HF_INTERRUPTIBLE}};
 }
@@ -31,20 +31,20 @@ static inline struct request request_for(hf_session *s, unsigned flags, int64_t 
  * Relations' weak locks are parked from the first. Other locks that can be shared are parked once
  * two sessions have met in them, since a lock that is alone in its bucket is as quick.
  */
-static inline enum parking parking_for(const hf_session *s, struct key key, unsigned mode)
+static inline enum caching caching_for(const hf_session *s, struct key key, unsigned mode)
 {
     if ((mode_conflicts(mode) & mode_bit(mode)) || !GET(s->table.header->tunables.fast_path))
-        return PARK_NEVER;
+        return CACHE_NEVER;
     if (key_kind(key) == KEY_RELATION && mode <= MODE_ROW_EXCLUSIVE)
-        return PARK_ALWAYS;
-    if (key_kind(key) == KEY_XID || (key_kind(key) == KEY_NAME && s->names.forbids_parking))
-        return PARK_NEVER;
-    return PARK_IF_SHARED;
+        return CACHE_ALWAYS;
+    if (key_kind(key) == KEY_XID || (key_kind(key) == KEY_NAME && s->names.forbids_caching))
+        return CACHE_NEVER;
+    return CACHE_IF_SHARED;
 }
 
 hf_status request_run(hf_session *s, struct request *request);
 
-/* The second half of that, for a new entry from stock_take. */
+/* The second half of that, for a new entry from pool_take. */
 hf_status request_ask(hf_session *s, struct request *request, struct entry *entry);
 
 /* Gives up one of the holds that request_run has counted for this request. */

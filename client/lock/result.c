@@ -4,7 +4,7 @@
 #include "shm/lock/wait.h"
 
 hf_status request_fail(hf_session *s, const struct request *request, enum lock_result result,
-                       const struct obstacle *obstacle)
+                       const struct blocker *blocker)
 {
     struct counters *counters = &s->agent.slot->counters;
     hf_status status = HF_BUSY;
@@ -18,12 +18,12 @@ hf_status request_fail(hf_session *s, const struct request *request, enum lock_r
         SET(s->canceled, false);
         counter_add(&counters->cancels, 1);
         status = HF_CANCELED;
-    } else if (result == LOCK_TIMEOUT && request->patience.timeout_ms > 0) {
+    } else if (result == LOCK_TIMEOUT && request->deadline.timeout_ms > 0) {
         counter_add(&counters->timeouts, 1);
         status = HF_TIMEOUT;
     }
     return fail_request(s, status, request->key.key, request->key.name, request->mode,
-                        request->patience.timeout_ms, obstacle);
+                        request->deadline.timeout_ms, blocker);
 }
 
 /* The flag is set only now, so that a death before the caller has the lock abandons nothing. */
@@ -49,33 +49,33 @@ hf_status request_accept(hf_session *s, const struct request *request, struct en
 }
 
 hf_status request_end_wait(hf_session *s, const struct request *request, struct entry *entry,
-                           enum lock_result news)
+                           enum lock_result result)
 {
     struct record *record = entry_record(s, entry);
     uint64_t serial = GET(s->agent.slot->wait_serial);
-    struct obstacle obstacle;
+    struct blocker blocker;
     hf_status status;
 
-    obstacle_clear(&obstacle);
-    if (news == LOCK_TIMEOUT || news == LOCK_CANCELED) {
-        enum lock_result withdrawn = lock_withdraw(&s->agent, entry->record, &obstacle);
+    blocker_clear(&blocker);
+    if (result == LOCK_TIMEOUT || result == LOCK_CANCELED) {
+        enum lock_result withdrawn = lock_withdraw(&s->agent, entry->record, &blocker);
 
         if (withdrawn != LOCK_CANCELED)
-            news = withdrawn;
+            result = withdrawn;
     }
-    if (news == LOCK_LOST || session_is_lost(s))
+    if (result == LOCK_LOST || session_is_lost(s))
         return fail_lost(s);
     wait_end(&s->agent, clock_now_ns());
-    if (news == LOCK_GRANTED) {
+    if (result == LOCK_GRANTED) {
         record_stamp(record);
         return request_accept(s, request, entry, false, GET(record->marked));
     }
-    if (news == LOCK_DEADLOCK)
-        stock_discard(s, entry);
+    if (result == LOCK_DEADLOCK)
+        pool_discard(s, entry);
     else
-        stock_return_later(s, entry);
-    stock_tend(s);
-    status = request_fail(s, request, news, &obstacle);
+        pool_return_later(s, entry);
+    pool_shrink_if_due(s);
+    status = request_fail(s, request, result, &blocker);
     if (status == HF_DEADLOCK && wait_report(&s->agent, serial, s->failure.text))
         s->failure.is_deferred = false;
     return status;

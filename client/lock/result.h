@@ -16,10 +16,10 @@ hf_status request_make_robust(hf_session *s, struct entry *entry, bool is_marked
 
 /* Ends the wait of a queued request, withdrawing it unless news is LOCK_GRANTED. */
 hf_status request_end_wait(hf_session *s, const struct request *request, struct entry *entry,
-                           enum lock_result news);
+                           enum lock_result result);
 
 /* The status and message of a request that ends without its lock. obstacle may be NULL. */
 hf_status request_fail(hf_session *s, const struct request *request, enum lock_result result,
-                       const struct obstacle *obstacle);
+                       const struct blocker *blocker);
 
 #endif

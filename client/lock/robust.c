@@ -37,14 +37,14 @@ hf_status hf_mark_abandoned(hf_session *s, hf_key public_key)
     enum mark_result found;
 
     if (status == HF_OK)
-        status = stock_allow_mark(s);
+        status = pool_allow_mark(s);
     if (status == HF_OK)
-        status = stock_prepare(s, key_name_length(key.key));
+        status = pool_prepare(s, key_name_length(key.key));
     if (status != HF_OK)
         return status;
-    entry = stock_take(s, key, MODE_MARK);
+    entry = pool_take(s, key, MODE_MARK);
     record_stamp(entry_record(s, entry));
     found = mark_set(&s->agent, entry->record, NO_DEADLINE);
-    stock_return_later(s, entry);
+    pool_return_later(s, entry);
     return found == MARK_LATCHED ? fail_lost(s) : HF_OK;
 }

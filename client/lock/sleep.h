@@ -11,7 +11,7 @@ enum {
 
 /* One wait. Start with all but patience, due_ns and spins_left zero. */
 struct sleeper {
-    struct patience *patience;
+    struct deadline *deadline;
     int64_t due_ns; /* when a waiter ahead may have to be passed, or NO_DEADLINE */
     uint32_t wake;  /* slot.wake, as it was before the last look for news */
     uint32_t spins_left;
@@ -28,7 +28,7 @@ static inline void sleeper_listen(struct sleeper *sleeper, const hf_session *s)
 
 /* LOCK_LOST, LOCK_CANCELED or LOCK_TIMEOUT if the wait must end without its lock, else LOCK_QUEUED.
  */
-enum lock_result sleeper_check(const hf_session *s, struct patience *patience);
+enum lock_result sleeper_check(const hf_session *s, struct deadline *deadline);
 
 /* Until when the next sleep may last. Tells the daemon what it needs to know before that. */
 int64_t sleeper_alarm(struct sleeper *sleeper, const hf_session *s);
@@ -37,7 +37,7 @@ int64_t sleeper_alarm(struct sleeper *sleeper, const hf_session *s);
 enum lock_result sleeper_pause(struct sleeper *sleeper, hf_session *s);
 
 /* LOCK_GRANTED or LOCK_DEADLOCK if a request has been decided, else LOCK_QUEUED. */
-static inline enum lock_result record_news(const struct record *record)
+static inline enum lock_result record_result(const struct record *record)
 {
     uint8_t state =
         ACQUIRE(record->state); /* pairs with the CAS in grant_waiter and in wait_break */
@@ -58,8 +58,8 @@ enum latch_result sleeper_claim(struct sleeper *sleeper, hf_session *s, const st
                                 int64_t longest_ns);
 
 /* Waits for a request that lock_request has queued. Returns the news for request_end_wait. */
-enum lock_result sleep_for_lock(hf_session *s, const struct entry *entry, struct patience *patience,
-                                const struct obstacle *obstacle);
+enum lock_result sleep_for_lock(hf_session *s, const struct entry *entry, struct deadline *deadline,
+                                const struct blocker *blocker);
 
 /* The naps of one request with a timeout of 0. Start with all zero. */
 struct reaping_wait {
@@ -71,6 +71,6 @@ struct reaping_wait {
  * For a request with a timeout of 0 that was refused. If what is in its way has died, gives the
  * daemon a moment to reap it, and returns true: the request should be made again.
  */
-bool sleep_for_reaping(hf_session *s, const struct obstacle *obstacle, struct reaping_wait *wait);
+bool sleep_for_reaping(hf_session *s, const struct blocker *blocker, struct reaping_wait *wait);
 
 #endif

@@ -139,7 +139,7 @@ static bool may_use_table(const hf_session *s)
 static void release_own_locks(hf_session *s, hf_owner *owner, hf_owner *heir, bool in_table)
 {
     if (heir != &s->root)
-        holds_pass(s, &owner->locks, &heir->locks);
+        holds_transfer(s, &owner->locks, &heir->locks);
     else
         holds_release(s, owner->locks, in_table);
 }
@@ -151,7 +151,7 @@ static void release_locks(hf_session *s, hf_owner *top, bool commit)
     for (hf_owner *owner = first_below(top); owner != NULL; owner = next_below(top, owner))
         release_own_locks(s, owner, commit ? top->parent : &s->root, in_table);
     if (in_table)
-        stock_tend(s);
+        pool_shrink_if_due(s);
 }
 
 /* Frees an owner's subtree, which holds nothing any more. The session's own stays. */
@@ -200,7 +200,7 @@ static bool end_if_plain(hf_session *s, hf_owner *owner, enum ending ending)
         owner->resumers > 0)
         return false;
     release_own_locks(s, owner, ending == END_COMMIT ? owner->parent : &s->root, true);
-    stock_tend(s);
+    pool_shrink_if_due(s);
     if (!list_is_empty(&owner->snapshots))
         snapshots_release(&owner->snapshots);
     list_remove(&owner->sibling);

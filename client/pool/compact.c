@@ -13,23 +13,23 @@ enum {
  */
 static bool set_aside_entries(hf_session *s, uint32_t first_group)
 {
-    struct stock *stock = &s->stock;
-    struct entry **link = &stock->free;
+    struct entry_pool *pool = &s->pool;
+    struct entry **link = &pool->free;
     bool is_in_use = false;
 
-    for (uint32_t group = first_group; group < stock->active; group++) {
-        struct entry *entries = stock->groups[group].entries;
+    for (uint32_t group = first_group; group < pool->active; group++) {
+        struct entry *entries = pool->groups[group].entries;
 
         for (struct entry *entry = entries; entry < entries + CHUNK_RECORDS; entry++) {
-            if (unlikely(entry->hold.flags & ENTRY_PARKED))
-                stock_evict(s, entry);
+            if (unlikely(entry->hold.flags & ENTRY_CACHED))
+                pool_evict(s, entry);
             if (likely(entry->hold.flags == 0))
                 entry->hold.flags = ENTRY_VACATED;
             else
                 is_in_use = true;
         }
     }
-    for (struct entry *entry = stock->free; entry != NULL; entry = entry->next) {
+    for (struct entry *entry = pool->free; entry != NULL; entry = entry->next) {
         if (entry->hold.flags == 0) {
             *link = entry;
             link = &entry->next;
@@ -42,16 +42,16 @@ static bool set_aside_entries(hf_session *s, uint32_t first_group)
 /* Moves an entry that is held or in limbo, and its record, into the first so many groups. */
 static bool move_entry(hf_session *s, struct entry *entry, uint32_t groups)
 {
-    struct stock *stock = &s->stock;
+    struct entry_pool *pool = &s->pool;
     struct entry *copy;
     uint32_t record;
 
-    if (stock->free == NULL)
-        stock_evict_parked(s, groups, CHUNK_RECORDS);
-    copy = stock->free;
+    if (pool->free == NULL)
+        pool_evict_cached(s, groups, CHUNK_RECORDS);
+    copy = pool->free;
     if (copy == NULL || !move_record(&s->agent, entry->record, copy->record))
         return false;
-    stock->free = copy->next;
+    pool->free = copy->next;
     record = copy->record;
     *copy = *entry;
     copy->record = record;
@@ -68,13 +68,13 @@ static bool move_entry(hf_session *s, struct entry *entry, uint32_t groups)
 /* Vacates groups from the last one down to keep. Returns how many must stay. */
 static uint32_t move_entries(hf_session *s, uint32_t keep)
 {
-    struct stock *stock = &s->stock;
-    uint32_t end = stock->active * CHUNK_RECORDS;
+    struct entry_pool *pool = &s->pool;
+    uint32_t end = pool->active * CHUNK_RECORDS;
     bool moved_extras = false;
 
     for (; end > keep * CHUNK_RECORDS; end--) {
         struct entry *entry =
-            &stock->groups[(end - 1) / CHUNK_RECORDS].entries[(end - 1) % CHUNK_RECORDS];
+            &pool->groups[(end - 1) / CHUNK_RECORDS].entries[(end - 1) % CHUNK_RECORDS];
 
         moved_extras |= entry->extras > 0;
         if (entry->hold.flags != ENTRY_VACATED && !move_entry(s, entry, keep))
@@ -87,16 +87,16 @@ static uint32_t move_entries(hf_session *s, uint32_t keep)
 
 bool compact_entries(hf_session *s, uint32_t keep)
 {
-    struct stock *stock = &s->stock;
+    struct entry_pool *pool = &s->pool;
     uint32_t staying = set_aside_entries(s, keep) ? move_entries(s, keep) : keep;
 
     for (uint32_t i = keep * CHUNK_RECORDS; i < staying * CHUNK_RECORDS; i++) {
-        struct entry *entry = &stock->groups[i / CHUNK_RECORDS].entries[i % CHUNK_RECORDS];
+        struct entry *entry = &pool->groups[i / CHUNK_RECORDS].entries[i % CHUNK_RECORDS];
 
         if (entry->hold.flags == ENTRY_VACATED)
-            stock_offer(stock, entry);
+            pool_offer(pool, entry);
     }
-    stock_truncate(s, staying);
+    pool_truncate(s, staying);
     return staying == keep;
 }
 
@@ -116,7 +116,7 @@ static void set_aside_cell(hf_session *s, struct aside *aside, uint32_t cell)
 /* The cell after one of the session's own. If it is not that, the table has been overwritten. */
 static bool step_to_next_cell(hf_session *s, uint32_t *cell)
 {
-    if (pool_owner(&s->table.name_pool, *cell / CHUNK_NAME_CELLS) != s->agent.index) {
+    if (chunk_owner(&s->table.name_pool, *cell / CHUNK_NAME_CELLS) != s->agent.index) {
         table_retire(&s->table, RETIRED_BAD_INDEX);
         return false;
     }
@@ -175,8 +175,8 @@ bool compact_names(hf_session *s, uint32_t keep)
     names->free_count = 0;
     if (!sort_cells(s, &aside, names->free, free_count))
         return false;
-    for (uint32_t i = 0; aside.count < leaving && i < s->stock.active * CHUNK_RECORDS; i++) {
-        const struct entry *entry = &s->stock.groups[i / CHUNK_RECORDS].entries[i % CHUNK_RECORDS];
+    for (uint32_t i = 0; aside.count < leaving && i < s->pool.active * CHUNK_RECORDS; i++) {
+        const struct entry *entry = &s->pool.groups[i / CHUNK_RECORDS].entries[i % CHUNK_RECORDS];
 
         if (entry->hold.flags != 0 && entry_is_named(entry) && !move_entry_name(s, entry, &aside))
             break;

@@ -147,15 +147,15 @@ void entry_release(hf_session *s, struct entry *entry)
         RELEASE(entry_record(s, entry)->robust, 0);
         IN_CASE_OF_DEATH();
     }
-    s->stock.held--;
-    stock_evict(s, entry);
+    s->pool.held--;
+    pool_evict(s, entry);
 }
 
 ALWAYS_INLINE void entry_release_quickly(hf_session *s, struct entry *entry)
 {
     uint32_t place;
 
-    if (entry_park(s, entry))
+    if (entry_leave_cached(s, entry))
         return;
     place = key_place(&s->table, entry_key(entry));
     if (unlikely(!entry_release_solo(s, entry, cache_chain(&s->cache, place), place,
@@ -201,7 +201,7 @@ static inline struct link *fetch_ahead(const hf_session *s, struct link *link)
 void holds_release(hf_session *s, struct holdset *set, bool in_table)
 {
     struct link *link = set->holds.next;
-    struct link *ahead = s->stock.held >= COLD_FROM ? link : &set->holds;
+    struct link *ahead = s->pool.held >= COLD_FROM ? link : &set->holds;
 
     for (int i = 0; i < FETCH_DISTANCE && ahead != &set->holds; i++)
         ahead = fetch_ahead(s, ahead);
@@ -231,7 +231,7 @@ static bool is_smaller(const struct holdset *a, const struct holdset *b)
     return in_b != &b->holds;
 }
 
-static void hold_pass(hf_session *s, struct hold *hold, struct holdset *to)
+static void hold_transfer(hf_session *s, struct hold *hold, struct holdset *to)
 {
     struct hold *twin = hold_find(s, entry_of(hold), to);
 
@@ -250,7 +250,7 @@ static void hold_pass(hf_session *s, struct hold *hold, struct holdset *to)
     list_push(&to->holds, &hold->link);
 }
 
-void holds_pass(hf_session *s, struct holdset **from, struct holdset **to)
+void holds_transfer(hf_session *s, struct holdset **from, struct holdset **to)
 {
     if (is_smaller(*to, *from)) {
         struct holdset *smaller = *to;
@@ -260,7 +260,7 @@ void holds_pass(hf_session *s, struct holdset **from, struct holdset **to)
     }
     for (struct link *link = (*from)->holds.prev, *newer; link != &(*from)->holds; link = newer) {
         newer = link->prev;
-        hold_pass(s, CONTAINER_OF(link, struct hold, link), *to);
+        hold_transfer(s, CONTAINER_OF(link, struct hold, link), *to);
     }
 }
 

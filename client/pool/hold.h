@@ -21,7 +21,7 @@ void holds_release(hf_session *s, struct holdset *set, bool in_table);
 
 /* Passes all the holds of *from to *to, in the time that the smaller takes. It may swap the sets.
  */
-void holds_pass(hf_session *s, struct holdset **from, struct holdset **to);
+void holds_transfer(hf_session *s, struct holdset **from, struct holdset **to);
 
 void holds_deinit(hf_session *s);
 
@@ -36,20 +36,20 @@ ALWAYS_INLINE void entry_grant(hf_session *s, struct entry *entry, struct holdse
     entry_hold(entry, set, 0);
     if (unlikely(is_fast)) {
         entry->hold.flags |= ENTRY_FAST;
-        s->stock.parkable++;
-        s->names.has_parkable |= entry_is_named(entry);
+        s->pool.cacheable++;
+        s->names.has_cacheable |= entry_is_named(entry);
     }
-    s->stock.held++;
+    s->pool.held++;
     counter_add(&s->agent.slot->counters.grants, 1);
 }
 
 /* Holds a parked entry again, unless a conflicting request has come since. */
-ALWAYS_INLINE bool entry_unpark(hf_session *s, struct entry *entry, struct holdset *set)
+ALWAYS_INLINE bool entry_retake(hf_session *s, struct entry *entry, struct holdset *set)
 {
-    if (!lock_unpark(entry_record(s, entry)))
+    if (!lock_retake(entry_record(s, entry)))
         return false;
     entry_hold(entry, set, ENTRY_FAST);
-    s->stock.held++;
+    s->pool.held++;
     counter_add(&s->agent.slot->counters.fast_grants, 1);
     return true;
 }
@@ -58,12 +58,13 @@ ALWAYS_INLINE bool entry_unpark(hf_session *s, struct entry *entry, struct holds
 void entry_release(hf_session *s, struct entry *entry);
 
 /* The two uncontended cases of that. Each says whether it applied. */
-ALWAYS_INLINE bool entry_park(hf_session *s, struct entry *entry)
+ALWAYS_INLINE bool entry_leave_cached(hf_session *s, struct entry *entry)
 {
-    if (entry->hold.flags != (ENTRY_HELD | ENTRY_FAST) || !lock_park(entry_record(s, entry)))
+    if (entry->hold.flags != (ENTRY_HELD | ENTRY_FAST) ||
+        !lock_leave_cached(entry_record(s, entry)))
         return false;
-    entry->hold.flags = ENTRY_PARKED | ENTRY_RECENT;
-    s->stock.held--;
+    entry->hold.flags = ENTRY_CACHED | ENTRY_RECENT;
+    s->pool.held--;
     return true;
 }
 
@@ -78,8 +79,8 @@ ALWAYS_INLINE bool entry_release_solo(hf_session *s, struct entry *entry, struct
                            entry->record))
         return false;
     cache_remove(link, entry);
-    stock_return(s, entry, is_named);
-    s->stock.held--;
+    pool_return(s, entry, is_named);
+    s->pool.held--;
     return true;
 }
 

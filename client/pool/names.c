@@ -4,16 +4,16 @@
 #include <stdlib.h>
 
 enum {
-    PARKING_CHUNKS = 256, /* a session with more than this, a MiB, parks no names */
+    CACHING_CHUNKS = 256, /* a session with more than this, a MiB, parks no names */
 };
 
-static void update_parking(hf_session *s)
+static void update_caching(hf_session *s)
 {
     struct names *names = &s->names;
-    uint32_t end = pool_part_end(&s->table.name_pool, PART_PARKED);
+    uint32_t end = chunk_part_end(&s->table.name_pool, PART_CACHING);
 
-    names->forbids_parking =
-        names->chunk_count > PARKING_CHUNKS || names_chunks_below(s, end) < names->chunk_count;
+    names->forbids_caching =
+        names->chunk_count > CACHING_CHUNKS || names_chunks_below(s, end) < names->chunk_count;
 }
 
 static void add_chunk(hf_session *s, uint32_t chunk)
@@ -53,17 +53,17 @@ static bool make_room(struct names *names, uint32_t needed)
     return true;
 }
 
-int names_grow(hf_session *s, bool only_for_parking)
+int names_grow(hf_session *s, bool only_for_caching)
 {
     struct names *names = &s->names;
-    struct claim claim = {s->agent.index, names->cursor, only_for_parking};
+    struct claim claim = {s->agent.index, names->cursor, only_for_caching};
     uint32_t wanted = min_u32(names->chunk_count / 8 + 1, CLAIM_MAX_CHUNKS);
     uint32_t limit = share_of_chunks(s);
     uint32_t chunks[CLAIM_MAX_CHUNKS];
     int count;
 
-    if (only_for_parking)
-        limit = min_u32(limit, PARKING_CHUNKS);
+    if (only_for_caching)
+        limit = min_u32(limit, CACHING_CHUNKS);
     if (names->chunk_count >= limit)
         return -EDQUOT;
     wanted = min_u32(wanted, limit - names->chunk_count);
@@ -74,7 +74,7 @@ int names_grow(hf_session *s, bool only_for_parking)
     names->cursor = claim.cursor;
     for (int i = 0; i < count; i++)
         add_chunk(s, chunks[i]);
-    update_parking(s);
+    update_caching(s);
     session_request_review(s);
     return count;
 }
@@ -101,5 +101,5 @@ void names_truncate(hf_session *s, uint32_t keep)
 
     chunks_release(&s->table, &s->table.name_pool, names->chunks + keep, names->chunk_count - keep);
     names->chunk_count = keep;
-    update_parking(s);
+    update_caching(s);
 }

@@ -73,7 +73,7 @@ static inline uint32_t names_cells_used(const hf_session *s)
  * Adds free cells, where parked names may have them or anywhere. Returns as chunks_claim does, or
  * -ENOMEM, or -EDQUOT at the session's share.
  */
-int names_grow(hf_session *s, bool only_for_parking);
+int names_grow(hf_session *s, bool only_for_caching);
 
 /* How many of the session's chunks lie below a chunk of the pool. */
 uint32_t names_chunks_below(const hf_session *s, uint32_t end);

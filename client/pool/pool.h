@@ -20,28 +20,28 @@ struct group {
 };
 
 /* Makes sure that the session may hold one more lock. */
-hf_status stock_allow(hf_session *s);
+hf_status pool_allow(hf_session *s);
 
 /* The same for one more mark, which takes the place of the lock that the caller is giving up. */
-hf_status stock_allow_mark(hf_session *s);
+hf_status pool_allow_mark(hf_session *s);
 
 /* Makes sure that there is a free entry, and cells for a name of this length. */
-hf_status stock_prepare(hf_session *s, size_t name_length);
+hf_status pool_prepare(hf_session *s, size_t name_length);
 
 /* Whether both of those would have nothing to do. */
-static inline bool stock_is_ready(const hf_session *s, size_t name_length)
+static inline bool pool_is_ready(const hf_session *s, size_t name_length)
 {
-    return s->stock.free != NULL && s->stock.held < s->stock.watermark &&
+    return s->pool.free != NULL && s->pool.held < s->pool.watermark &&
            s->names.free_count >= name_cell_count(name_length);
 }
 
 /* Takes a free entry, and fills it and its record. */
-ALWAYS_INLINE struct entry *stock_take(hf_session *s, struct named_key key, unsigned mode)
+ALWAYS_INLINE struct entry *pool_take(hf_session *s, struct named_key key, unsigned mode)
 {
-    struct entry *entry = s->stock.free;
+    struct entry *entry = s->pool.free;
     struct record *record = entry_record(s, entry);
 
-    s->stock.free = entry->next;
+    s->pool.free = entry->next;
     entry->key_lo = key.key.lo;
     entry->tag = key_tag(key.key, mode);
     record_fill(record, key.key, mode);
@@ -50,46 +50,46 @@ ALWAYS_INLINE struct entry *stock_take(hf_session *s, struct named_key key, unsi
     return entry;
 }
 
-static inline void stock_offer(struct stock *stock, struct entry *entry)
+static inline void pool_offer(struct entry_pool *pool, struct entry *entry)
 {
     entry->hold.flags = 0;
-    entry->next = stock->free;
-    stock->free = entry;
+    entry->next = pool->free;
+    pool->free = entry;
 }
 
 /* Takes back an entry that is out of the cache, and whose record is FREE. */
-ALWAYS_INLINE void stock_return(hf_session *s, struct entry *entry, bool is_named)
+ALWAYS_INLINE void pool_return(hf_session *s, struct entry *entry, bool is_named)
 {
     if (is_named)
         names_return(s, entry_record(s, entry), (uint32_t)entry->tag);
-    stock_offer(&s->stock, entry);
+    pool_offer(&s->pool, entry);
 }
 
 /* The same for one whose record may still be linked, for someone else to take out. */
-void stock_return_later(hf_session *s, struct entry *entry);
+void pool_return_later(hf_session *s, struct entry *entry);
 
 /* Unlinks the record of an entry that is out of the cache, under the latch, and takes it back. */
-void stock_discard(hf_session *s, struct entry *entry);
+void pool_discard(hf_session *s, struct entry *entry);
 
 /* Takes an entry that is parked, or no longer held, out of the cache and the table. */
-void stock_evict(hf_session *s, struct entry *entry);
+void pool_evict(hf_session *s, struct entry *entry);
 
 /* Evicts up to wanted parked entries of the first so many groups, the least recently used first. */
-void stock_evict_parked(hf_session *s, uint32_t groups, uint32_t wanted);
+void pool_evict_cached(hf_session *s, uint32_t groups, uint32_t wanted);
 
 /* Takes back the entries in limbo whose records have become FREE. */
-void stock_clear_limbo(hf_session *s);
+void pool_clear_limbo(hf_session *s);
 
 /* Gives back the chunks of all but the first groups. Nothing may lead to their entries. */
-void stock_truncate(hf_session *s, uint32_t keep);
+void pool_truncate(hf_session *s, uint32_t keep);
 
 /* Frees the memory of groups that have no chunk, down to about keep. */
-void stock_free_groups(hf_session *s, uint32_t keep);
+void pool_free_groups(hf_session *s, uint32_t keep);
 
 /* Sets up an empty supply. False if there is no memory. */
-bool stock_init(hf_session *s);
+bool pool_init(hf_session *s);
 
 /* Frees private memory only. */
-void stock_deinit(hf_session *s);
+void pool_deinit(hf_session *s);
 
 #endif

@@ -37,49 +37,49 @@ static uint32_t least_used_for(uint32_t capacity)
 }
 
 /* Without the chunk cache, claiming a chunk again takes a system call, so more are kept. */
-static enum pool_part part_for_spares(const hf_session *s)
+static enum chunk_part part_for_spares(const hf_session *s)
 {
-    return chunk_cache_is_on(&s->table) ? PART_SPARE : PART_PARKED;
+    return warm_chunks_are_on(&s->table) ? PART_SPARE : PART_CACHING;
 }
 
 /* The groups that the session may keep whatever it holds, up to a limit. */
 static uint32_t entry_allowance(const hf_session *s, uint32_t limit)
 {
-    const struct stock *stock = &s->stock;
-    uint32_t for_parking = 1 + (stock->parkable + CHUNK_RECORDS - 1) / CHUNK_RECORDS;
-    uint32_t groups = max_u32(stock->leading[part_for_spares(s)],
-                              min_u32(stock->leading[PART_PARKED], for_parking));
+    const struct entry_pool *pool = &s->pool;
+    uint32_t for_caching = 1 + (pool->cacheable + CHUNK_RECORDS - 1) / CHUNK_RECORDS;
+    uint32_t groups = max_u32(pool->leading[part_for_spares(s)],
+                              min_u32(pool->leading[PART_CACHING], for_caching));
 
     return max_u32(min_u32(groups, limit), 1);
 }
 
 static void review_entries(hf_session *s, uint32_t limit)
 {
-    struct stock *stock = &s->stock;
+    struct entry_pool *pool = &s->pool;
     uint32_t allowance = entry_allowance(s, limit);
     uint32_t needed = 0;
 
-    if (stock->active >
-        allowance + with_most_slack(stock->held + stock->limbo_count) / CHUNK_RECORDS) {
-        stock_clear_limbo(s);
-        if (!compact_entries(s, allowance + with_usual_slack(stock->held + stock->limbo_count) /
+    if (pool->active >
+        allowance + with_most_slack(pool->held + pool->limbo_count) / CHUNK_RECORDS) {
+        pool_clear_limbo(s);
+        if (!compact_entries(s, allowance + with_usual_slack(pool->held + pool->limbo_count) /
                                                 CHUNK_RECORDS)) {
             /* A latch is stuck. Waiting for it at every release would slow the session down. */
-            stock->review_below = (stock->held + 1) / 2;
+            pool->review_below = (pool->held + 1) / 2;
             return;
         }
     }
-    if (stock->active > allowance)
-        needed = least_used_for((stock->active - allowance) * CHUNK_RECORDS);
-    stock->review_below = needed > stock->limbo_count ? needed - stock->limbo_count : 0;
+    if (pool->active > allowance)
+        needed = least_used_for((pool->active - allowance) * CHUNK_RECORDS);
+    pool->review_below = needed > pool->limbo_count ? needed - pool->limbo_count : 0;
 }
 
 static void review_names(hf_session *s, uint32_t limit)
 {
     struct names *names = &s->names;
-    uint32_t low = names_chunks_below(s, pool_part_end(&s->table.name_pool, part_for_spares(s)));
+    uint32_t low = names_chunks_below(s, chunk_part_end(&s->table.name_pool, part_for_spares(s)));
     /* Moving names visits every entry, so a session with many may keep more cells. */
-    uint32_t allowance = max_u32(min_u32(low, limit), 1) + s->stock.held / 8 / CHUNK_NAME_CELLS;
+    uint32_t allowance = max_u32(min_u32(low, limit), 1) + s->pool.held / 8 / CHUNK_NAME_CELLS;
     uint32_t used = names_cells_used(s);
 
     names->review_above = UINT32_MAX;
@@ -90,59 +90,59 @@ static void review_names(hf_session *s, uint32_t limit)
         names->review_above = names->chunk_count * CHUNK_NAME_CELLS -
                               least_used_for((names->chunk_count - allowance) * CHUNK_NAME_CELLS);
     /* That allowance falls with the locks that are held. */
-    if (names->chunk_count > 1 && s->stock.held >= 8 * CHUNK_NAME_CELLS)
-        s->stock.review_below = max_u32(s->stock.review_below, s->stock.held / 4 * 3);
+    if (names->chunk_count > 1 && s->pool.held >= 8 * CHUNK_NAME_CELLS)
+        s->pool.review_below = max_u32(s->pool.review_below, s->pool.held / 4 * 3);
 }
 
 /* Counts a look at the clock, and says whether a period has ended. */
-static bool period_has_ended(struct stock *stock)
+static bool period_has_ended(struct entry_pool *pool)
 {
     int64_t now_s = time(NULL);
 
-    stock->calls_left = CALLS_PER_CHECK;
-    if (++stock->checks < CHECKS_PER_PERIOD + stock->group_count / 16 &&
-        now_s - stock->reviewed_s <= PERIOD_SECONDS)
+    pool->calls_left = CALLS_PER_CHECK;
+    if (++pool->checks < CHECKS_PER_PERIOD + pool->group_count / 16 &&
+        now_s - pool->reviewed_s <= PERIOD_SECONDS)
         return false;
-    stock->checks = 0;
-    stock->reviewed_s = now_s;
+    pool->checks = 0;
+    pool->reviewed_s = now_s;
     return true;
 }
 
 /* Forgets what the session needed before this period. Returns the groups that it needed since. */
 static uint32_t begin_period(hf_session *s)
 {
-    struct stock *stock = &s->stock;
-    uint32_t groups = max_u32(PEAK_FACTOR * (stock->watermark / CHUNK_RECORDS), SMALL_GROUPS);
+    struct entry_pool *pool = &s->pool;
+    uint32_t groups = max_u32(PEAK_FACTOR * (pool->watermark / CHUNK_RECORDS), SMALL_GROUPS);
 
-    stock_clear_limbo(s);
-    stock->watermark = stock->held;
-    stock->regrown = min_u32(stock->regrown, groups);
+    pool_clear_limbo(s);
+    pool->watermark = pool->held;
+    pool->regrown = min_u32(pool->regrown, groups);
     /* Lower chunks may have become free. */
-    stock->cursor = s->names.cursor = 0;
+    pool->cursor = s->names.cursor = 0;
     return groups;
 }
 
-void stock_review(hf_session *s)
+void pool_review(hf_session *s)
 {
-    struct stock *stock = &s->stock;
-    uint32_t limit = max_u32(stock->regrown, MODEST_GROUPS);
+    struct entry_pool *pool = &s->pool;
+    uint32_t limit = max_u32(pool->regrown, MODEST_GROUPS);
 
-    if (stock->group_count > limit + CLAIM_MAX_CHUNKS)
-        limit = max_u32(stock->regrown, SMALL_GROUPS);
-    if (stock->calls_left > 0)
-        stock->calls_left--;
-    else if (period_has_ended(stock))
+    if (pool->group_count > limit + CLAIM_MAX_CHUNKS)
+        limit = max_u32(pool->regrown, SMALL_GROUPS);
+    if (pool->calls_left > 0)
+        pool->calls_left--;
+    else if (period_has_ended(pool))
         limit = min_u32(limit, begin_period(s));
     review_entries(s, limit);
     review_names(s, limit);
-    if (stock->group_count > limit + CLAIM_MAX_CHUNKS)
-        stock_free_groups(s, limit);
+    if (pool->group_count > limit + CLAIM_MAX_CHUNKS)
+        pool_free_groups(s, limit);
 }
 
-void stock_drain(hf_session *s)
+void pool_drain(hf_session *s)
 {
-    stock_clear_limbo(s);
+    pool_clear_limbo(s);
     /* Marks stay in limbo, and the daemon takes them over. */
-    if (s->stock.limbo_count == 0 && compact_entries(s, 0) && s->names.chunk_count > 0)
+    if (s->pool.limbo_count == 0 && compact_entries(s, 0) && s->names.chunk_count > 0)
         names_truncate(s, 0);
 }

@@ -4,7 +4,7 @@
  *
  *   - its slot's own chunk;
  *   - a quarter more than it holds; and
- *   - an allowance in the low parts of the pool (see enum pool_part), which makes its next
+ *   - an allowance in the low parts of the pool (see enum chunk_part), which makes its next
  *     transaction a little cheaper and keeps its parked locks.
  *
  * All allowances together fit in a quarter of the pool. So whatever other sessions have done, the
@@ -19,25 +19,25 @@
 #include "client/core/session.h"
 
 /* Applies those rules, and sets the thresholds at which they must next be applied. */
-void stock_review(hf_session *s);
+void pool_review(hf_session *s);
 
 /* Counts a call that released locks, unless a review is due. */
-static inline bool stock_skips_review(hf_session *s)
+static inline bool pool_skips_review(hf_session *s)
 {
-    if (s->stock.held < s->stock.review_below || s->stock.calls_left == 0)
+    if (s->pool.held < s->pool.review_below || s->pool.calls_left == 0)
         return false;
-    s->stock.calls_left--;
+    s->pool.calls_left--;
     return true;
 }
 
 /* Call at the end of each call that released locks. Pointers to entries do not survive it. */
-static inline void stock_tend(hf_session *s)
+static inline void pool_shrink_if_due(hf_session *s)
 {
-    if (unlikely(!stock_skips_review(s)))
-        stock_review(s);
+    if (unlikely(!pool_skips_review(s)))
+        pool_review(s);
 }
 
 /* Gives back all that it can, when nothing is held. The daemon reaps the rest. */
-void stock_drain(hf_session *s);
+void pool_drain(hf_session *s);
 
 #endif

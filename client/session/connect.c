@@ -95,7 +95,7 @@ hf_status session_new(struct exchange *hello, hf_session **out)
 
     if (s == NULL)
         return fail_memory(NULL);
-    error = stock_init(s) ? process_add(s) : -ENOMEM;
+    error = pool_init(s) ? process_add(s) : -ENOMEM;
     if (error == 0) {
         status = say_hello(s, hello);
         if (status == HF_OK) {
@@ -129,14 +129,14 @@ void hf_disconnect(hf_session *s)
     async_stop(s);
     owners_deinit(s, session_is_forked(s) ? END_SILENTLY : END_ABORT);
     if (!session_is_forked(s) && !session_is_lost(s)) {
-        stock_drain(s);
+        pool_drain(s);
         /* The last touch of the table, which releases all before it to the reaper. */
         atomic_compare_exchange_strong(&s->agent.slot->state, &live, SLOT_LEFT);
     }
     process_remove(s);
     snapshots_deinit(s);
     holds_deinit(s);
-    stock_deinit(s);
+    pool_deinit(s);
     free(s->xids.inner);
     free(s->extension_name);
     free(s);

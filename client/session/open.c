@@ -37,7 +37,7 @@ static bool daemon_left_files(const char *path)
 }
 
 /* Whether to try again after HF_UNAVAILABLE, if there is time. Keeps errno. */
-static bool may_pass(const struct exchange *hello, bool has_timeout)
+static bool may_skip(const struct exchange *hello, bool has_timeout)
 {
     int saved = errno;
     bool may;
@@ -62,7 +62,7 @@ static hf_status keep_trying(struct exchange *hello, bool has_timeout, hf_sessio
         hf_status status = session_new(hello, out);
         int64_t left_ns = hello->deadline_ns - clock_now_ns();
 
-        if (status != HF_UNAVAILABLE || left_ns <= 0 || !may_pass(hello, has_timeout))
+        if (status != HF_UNAVAILABLE || left_ns <= 0 || !may_skip(hello, has_timeout))
             return status;
         poll(NULL, 0, (int)earlier(pause_ms, left_ns / MILLISECOND_NS + 1));
     }

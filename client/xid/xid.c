@@ -132,7 +132,7 @@ static hf_status fail_assignment(hf_session *s, enum xid_result result)
     if (result == XID_NO_ROOM)
         return fail_backing(s, -ENOSPC);
     if (result == XID_UNRESERVED) {
-        doorbell_ask(&s->table, CHORE_RESERVE_XIDS);
+        doorbell_ask(&s->table, NOTICE_RESERVE_XIDS);
         return fail(s, HF_UNAVAILABLE,
                     "the reserved transaction ids are used up: start the daemon, or see its log "
                     "for why it cannot write its state file");
@@ -188,11 +188,11 @@ static hf_status draw_and_lock(hf_session *s, hf_owner *transaction, struct own_
     bool is_inner = transaction->parent != &s->root;
     struct request request = {
         .mode = MODE_EXCLUSIVE, .flags = REQUEST_IMPATIENT, .set = transaction->locks};
-    hf_status status = stock_allow(s);
+    hf_status status = pool_allow(s);
     enum xid_result result;
 
     if (status == HF_OK)
-        status = stock_prepare(s, 0);
+        status = pool_prepare(s, 0);
     if (status != HF_OK)
         return status;
     while ((result = draw(s, is_inner, drawn)) == XID_JUMPING) {
@@ -299,11 +299,11 @@ hf_status hf_xid_status(hf_session *s, hf_xid xid, hf_xid_state *out)
 /* Passes a moment while an id is running whose session has yet to lock it. */
 static hf_status wait_for_lock(hf_session *s, struct request *request)
 {
-    if (request->patience.timeout_ms > 0 && GET(s->canceled))
+    if (request->deadline.timeout_ms > 0 && GET(s->canceled))
         return request_fail(s, request, LOCK_CANCELED, NULL);
-    if (session_is_lost(s) || clock_now_ns() >= patience_deadline(&request->patience))
+    if (session_is_lost(s) || clock_now_ns() >= deadline_resolve(&request->deadline))
         return request_fail(s, request, LOCK_TIMEOUT, NULL);
-    if (!pause_briefly() && request->patience.interruptible)
+    if (!pause_briefly() && request->deadline.interruptible)
         return request_fail(s, request, LOCK_CANCELED, NULL);
     return HF_OK;
 }

@@ -16,7 +16,7 @@
 enum {
     FIELD_SIZE = 1024,
     FIELDS_MAX = 10,
-    STDERR_PATIENCE_MS = 100,
+    STDERR_TIMEOUT_MS = 100,
 };
 
 /* Constant once a second thread logs. */
@@ -63,7 +63,7 @@ static void write_journal(int priority, const struct log_fields *fields, const c
 }
 
 /* Returns how much was written. A pipe or terminal that is not read must not hold up the caller. */
-static size_t write_patiently(const char *text, size_t size, int patience_ms)
+static size_t write_patiently(const char *text, size_t size, int wait_limit_ms)
 {
     struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
     size_t done = 0;
@@ -71,7 +71,7 @@ static size_t write_patiently(const char *text, size_t size, int patience_ms)
     while (done < size) {
         /* A pipe that polls as writable takes this much without blocking. */
         size_t piece = size - done < PIPE_BUF ? size - done : PIPE_BUF;
-        ssize_t result = poll(&output, 1, patience_ms);
+        ssize_t result = poll(&output, 1, wait_limit_ms);
 
         if (result > 0)
             result = write(STDERR_FILENO, text + done, piece);
@@ -99,7 +99,7 @@ static void write_stderr(const char *text)
                                 " messages were lost, because standard error was not being read\n",
                                 is_mid_line ? "\n" : "", lost);
     size += (size_t)snprintf(line + size, sizeof line - size, "holdfastd: %s\n", text);
-    done = write_patiently(line, size, lost > 0 ? 0 : STDERR_PATIENCE_MS);
+    done = write_patiently(line, size, lost > 0 ? 0 : STDERR_TIMEOUT_MS);
     if (done > 0)
         is_mid_line = line[done - 1] != '\n';
     lost = done == size ? 0 : lost + 1;

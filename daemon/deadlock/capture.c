@@ -112,7 +112,7 @@ static void add_queue(struct capture *capture, uint32_t group)
             sorted &= end == start || requests[end - 1].ticket < record->ticket;
             capture->sightings[record->slot].peeked = true;
             requests[end++] =
-                (struct request){record->ticket, record->slot, record->mode, record->is_passed};
+                (struct request){record->ticket, record->slot, record->mode, record->is_skipped};
         }
     }
     /* No edge leaves a queue whose holders all run, so no cycle passes through it. */
@@ -130,7 +130,7 @@ static void add_queue(struct capture *capture, uint32_t group)
                                                       capture->queue_count,
                                                       requests[i].mode,
                                                       false,
-                                                      requests[i].is_passed};
+                                                      requests[i].is_skipped};
     }
     graph->waiter_count = end;
     capture->queue_count++;

@@ -30,7 +30,7 @@ struct request {
     uint64_t ticket;
     uint32_t slot;
     uint8_t mode;
-    bool is_passed;
+    bool is_skipped;
 };
 
 struct capture {

@@ -18,12 +18,12 @@
 #define REST_MAX_NS SECOND_NS
 #define RETRY_MIN_NS MILLISECOND_NS
 #define RETRY_MAX_NS (500 * MILLISECOND_NS)
-#define FULL_PASS_INTERVAL_NS SECOND_NS
+#define FULL_SCAN_INTERVAL_NS SECOND_NS
 
 /* Times are on the monotonic clock, and NO_DEADLINE for what is not planned. */
 struct detector {
     const struct table *table;
-    struct pass *pass;
+    struct scan *scan;
 
     uint64_t ripe;    /* waits up to this order are old enough, and have had a pass */
     uint64_t reading; /* of header.waits; ripe once deadlock_timeout has gone by */
@@ -53,30 +53,30 @@ static void pay_for_looking(struct detector *detector, int64_t cpu_ns, int64_t n
     detector->rested_at_ns = earlier(from_ns + cpu_ns * SHARE_DIVISOR, now_ns + REST_MAX_NS);
 }
 
-static void run_pass(struct detector *detector, int64_t timeout_ns, int64_t began_ns)
+static void run_scan(struct detector *detector, int64_t timeout_ns, int64_t began_ns)
 {
     bool full = began_ns >= detector->full_at_ns;
     int64_t cpu_before_ns = thread_cpu_ns();
-    struct pass_outcome outcome =
-        full ? pass_run_full(detector->pass, detector->ripe, began_ns - timeout_ns)
-             : pass_run(detector->pass, detector->ripe);
+    struct scan_outcome outcome =
+        full ? scan_run_full(detector->scan, detector->ripe, began_ns - timeout_ns)
+             : scan_run(detector->scan, detector->ripe);
     int64_t now_ns = clock_now_ns();
 
     if (!outcome.resolved)
         pay_for_looking(detector, thread_cpu_ns() - cpu_before_ns, now_ns);
 
-    if (outcome.result == PASS_INCONCLUSIVE)
+    if (outcome.result == SCAN_INCONCLUSIVE)
         detector->retry_delay_ns =
             earlier(later(2 * detector->retry_delay_ns, RETRY_MIN_NS), RETRY_MAX_NS);
     else
         detector->retry_delay_ns = 0;
     detector->retry_at_ns =
-        outcome.result == PASS_CLEAR ? NO_DEADLINE : now_ns + detector->retry_delay_ns;
+        outcome.result == SCAN_CLEAR ? NO_DEADLINE : now_ns + detector->retry_delay_ns;
 
     if (!outcome.holder_waits)
         detector->full_at_ns = NO_DEADLINE;
     else if (full || detector->full_at_ns == NO_DEADLINE)
-        detector->full_at_ns = now_ns + FULL_PASS_INTERVAL_NS;
+        detector->full_at_ns = now_ns + FULL_SCAN_INTERVAL_NS;
 }
 
 int64_t detector_step(struct detector *detector, int64_t timeout_ns, int64_t now_ns)
@@ -105,7 +105,7 @@ int64_t detector_step(struct detector *detector, int64_t timeout_ns, int64_t now
         detector->ripe = detector->reading;
         detector->read_at_ns = NO_DEADLINE;
     }
-    run_pass(detector, timeout_ns, now_ns);
+    run_scan(detector, timeout_ns, now_ns);
     return now_ns;
 }
 
@@ -124,12 +124,12 @@ struct detector *detector_new(const struct agent *agent)
     /* With ripe at 0, every wait that an earlier daemon left behind gets a pass. */
     *detector = (struct detector){
         .table = agent->table,
-        .pass = pass_new(agent),
+        .scan = scan_new(agent),
         .read_at_ns = NO_DEADLINE,
         .retry_at_ns = NO_DEADLINE,
         .full_at_ns = NO_DEADLINE,
     };
-    if (detector->pass != NULL)
+    if (detector->scan != NULL)
         return detector;
     free(detector);
     return NULL;
@@ -139,6 +139,6 @@ void detector_free(struct detector *detector)
 {
     if (detector == NULL)
         return;
-    pass_free(detector->pass);
+    scan_free(detector->scan);
     free(detector);
 }

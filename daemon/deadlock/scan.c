@@ -14,33 +14,33 @@ enum {
     STEPS_PER_WAITER = 16
 };
 
-struct pass {
+struct scan {
     struct capture capture;
     struct waitgraph_space *space;
     struct deadlock deadlock;
     bool resolved; /* something, in the current pass */
 };
 
-struct pass *pass_new(const struct agent *agent)
+struct scan *scan_new(const struct agent *agent)
 {
-    struct pass *pass = calloc(1, sizeof *pass);
+    struct scan *scan = calloc(1, sizeof *scan);
 
-    if (pass == NULL)
+    if (scan == NULL)
         return NULL;
-    pass->space = waitgraph_space_new();
-    if (capture_init(&pass->capture, agent) && pass->space != NULL)
-        return pass;
-    pass_free(pass);
+    scan->space = waitgraph_space_new();
+    if (capture_init(&scan->capture, agent) && scan->space != NULL)
+        return scan;
+    scan_free(scan);
     return NULL;
 }
 
-void pass_free(struct pass *pass)
+void scan_free(struct scan *scan)
 {
-    if (pass == NULL)
+    if (scan == NULL)
         return;
-    capture_deinit(&pass->capture);
-    waitgraph_space_free(pass->space);
-    free(pass);
+    capture_deinit(&scan->capture);
+    waitgraph_space_free(scan->space);
+    free(scan);
 }
 
 static void describe_step(const struct capture *capture, const struct waitgraph_cycle *cycle,
@@ -91,23 +91,23 @@ static void note_latched(struct capture *capture, uint32_t waiter)
 }
 
 /* Says whether it ended the victim's wait. In any case it marks a waiter of the cycle as gone. */
-static bool break_cycle(struct pass *pass, const struct waitgraph_cycle *cycle)
+static bool break_cycle(struct scan *scan, const struct waitgraph_cycle *cycle)
 {
-    struct capture *capture = &pass->capture;
+    struct capture *capture = &scan->capture;
     uint32_t victim = cycle->steps[0].waiter;
     enum wait_change change = WAIT_GONE;
     char report[REPORT_SIZE];
 
     if (!is_latched(capture, victim)) {
-        describe(capture, cycle, &pass->deadlock);
-        deadlock_text(&pass->deadlock, report);
+        describe(capture, cycle, &scan->deadlock);
+        deadlock_text(&scan->deadlock, report);
         /* Last, so that it vouches for the description too, and is as fresh as can be. */
         if (!confirm_cycle(capture, cycle))
             return false;
         change = wait_break(capture->agent, capture_wait(capture, victim), report);
     }
     if (change == WAIT_CHANGED)
-        deadlock_announce(&pass->deadlock);
+        deadlock_announce(&scan->deadlock);
     else if (change == WAIT_LATCHED)
         note_latched(capture, victim);
     capture->graph.waiters[victim].gone = true;
@@ -115,30 +115,30 @@ static bool break_cycle(struct pass *pass, const struct waitgraph_cycle *cycle)
 }
 
 /* False if it stopped before the last cycle of hard edges. */
-static bool break_cycles(struct pass *pass)
+static bool break_cycles(struct scan *scan)
 {
     uint32_t steps = 0;
     struct waitgraph_cycle cycle;
 
-    while (waitgraph_next_victim(pass->space, &cycle)) {
-        if (!break_cycle(pass, &cycle))
+    while (waitgraph_next_victim(scan->space, &cycle)) {
+        if (!break_cycle(scan, &cycle))
             continue;
-        pass->resolved = true;
+        scan->resolved = true;
         steps += cycle.length;
-        if (steps > STEPS_PER_WAITER * pass->capture.graph.waiter_count)
+        if (steps > STEPS_PER_WAITER * scan->capture.graph.waiter_count)
             return false;
     }
     return true;
 }
 
 /* After a move that fails it skips the rest of that queue's, since they count on it. */
-static enum pass_result reorder(struct pass *pass)
+static enum scan_result reorder(struct scan *scan)
 {
-    struct capture *capture = &pass->capture;
+    struct capture *capture = &scan->capture;
     const struct waitgraph_move *moves;
-    uint32_t count = waitgraph_plan(pass->space, &moves);
+    uint32_t count = waitgraph_plan(scan->space, &moves);
     uint32_t failed_queue = WAITGRAPH_NONE;
-    enum pass_result result = PASS_PROGRESSED;
+    enum scan_result result = SCAN_PROGRESSED;
 
     for (const struct waitgraph_move *move = moves; move < moves + count; move++) {
         uint32_t queue = capture->graph.waiters[move->waiter].queue;
@@ -150,55 +150,55 @@ static enum pass_result reorder(struct pass *pass)
                                             capture_wait(capture, move->ahead_of));
 
         if (change == WAIT_LATCHED)
-            result = PASS_INCONCLUSIVE;
+            result = SCAN_INCONCLUSIVE;
         if (change != WAIT_CHANGED)
             failed_queue = queue;
         else if (move->is_first)
             deadlock_log_count_reordering();
-        pass->resolved |= change == WAIT_CHANGED;
+        scan->resolved |= change == WAIT_CHANGED;
     }
     /* The queues have changed, so another pass must look at all of them. */
     capture_forget(capture);
     return result;
 }
 
-static enum pass_result resolve(struct pass *pass)
+static enum scan_result resolve(struct scan *scan)
 {
-    struct capture *capture = &pass->capture;
-    enum waitgraph_verdict verdict = waitgraph_search(pass->space, &capture->graph);
+    struct capture *capture = &scan->capture;
+    enum waitgraph_verdict verdict = waitgraph_search(scan->space, &capture->graph);
 
-    if (verdict == WAITGRAPH_HARD_CYCLE && !break_cycles(pass))
-        return PASS_PROGRESSED;
+    if (verdict == WAITGRAPH_HARD_CYCLE && !break_cycles(scan))
+        return SCAN_PROGRESSED;
     if (verdict == WAITGRAPH_HARD_CYCLE || verdict == WAITGRAPH_SOFT_CYCLE) {
         /* The waits that are left after this were all there at once, at the end of the capture. */
         capture_refresh(capture);
-        verdict = waitgraph_search(pass->space, &capture->graph);
+        verdict = waitgraph_search(scan->space, &capture->graph);
     }
     if (verdict == WAITGRAPH_SOFT_CYCLE)
-        return reorder(pass);
+        return reorder(scan);
     if (verdict != WAITGRAPH_NO_CYCLE || !capture->complete)
-        return PASS_INCONCLUSIVE;
+        return SCAN_INCONCLUSIVE;
     capture_clear(capture);
-    return PASS_CLEAR;
+    return SCAN_CLEAR;
 }
 
-static struct pass_outcome run(struct pass *pass, uint64_t max_order, int64_t begun_ns)
+static struct scan_outcome run(struct scan *scan, uint64_t max_order, int64_t begun_ns)
 {
-    pass->resolved = false;
-    capture_take(&pass->capture, max_order, begun_ns);
+    scan->resolved = false;
+    capture_take(&scan->capture, max_order, begun_ns);
 
-    enum pass_result result = resolve(pass);
+    enum scan_result result = resolve(scan);
 
-    return (struct pass_outcome){result, pass->resolved, pass->capture.holder_waits};
+    return (struct scan_outcome){result, scan->resolved, scan->capture.holder_waits};
 }
 
-struct pass_outcome pass_run(struct pass *pass, uint64_t max_order)
+struct scan_outcome scan_run(struct scan *scan, uint64_t max_order)
 {
-    return run(pass, max_order, INT64_MIN);
+    return run(scan, max_order, INT64_MIN);
 }
 
-struct pass_outcome pass_run_full(struct pass *pass, uint64_t max_order, int64_t begun_ns)
+struct scan_outcome scan_run_full(struct scan *scan, uint64_t max_order, int64_t begun_ns)
 {
-    capture_forget(&pass->capture);
-    return run(pass, max_order, begun_ns);
+    capture_forget(&scan->capture);
+    return run(scan, max_order, begun_ns);
 }

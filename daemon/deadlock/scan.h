@@ -4,31 +4,31 @@
 
 #include "shm/core/table.h"
 
-struct pass;
+struct scan;
 
-enum pass_result {
-    PASS_CLEAR,        /* no cycle is left among these waits */
-    PASS_PROGRESSED,   /* it resolved some, and there may be more */
-    PASS_INCONCLUSIVE, /* a latch or a lack of memory was in the way */
+enum scan_result {
+    SCAN_CLEAR,        /* no cycle is left among these waits */
+    SCAN_PROGRESSED,   /* it resolved some, and there may be more */
+    SCAN_INCONCLUSIVE, /* a latch or a lack of memory was in the way */
 };
 
-struct pass_outcome {
-    enum pass_result result;
+struct scan_outcome {
+    enum scan_result result;
     bool resolved;     /* it ended a wait or reordered a queue */
     bool holder_waits; /* some session that holds locks waits, so there could be a cycle */
 };
 
 /* The memory for any number of passes. NULL if there is none. */
-struct pass *pass_new(const struct agent *agent);
-void pass_free(struct pass *pass);
+struct scan *scan_new(const struct agent *agent);
+void scan_free(struct scan *scan);
 
 /* Considers the waits whose order is at most max_order, skipping what earlier passes cleared. */
-struct pass_outcome pass_run(struct pass *pass, uint64_t max_order);
+struct scan_outcome scan_run(struct scan *scan, uint64_t max_order);
 
 /*
  * Skips nothing. It also considers the waits that began before begun_ns, for a session may have
  * been stopped before it raised header.waits to its wait's order.
  */
-struct pass_outcome pass_run_full(struct pass *pass, uint64_t max_order, int64_t begun_ns);
+struct scan_outcome scan_run_full(struct scan *scan, uint64_t max_order, int64_t begun_ns);
 
 #endif

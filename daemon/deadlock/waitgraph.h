@@ -14,10 +14,10 @@
 struct waitgraph_waiter {
     uint64_t order; /* with since_ns as the tie-break, the greater is the newer wait */
     int64_t since_ns;
-    uint32_t queue; /* from 0 up, without gaps */
-    uint8_t mode;   /* 1 to 8 */
-    bool gone;      /* counts as absent, with its holds */
-    bool is_passed; /* it did not come for its lock, so no soft edge leads to it */
+    uint32_t queue;  /* from 0 up, without gaps */
+    uint8_t mode;    /* 1 to 8 */
+    bool gone;       /* counts as absent, with its holds */
+    bool is_skipped; /* it did not come for its lock, so no soft edge leads to it */
 };
 
 struct waitgraph_hold {

@@ -188,7 +188,7 @@ static void settle(struct plan *plan, uint32_t head)
     uint32_t at = head;
 
     /* Nobody needs to get ahead of a waiter that is in nobody's way. */
-    if (!conflict_counts(RECORD_WAITING, plan->waiters[head].is_passed))
+    if (!conflict_counts(RECORD_WAITING, plan->waiters[head].is_skipped))
         plan->nodes[head].plan.done = true;
     while (!plan->nodes[head].plan.done) {
         uint32_t other = next_to_precede(plan, at);
@@ -216,7 +216,7 @@ uint32_t waitgraph_plan(struct waitgraph_space *space, const struct waitgraph_mo
 
     empty_lists(&plan);
     for (uint32_t i = space->graph->waiter_count; i > 0; i--)
-        if (conflict_counts(RECORD_WAITING, plan.waiters[i - 1].is_passed))
+        if (conflict_counts(RECORD_WAITING, plan.waiters[i - 1].is_skipped))
             put_first(&plan, i - 1);
     for (uint32_t i = 0; i < space->sorted_count; i++)
         if (!plan.nodes[space->sorted[i]].plan.done)

@@ -76,7 +76,7 @@ static uint32_t add_queue(struct waitgraph_space *space, uint32_t at)
             add_edge(space, at, holders_node(graph, queue, mode_highest(set)), WAITGRAPH_NONE);
         for (unsigned set = conflict_among(mode, asked); set; set ^= mode_bit(mode_highest(set)))
             add_edge(space, at, prefixes[mode_highest(set)], WAITGRAPH_NONE);
-        if (!conflict_counts(RECORD_WAITING, graph->waiters[at].is_passed))
+        if (!conflict_counts(RECORD_WAITING, graph->waiters[at].is_skipped))
             continue;
         add_edge(space, prefix, at, WAITGRAPH_NONE);
         if (asked & mode_bit(mode))

@@ -21,36 +21,36 @@
 
 struct listener {
     const struct table *table;
-    void (*hand_over)(uint32_t chores, void *arg);
+    void (*hand_over)(uint32_t notices, void *arg);
     void *arg;
     pthread_t thread;
     atomic_bool stop;
     _Atomic uint32_t stop_word; /* a futex that becomes 1 after stop is set */
     struct detector *detector;
-    struct chores *chores;
+    struct notices *notices;
     int64_t scan_at_ns, scanned_at_ns; /* for long waits; NO_DEADLINE if no scan is planned */
 };
 
 /* Returns when to come back. */
-static int64_t do_chores(struct listener *listener, uint32_t long_wait_ms, int64_t now_ns)
+static int64_t do_notices(struct listener *listener, uint32_t long_wait_ms, int64_t now_ns)
 {
-    const uint32_t own = CHORE_UPGRADE_NOTE | CHORE_LONG_WAIT | CHORE_SLOW_LATCH;
-    uint32_t chores = doorbell_take_chores(listener->table);
+    const uint32_t own = NOTICE_UPGRADE_NOTE | NOTICE_LONG_WAIT | NOTICE_SLOW_LATCH;
+    uint32_t notices = doorbell_take_notices(listener->table);
 
-    if (chores & ~own)
-        listener->hand_over(chores & ~own, listener->arg);
-    if (chores & CHORE_UPGRADE_NOTE)
-        chores_log_upgrades(listener->chores);
-    if (chores & CHORE_SLOW_LATCH)
-        chores_log_slow_latch(listener->chores);
-    if (chores & CHORE_LONG_WAIT)
+    if (notices & ~own)
+        listener->hand_over(notices & ~own, listener->arg);
+    if (notices & NOTICE_UPGRADE_NOTE)
+        notices_log_upgrades(listener->notices);
+    if (notices & NOTICE_SLOW_LATCH)
+        notices_log_slow_latch(listener->notices);
+    if (notices & NOTICE_LONG_WAIT)
         listener->scan_at_ns = listener->scanned_at_ns + LONG_WAIT_SCAN_INTERVAL_NS;
 
     if (now_ns >= listener->scan_at_ns) {
         listener->scan_at_ns = NO_DEADLINE;
         listener->scanned_at_ns = now_ns;
         if (long_wait_ms != 0)
-            chores_log_long_waits(listener->chores, long_wait_ms * MILLISECOND_NS);
+            notices_log_long_waits(listener->notices, long_wait_ms * MILLISECOND_NS);
     }
     return listener->scan_at_ns;
 }
@@ -63,14 +63,14 @@ static void run(void *arg)
 
     while (!atomic_load(&listener->stop)) {
         if (table_is_retired(listener->table)) {
-            listener->hand_over(CHORE_RETIRED, listener->arg);
+            listener->hand_over(NOTICE_RETIRED, listener->arg);
             return;
         }
         settings_get(&settings);
 
         int64_t timeout_ns = settings.deadlock_timeout_ms * MILLISECOND_NS;
         int64_t now_ns = clock_now_ns();
-        int64_t until_ns = do_chores(listener, settings.log_lock_waits_ms, now_ns);
+        int64_t until_ns = do_notices(listener, settings.log_lock_waits_ms, now_ns);
 
         until_ns = earlier(until_ns, detector_step(listener->detector, timeout_ns, now_ns));
         if (until_ns <= now_ns)
@@ -85,12 +85,12 @@ static void run(void *arg)
 static void listener_free(struct listener *listener)
 {
     detector_free(listener->detector);
-    chores_free(listener->chores);
+    notices_free(listener->notices);
     free(listener);
 }
 
 int listener_start(struct listener **out, const struct agent *agent,
-                   void (*hand_over)(uint32_t chores, void *arg), void *arg)
+                   void (*hand_over)(uint32_t notices, void *arg), void *arg)
 {
     struct listener *listener = malloc(sizeof *listener);
 
@@ -101,11 +101,11 @@ int listener_start(struct listener **out, const struct agent *agent,
         .hand_over = hand_over,
         .arg = arg,
         .detector = detector_new(agent),
-        .chores = chores_new(agent),
+        .notices = notices_new(agent),
         .scan_at_ns = NO_DEADLINE,
     };
 
-    int error = listener->detector != NULL && listener->chores != NULL
+    int error = listener->detector != NULL && listener->notices != NULL
                     ? thread_start(&listener->thread, "detector", run, listener)
                     : -ENOMEM;
 

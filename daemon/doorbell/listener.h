@@ -10,12 +10,12 @@
 struct listener;
 
 /*
- * Starts the thread, with an agent of its own that outlasts it. It does CHORE_UPGRADE_NOTE,
- * CHORE_LONG_WAIT and CHORE_SLOW_LATCH itself. It gives any other set of chores to hand_over, which
- * never waits; and CHORE_RETIRED whenever it finds the table retired. 0 or a negative errno.
+ * Starts the thread, with an agent of its own that outlasts it. It does NOTICE_UPGRADE_NOTE,
+ * NOTICE_LONG_WAIT and NOTICE_SLOW_LATCH itself. It gives any other set of chores to hand_over,
+ * which never waits; and NOTICE_RETIRED whenever it finds the table retired. 0 or a negative errno.
  */
 int listener_start(struct listener **out, const struct agent *agent,
-                   void (*hand_over)(uint32_t chores, void *arg), void *arg);
+                   void (*hand_over)(uint32_t notices, void *arg), void *arg);
 
 /* Ends and frees it, promptly even if the table is damaged. NULL is fine. */
 void listener_stop(struct listener *listener);

@@ -16,7 +16,7 @@ enum {
     BLOCKERS_TEXT_SIZE = (BLOCKERS_NAMED + 1) * (PARTY_TEXT_SIZE + 64),
 };
 
-struct chores {
+struct notices {
     const struct agent *agent;
     uint64_t notes_before;
     uint64_t logged_notes[UPGRADE_NOTES]; /* by serial modulo their number */
@@ -28,28 +28,28 @@ struct chores {
     struct log_limit wait_limit, latch_limit;
 };
 
-struct chores *chores_new(const struct agent *agent)
+struct notices *notices_new(const struct agent *agent)
 {
-    struct chores *chores = calloc(1, sizeof *chores);
+    struct notices *notices = calloc(1, sizeof *notices);
 
-    if (chores == NULL)
+    if (notices == NULL)
         return NULL;
-    chores->agent = agent;
-    chores->notes_before = atomic_load(&agent->table->header->upgrade_count);
-    chores->logged_waits = calloc(agent->table->slot_count, sizeof *chores->logged_waits);
-    if (chores->logged_waits != NULL)
-        return chores;
-    free(chores);
+    notices->agent = agent;
+    notices->notes_before = atomic_load(&agent->table->header->upgrade_count);
+    notices->logged_waits = calloc(agent->table->slot_count, sizeof *notices->logged_waits);
+    if (notices->logged_waits != NULL)
+        return notices;
+    free(notices);
     return NULL;
 }
 
-void chores_free(struct chores *chores)
+void notices_free(struct notices *notices)
 {
-    if (chores == NULL)
+    if (notices == NULL)
         return;
-    bucket_copy_deinit(&chores->copy);
-    free(chores->logged_waits);
-    free(chores);
+    bucket_copy_deinit(&notices->copy);
+    free(notices->logged_waits);
+    free(notices);
 }
 
 static struct deadlock_party party_of_note(const struct upgrade_party *noted)
@@ -84,18 +84,18 @@ static bool step_of_note(const struct upgrade_facts *facts, unsigned waiter,
 }
 
 /* A note that is still being written is skipped: its writer asks again when it is done. */
-void chores_log_upgrades(struct chores *chores)
+void notices_log_upgrades(struct notices *notices)
 {
-    const struct table *table = chores->agent->table;
+    const struct table *table = notices->agent->table;
     uint64_t count = atomic_load(&table->header->upgrade_count);
-    struct deadlock *deadlock = &chores->deadlock;
+    struct deadlock *deadlock = &notices->deadlock;
     struct upgrade_facts facts;
 
     for (uint64_t age = count < UPGRADE_NOTES ? count : UPGRADE_NOTES; age > 0; age--) {
         uint64_t serial = count - age + 1;
-        uint64_t *logged = &chores->logged_notes[serial % UPGRADE_NOTES];
+        uint64_t *logged = &notices->logged_notes[serial % UPGRADE_NOTES];
 
-        if (serial <= chores->notes_before || *logged == serial ||
+        if (serial <= notices->notes_before || *logged == serial ||
             !upgrade_note_read(table, serial, &facts))
             continue;
         *logged = serial;
@@ -113,7 +113,7 @@ static bool blocks(const struct record_copy *other, const struct record_copy *re
 }
 
 /* Lists the holders that block a request, or the waiters. Empty if there are none. */
-static char *blockers_text(const struct chores *chores, const struct record_copy *request,
+static char *blockers_text(const struct notices *notices, const struct record_copy *request,
                            bool queued, char out[BLOCKERS_TEXT_SIZE])
 {
     const char *opening = queued ? "; queued behind " : "; held by ";
@@ -122,13 +122,13 @@ static char *blockers_text(const struct chores *chores, const struct record_copy
     size_t used = 0;
 
     out[0] = '\0';
-    for (size_t i = 0; i < chores->copy.count; i++) {
-        const struct record_copy *other = &chores->copy.records[i];
+    for (size_t i = 0; i < notices->copy.count; i++) {
+        const struct record_copy *other = &notices->copy.records[i];
 
         if (!blocks(other, request, queued) || ++count > BLOCKERS_NAMED)
             continue;
 
-        struct deadlock_party party = party_in_slot(chores->agent->table, other->slot);
+        struct deadlock_party party = party_in_slot(notices->agent->table, other->slot);
 
         used += (size_t)snprintf(out + used, BLOCKERS_TEXT_SIZE - used, "%s%s %s %s",
                                  count == 1 ? opening : ", ", party_text(&party, name),
@@ -139,10 +139,10 @@ static char *blockers_text(const struct chores *chores, const struct record_copy
     return out;
 }
 
-static void log_lock_wait(struct chores *chores, const struct wait *wait, uint64_t waited_ms)
+static void log_lock_wait(struct notices *notices, const struct wait *wait, uint64_t waited_ms)
 {
-    const struct table *table = chores->agent->table;
-    const struct record_copy *request = request_in_bucket(chores->agent, wait, &chores->copy);
+    const struct table *table = notices->agent->table;
+    const struct record_copy *request = request_in_bucket(notices->agent, wait, &notices->copy);
     struct deadlock_step step;
     char waiter[PARTY_TEXT_SIZE];
     char key[STEP_KEY_TEXT_SIZE];
@@ -152,57 +152,57 @@ static void log_lock_wait(struct chores *chores, const struct wait *wait, uint64
 
     if (request == NULL || !wait_continues(table, wait))
         return;
-    step_of_request(&step, table, &chores->copy, request);
+    step_of_request(&step, table, &notices->copy, request);
     snprintf(text, sizeof text, "%s has waited %" PRIu64 " ms for %s on %s%s%s",
              party_text(&step.waiter, waiter), waited_ms, mode_name(step.wanted),
-             step_key_text(&step, key), blockers_text(chores, request, false, holders),
-             blockers_text(chores, request, true, waiters));
-    step_log(&chores->wait_limit, "long-wait", &step, text);
+             step_key_text(&step, key), blockers_text(notices, request, false, holders),
+             blockers_text(notices, request, true, waiters));
+    step_log(&notices->wait_limit, "long-wait", &step, text);
 }
 
-static void log_extension_wait(struct chores *chores, const struct wait *wait, uint64_t waited_ms)
+static void log_extension_wait(struct notices *notices, const struct wait *wait, uint64_t waited_ms)
 {
-    const struct table *table = chores->agent->table;
+    const struct table *table = notices->agent->table;
     char waiter_name[PARTY_TEXT_SIZE];
     char holder_name[PARTY_TEXT_SIZE];
     struct deadlock_party waiter = party_in_slot(table, wait->slot);
     struct deadlock_party holder = party_in_slot(table, extension_owner(table, wait->extension));
     struct log_fields fields = {.event = "long-wait", .session = waiter.session, .pid = waiter.pid};
 
-    log_event(&chores->wait_limit, LOG_WARNING, &fields,
+    log_event(&notices->wait_limit, LOG_WARNING, &fields,
               "%s has waited %" PRIu64 " ms for an extension lock; held by %s",
               party_text(&waiter, waiter_name), waited_ms,
               holder.session != 0 ? party_text(&holder, holder_name) : "nobody");
 }
 
-void chores_log_long_waits(struct chores *chores, int64_t least_ns)
+void notices_log_long_waits(struct notices *notices, int64_t least_ns)
 {
-    const struct table *table = chores->agent->table;
+    const struct table *table = notices->agent->table;
     int64_t now_ns = clock_now_ns();
     struct wait wait;
 
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < table_slots_used(table); slot++) {
-        struct logged_wait *logged = &chores->logged_waits[slot];
+        struct logged_wait *logged = &notices->logged_waits[slot];
 
         if (!wait_read(table, slot, &wait) || wait.since_ns > now_ns - least_ns ||
             (logged->session == wait.session && logged->serial == wait.serial))
             continue;
         *logged = (struct logged_wait){wait.session, wait.serial};
-        if (log_skips(&chores->wait_limit))
+        if (log_skips(&notices->wait_limit))
             continue;
 
         uint64_t waited_ms = ((uint64_t)now_ns - (uint64_t)wait.since_ns) / MILLISECOND_NS;
 
         if (wait.record != 0)
-            log_lock_wait(chores, &wait, waited_ms);
+            log_lock_wait(notices, &wait, waited_ms);
         else
-            log_extension_wait(chores, &wait, waited_ms);
+            log_extension_wait(notices, &wait, waited_ms);
     }
 }
 
-void chores_log_slow_latch(struct chores *chores)
+void notices_log_slow_latch(struct notices *notices)
 {
-    const struct table *table = chores->agent->table;
+    const struct table *table = notices->agent->table;
     uint32_t bucket = GET(table->header->slow_latch);
     char name[PARTY_TEXT_SIZE];
 
@@ -213,7 +213,7 @@ void chores_log_slow_latch(struct chores *chores)
     struct log_fields fields = {.event = "slow-latch", .session = owner.session, .pid = owner.pid};
 
     if (owner.session != 0)
-        log_event(&chores->latch_limit, LOG_WARNING, &fields,
+        log_event(&notices->latch_limit, LOG_WARNING, &fields,
                   "%s has kept the latch of bucket %" PRIu32
                   " for over a second, which delays that "
                   "bucket's keys; if the process is stopped, let it continue or kill it",

@@ -4,17 +4,17 @@
 
 #include "shm/core/table.h"
 
-struct chores;
+struct notices;
 
 /* NULL without memory. Upgrade notes that are already in the table are not news. */
-struct chores *chores_new(const struct agent *agent);
-void chores_free(struct chores *chores);
+struct notices *notices_new(const struct agent *agent);
+void notices_free(struct notices *notices);
 
-void chores_log_upgrades(struct chores *chores);
+void notices_log_upgrades(struct notices *notices);
 
 /* Logs, once each, the waits that have lasted this long. */
-void chores_log_long_waits(struct chores *chores, int64_t least_ns);
+void notices_log_long_waits(struct notices *notices, int64_t least_ns);
 
-void chores_log_slow_latch(struct chores *chores);
+void notices_log_slow_latch(struct notices *notices);
 
 #endif

@@ -31,7 +31,7 @@ struct caller {
 struct reception {
     struct event_base *base;
     struct event *listening, *resume;
-    struct steward *steward;
+    struct manager *manager;
     struct workers *workers;
     int spare_fd;                /* given up to refuse a connection when no descriptor is left */
     TAILQ_HEAD(, caller) silent; /* the oldest first */
@@ -76,7 +76,7 @@ static bool receive(struct reception *reception, int socket, const struct peer *
         struct request *request = request_new(socket, peer, message);
 
         if (request != NULL) {
-            steward_submit(reception->steward, request);
+            manager_submit(reception->manager, request);
             return true;
         }
         reply_shortage(socket, -ENOMEM);
@@ -177,7 +177,7 @@ static void on_connection(evutil_socket_t listener, short what, void *arg)
     }
 }
 
-struct reception *reception_new(struct event_base *base, int listener, struct steward *steward,
+struct reception *reception_new(struct event_base *base, int listener, struct manager *manager,
                                 struct workers *workers)
 {
     struct reception *reception = calloc(1, sizeof *reception);
@@ -187,7 +187,7 @@ struct reception *reception_new(struct event_base *base, int listener, struct st
         return NULL;
     getrlimit(RLIMIT_NOFILE, &limit);
     reception->base = base;
-    reception->steward = steward;
+    reception->manager = manager;
     reception->workers = workers;
     reception->spare_fd = eventfd(0, EFD_CLOEXEC);
     reception->silent_max = limit.rlim_cur / 4 < SILENT_MAX ? limit.rlim_cur / 4 + 1 : SILENT_MAX;

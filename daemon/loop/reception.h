@@ -9,7 +9,7 @@
 struct reception;
 
 /* listener stays the caller's. NULL without memory. */
-struct reception *reception_new(struct event_base *base, int listener, struct steward *steward,
+struct reception *reception_new(struct event_base *base, int listener, struct manager *manager,
                                 struct workers *workers);
 
 /* Closes the connections that have not yet spoken. NULL is fine. */

@@ -33,7 +33,7 @@ struct server {
     struct event_base *base;
     struct event *events[EVENT_COUNT];
     struct workers *workers;
-    struct steward *steward;
+    struct manager *manager;
     struct reception *reception;
     struct reload *reload;
     struct missing_names *missing_names; /* until the first reload */
@@ -124,7 +124,7 @@ static bool open_reception(struct server *server, struct problem *problem)
     if (!endpoint_is_bound(&server->endpoint) && !endpoint_bind(&server->endpoint, problem))
         return false;
     server->reception =
-        reception_new(server->base, server->endpoint.fd, server->steward, server->workers);
+        reception_new(server->base, server->endpoint.fd, server->manager, server->workers);
     return server->reception != NULL || problem_set(problem, "out of memory");
 }
 
@@ -152,7 +152,7 @@ static void directories_checked(void *arg)
     event_active(((struct server *)arg)->events[EVENT_CHECK_SOCKET], 0, 0);
 }
 
-static void steward_gave_up(void *arg)
+static void manager_gave_up(void *arg)
 {
     event_active(((struct server *)arg)->events[EVENT_GIVE_UP], 0, 0);
 }
@@ -168,7 +168,7 @@ static void settings_published(void *arg)
 
     missing_names_free(server->missing_names);
     server->missing_names = NULL;
-    steward_reload(server->steward);
+    manager_reload(server->manager);
     metrics_listener_configure(server->metrics);
 }
 
@@ -242,7 +242,7 @@ static bool start(struct server *server, const struct allowlist *allowlist,
                   const struct heritage *heritage, struct problem *problem)
 {
     const struct options *options = server->options;
-    struct steward_hooks hooks = {directories_checked, steward_gave_up, server};
+    struct manager_hooks hooks = {directories_checked, manager_gave_up, server};
 
     if (!has_descriptors(heritage, problem) ||
         !endpoint_init(&server->endpoint, options->runtime_dir, options->command == NULL, problem))
@@ -254,9 +254,9 @@ static bool start(struct server *server, const struct allowlist *allowlist,
         return problem_set(problem, "cannot set up the event loop: %s", strerror(errno));
     admission_init();
     fault_init(server->wake_fd);
-    server->steward = steward_start(&server->storage, server->workers, server->wake_fd,
+    server->manager = manager_start(&server->storage, server->workers, server->wake_fd,
                                     options->force, &hooks, problem);
-    if (server->steward == NULL || !open_reception(server, problem))
+    if (server->manager == NULL || !open_reception(server, problem))
         return false;
     /* Until the loop runs, connections wait in the backlog, so nobody is refused too early. */
     server->missing_names = missing_names_new(server->base, allowlist, options->config.path);
@@ -276,7 +276,7 @@ static void stop(struct server *server)
     if (server->workers != NULL)
         workers_stop(server->workers);
     metrics_listener_free(server->metrics);
-    steward_stop(server->steward);
+    manager_stop(server->manager);
     workers_free(server->workers);
     reload_free(server->reload);
     missing_names_free(server->missing_names);

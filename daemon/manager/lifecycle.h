@@ -7,31 +7,31 @@
 #include "daemon/manager/service.h"
 
 /* For the steward, which fills in the first five. */
-struct tenure {
+struct lifecycle {
     struct storage *storage;
     struct workers *workers;
-    struct steward_hooks hooks;
+    struct manager_hooks hooks;
     int epoll_fd, wake_fd;
 
     struct service *service; /* NULL during an outage */
     struct problem outage;
     struct file_events files;
     bool is_watched; /* files reports all that happens */
-    int64_t due_ns;  /* when tenure_upkeep is next wanted */
+    int64_t due_ns;  /* when lifecycle_upkeep is next wanted */
     bool gave_up;
 };
 
-/* False if the daemon must not start. Call tenure_end either way. */
-bool tenure_begin(struct tenure *tenure, bool force, struct problem *problem);
-void tenure_end(struct tenure *tenure);
+/* False if the daemon must not start. Call lifecycle_end either way. */
+bool lifecycle_begin(struct lifecycle *lifecycle, bool force, struct problem *problem);
+void lifecycle_end(struct lifecycle *lifecycle);
 
 /* Takes the table out of service if it has been retired, or should be. */
-void tenure_check(struct tenure *tenure);
+void lifecycle_check(struct lifecycle *lifecycle);
 
 /* Acts on what tenure->files has to tell. */
-void tenure_read_files(struct tenure *tenure);
+void lifecycle_read_files(struct lifecycle *lifecycle);
 
 /* Restores removed directories, and ends an outage if the old sessions have gone. */
-void tenure_upkeep(struct tenure *tenure);
+void lifecycle_upkeep(struct lifecycle *lifecycle);
 
 #endif

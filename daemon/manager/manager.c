@@ -27,8 +27,8 @@ enum tag {
  * It has an epoll of its own, not a libevent base, because it must take in every pending hint
  * between receiving a request and serving it.
  */
-struct steward {
-    struct tenure tenure;
+struct manager {
+    struct lifecycle lifecycle;
     pthread_t thread;
     int timer_fd; /* unlike a timeout of epoll_wait, it has no slack and counts microseconds */
     int64_t timer_ns;
@@ -37,23 +37,23 @@ struct steward {
     atomic_bool reloaded, stopping;
 };
 
-void steward_submit(struct steward *steward, struct request *request)
+void manager_submit(struct manager *manager, struct request *request)
 {
-    struct request *before = GET(steward->submitted);
+    struct request *before = GET(manager->submitted);
 
     /* The release pairs with the acquire in take_requests. */
     do
         request->next = before;
-    while (!atomic_compare_exchange_weak_explicit(&steward->submitted, &before, request,
+    while (!atomic_compare_exchange_weak_explicit(&manager->submitted, &before, request,
                                                   memory_order_release, memory_order_relaxed));
-    eventfd_write(steward->tenure.wake_fd, 1);
+    eventfd_write(manager->lifecycle.wake_fd, 1);
 }
 
 /* The earliest first. */
-static struct request *take_requests(struct steward *steward)
+static struct request *take_requests(struct manager *manager)
 {
     struct request *rest =
-        atomic_exchange_explicit(&steward->submitted, NULL, memory_order_acquire);
+        atomic_exchange_explicit(&manager->submitted, NULL, memory_order_acquire);
     struct request *first = NULL;
 
     while (rest != NULL) {
@@ -66,20 +66,20 @@ static struct request *take_requests(struct steward *steward)
     return first;
 }
 
-void steward_reload(struct steward *steward)
+void manager_reload(struct manager *manager)
 {
-    steward->reloaded = true;
-    eventfd_write(steward->tenure.wake_fd, 1);
+    manager->reloaded = true;
+    eventfd_write(manager->lifecycle.wake_fd, 1);
 }
 
-static void finish_reload(struct tenure *tenure)
+static void finish_reload(struct lifecycle *lifecycle)
 {
     struct settings settings;
 
-    if (tenure->service != NULL) {
-        service_apply_settings(tenure->service);
+    if (lifecycle->service != NULL) {
+        service_apply_settings(lifecycle->service);
         settings_get(&settings);
-        config_log_deferred(&settings, &tenure->service->table->geometry);
+        config_log_deferred(&settings, &lifecycle->service->table->geometry);
     }
     log_event(NULL, LOG_INFO, &(struct log_fields){.event = "reload"}, "reloaded the settings");
     sd_notify(0, "READY=1");
@@ -87,11 +87,11 @@ static void finish_reload(struct tenure *tenure)
 
 /* Returns whether more may be pending. The eventfd and the timer are edge-triggered, and never
  * read. */
-static bool take_events(struct steward *steward, int timeout_ms, bool *woken)
+static bool take_events(struct manager *manager, int timeout_ms, bool *woken)
 {
-    struct tenure *tenure = &steward->tenure;
+    struct lifecycle *lifecycle = &manager->lifecycle;
     struct epoll_event events[EVENTS_MAX];
-    int count = epoll_wait(tenure->epoll_fd, events, EVENTS_MAX, timeout_ms);
+    int count = epoll_wait(lifecycle->epoll_fd, events, EVENTS_MAX, timeout_ms);
 
     for (int i = 0; i < count; i++) {
         uint64_t tag = events[i].data.u64;
@@ -99,168 +99,168 @@ static bool take_events(struct steward *steward, int timeout_ms, bool *woken)
         if (tag == TAG_WAKE)
             *woken = true;
         else if (tag == TAG_TIMER)
-            steward->timer_ns = NO_DEADLINE;
+            manager->timer_ns = NO_DEADLINE;
         else if (tag == TAG_FILES)
-            tenure_read_files(tenure);
-        else if (tenure->service != NULL)
-            reaper_hint(tenure->service->reaper, tag);
+            lifecycle_read_files(lifecycle);
+        else if (lifecycle->service != NULL)
+            reaper_hint(lifecycle->service->reaper, tag);
     }
     return count == EVENTS_MAX;
 }
 
-static void serve_request(struct tenure *tenure, struct request *request)
+static void serve_request(struct lifecycle *lifecycle, struct request *request)
 {
     /* The second try is on the table that replaces one which the first found unfit. */
     for (int tries = 0; tries < 2; tries++) {
-        tenure_check(tenure);
-        if (tenure->service == NULL)
-            tenure_upkeep(tenure);
-        if (tenure->service != NULL && request_serve(request, tenure->service))
+        lifecycle_check(lifecycle);
+        if (lifecycle->service == NULL)
+            lifecycle_upkeep(lifecycle);
+        if (lifecycle->service != NULL && request_serve(request, lifecycle->service))
             return;
     }
-    tenure_check(tenure);
-    request_refuse(request, tenure->outage.text);
+    lifecycle_check(lifecycle);
+    request_refuse(request, lifecycle->outage.text);
 }
 
 /* Serves the requests of a list in order, and leaves in it those that must wait. */
-static void serve_list(struct tenure *tenure, struct request **list)
+static void serve_list(struct lifecycle *lifecycle, struct request **list)
 {
     while (*list != NULL) {
         struct request *request = *list;
 
-        if (tenure->service != NULL && request_must_wait(request, tenure->service)) {
+        if (lifecycle->service != NULL && request_must_wait(request, lifecycle->service)) {
             list = &request->next;
             continue;
         }
         *list = request->next;
-        serve_request(tenure, request);
+        serve_request(lifecycle, request);
         request_free(request);
     }
 }
 
 /* Returns whether it was woken meanwhile. */
-static bool serve_requests(struct steward *steward)
+static bool serve_requests(struct manager *manager)
 {
-    struct tenure *tenure = &steward->tenure;
-    struct request *arrived = take_requests(steward);
-    struct request **end = &steward->postponed;
+    struct lifecycle *lifecycle = &manager->lifecycle;
+    struct request *arrived = take_requests(manager);
+    struct request **end = &manager->postponed;
     bool woken = false;
 
     if (arrived == NULL)
         return false;
     /* Whatever died before these were sent has given its hint by now. */
-    while (take_events(steward, 0, &woken))
+    while (take_events(manager, 0, &woken))
         continue;
-    tenure_check(tenure);
-    if (tenure->service != NULL) {
-        if (!tenure->is_watched || tenure->files.fd < 0)
-            reaper_hint_close(tenure->service->reaper);
-        reaper_settle(tenure->service->reaper);
+    lifecycle_check(lifecycle);
+    if (lifecycle->service != NULL) {
+        if (!lifecycle->is_watched || lifecycle->files.fd < 0)
+            reaper_hint_close(lifecycle->service->reaper);
+        reaper_settle(lifecycle->service->reaper);
     }
     while (*end != NULL)
         end = &(*end)->next;
     *end = arrived;
-    serve_list(tenure, &steward->postponed);
+    serve_list(lifecycle, &manager->postponed);
     return woken;
 }
 
-static void set_timer(struct steward *steward, int64_t due_ns)
+static void set_timer(struct manager *manager, int64_t due_ns)
 {
     struct itimerspec when = {0};
 
-    if (due_ns == steward->timer_ns)
+    if (due_ns == manager->timer_ns)
         return;
     /* All zero would turn it off. */
     if (due_ns != NO_DEADLINE)
         when.it_value = (struct timespec){due_ns / SECOND_NS, due_ns % SECOND_NS | 1};
-    timerfd_settime(steward->timer_fd, TFD_TIMER_ABSTIME, &when, NULL);
-    steward->timer_ns = due_ns;
+    timerfd_settime(manager->timer_fd, TFD_TIMER_ABSTIME, &when, NULL);
+    manager->timer_ns = due_ns;
 }
 
 /* Returns when there is more to do. */
-static int64_t do_what_is_due(struct steward *steward)
+static int64_t do_what_is_due(struct manager *manager)
 {
-    struct tenure *tenure = &steward->tenure;
+    struct lifecycle *lifecycle = &manager->lifecycle;
 
-    tenure_check(tenure);
-    if (tenure->due_ns != NO_DEADLINE && tenure->due_ns <= clock_now_ns())
-        tenure_upkeep(tenure);
-    if (tenure->service != NULL) {
-        service_do_chores(tenure->service);
-        reaper_run(tenure->service->reaper);
-        tenure_check(tenure);
+    lifecycle_check(lifecycle);
+    if (lifecycle->due_ns != NO_DEADLINE && lifecycle->due_ns <= clock_now_ns())
+        lifecycle_upkeep(lifecycle);
+    if (lifecycle->service != NULL) {
+        service_do_notices(lifecycle->service);
+        reaper_run(lifecycle->service->reaper);
+        lifecycle_check(lifecycle);
     }
-    serve_list(tenure, &steward->postponed);
-    if (tenure->service == NULL)
-        return tenure->due_ns;
-    return earlier(tenure->due_ns, reaper_due_ns(tenure->service->reaper));
+    serve_list(lifecycle, &manager->postponed);
+    if (lifecycle->service == NULL)
+        return lifecycle->due_ns;
+    return earlier(lifecycle->due_ns, reaper_due_ns(lifecycle->service->reaper));
 }
 
 static void run(void *arg)
 {
-    struct steward *steward = arg;
+    struct manager *manager = arg;
 
-    while (!steward->stopping) {
+    while (!manager->stopping) {
         bool woken;
 
-        if (atomic_exchange(&steward->reloaded, false))
-            finish_reload(&steward->tenure);
-        woken = serve_requests(steward);
-        set_timer(steward, do_what_is_due(steward));
+        if (atomic_exchange(&manager->reloaded, false))
+            finish_reload(&manager->lifecycle);
+        woken = serve_requests(manager);
+        set_timer(manager, do_what_is_due(manager));
         if (!woken)
-            take_events(steward, -1, &woken);
+            take_events(manager, -1, &woken);
     }
 }
 
-static int listen_to(const struct steward *steward, int fd, uint32_t flags, enum tag tag)
+static int listen_to(const struct manager *manager, int fd, uint32_t flags, enum tag tag)
 {
     struct epoll_event event = {.events = EPOLLIN | flags, .data.u64 = tag};
 
-    return epoll_ctl(steward->tenure.epoll_fd, EPOLL_CTL_ADD, fd, &event);
+    return epoll_ctl(manager->lifecycle.epoll_fd, EPOLL_CTL_ADD, fd, &event);
 }
 
-static void steward_free(struct steward *steward)
+static void manager_free(struct manager *manager)
 {
-    descriptor_close(&steward->timer_fd);
-    descriptor_close(&steward->tenure.epoll_fd);
-    free(steward);
+    descriptor_close(&manager->timer_fd);
+    descriptor_close(&manager->lifecycle.epoll_fd);
+    free(manager);
 }
 
-struct steward *steward_start(struct storage *storage, struct workers *workers, int wake_fd,
-                              bool force, const struct steward_hooks *hooks,
+struct manager *manager_start(struct storage *storage, struct workers *workers, int wake_fd,
+                              bool force, const struct manager_hooks *hooks,
                               struct problem *problem)
 {
-    struct steward *steward = calloc(1, sizeof *steward);
+    struct manager *manager = calloc(1, sizeof *manager);
     int error;
 
-    if (steward == NULL) {
+    if (manager == NULL) {
         problem_set(problem, "out of memory");
         return NULL;
     }
-    steward->tenure = (struct tenure){.storage = storage,
-                                      .workers = workers,
-                                      .hooks = *hooks,
-                                      .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
-                                      .wake_fd = wake_fd};
-    steward->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    steward->timer_ns = NO_DEADLINE;
-    if (steward->tenure.epoll_fd < 0 || steward->timer_fd < 0 ||
-        listen_to(steward, wake_fd, EPOLLET, TAG_WAKE) < 0 ||
-        listen_to(steward, steward->timer_fd, EPOLLET, TAG_TIMER) < 0) {
+    manager->lifecycle = (struct lifecycle){.storage = storage,
+                                            .workers = workers,
+                                            .hooks = *hooks,
+                                            .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+                                            .wake_fd = wake_fd};
+    manager->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    manager->timer_ns = NO_DEADLINE;
+    if (manager->lifecycle.epoll_fd < 0 || manager->timer_fd < 0 ||
+        listen_to(manager, wake_fd, EPOLLET, TAG_WAKE) < 0 ||
+        listen_to(manager, manager->timer_fd, EPOLLET, TAG_TIMER) < 0) {
         problem_set(problem, "cannot set up epoll: %s", strerror(errno));
-        steward_free(steward);
+        manager_free(manager);
         return NULL;
     }
-    if (tenure_begin(&steward->tenure, force, problem)) {
-        if (listen_to(steward, steward->tenure.files.fd, 0, TAG_FILES) < 0)
-            file_events_deinit(&steward->tenure.files);
-        error = thread_start(&steward->thread, "hf-steward", run, steward);
+    if (lifecycle_begin(&manager->lifecycle, force, problem)) {
+        if (listen_to(manager, manager->lifecycle.files.fd, 0, TAG_FILES) < 0)
+            file_events_deinit(&manager->lifecycle.files);
+        error = thread_start(&manager->thread, "hf-manager", run, manager);
         if (error == 0)
-            return steward;
+            return manager;
         problem_set(problem, "cannot start a thread: %s", strerror(-error));
     }
-    tenure_end(&steward->tenure);
-    steward_free(steward);
+    lifecycle_end(&manager->lifecycle);
+    manager_free(manager);
     return NULL;
 }
 
@@ -272,16 +272,16 @@ static void free_list(struct request *list)
     }
 }
 
-void steward_stop(struct steward *steward)
+void manager_stop(struct manager *manager)
 {
-    if (steward == NULL)
+    if (manager == NULL)
         return;
-    steward->stopping = true;
-    eventfd_write(steward->tenure.wake_fd, 1);
-    pthread_join(steward->thread, NULL);
+    manager->stopping = true;
+    eventfd_write(manager->lifecycle.wake_fd, 1);
+    pthread_join(manager->thread, NULL);
     /* Closed unanswered, as a kill would leave them. */
-    free_list(steward->postponed);
-    free_list(take_requests(steward));
-    tenure_end(&steward->tenure);
-    steward_free(steward);
+    free_list(manager->postponed);
+    free_list(take_requests(manager));
+    lifecycle_end(&manager->lifecycle);
+    manager_free(manager);
 }

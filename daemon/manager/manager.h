@@ -9,10 +9,10 @@
 #include "daemon/files/storage.h"
 #include "daemon/manager/request.h"
 
-struct steward;
+struct manager;
 
 /* Called on the steward's thread; none may wait. */
-struct steward_hooks {
+struct manager_hooks {
     void (*directories_checked)(void *arg); /* the socket may have been removed */
     void (*gave_up)(void *arg);             /* it has logged why; the daemon must exit */
     void *arg;
@@ -23,17 +23,17 @@ struct steward_hooks {
  * sessions of a lost one; then starts the thread. Adding to the eventfd wake_fd makes it look at
  * the table. NULL on failure.
  */
-struct steward *steward_start(struct storage *storage, struct workers *workers, int wake_fd,
-                              bool force, const struct steward_hooks *hooks,
+struct manager *manager_start(struct storage *storage, struct workers *workers, int wake_fd,
+                              bool force, const struct manager_hooks *hooks,
                               struct problem *problem);
 
 /* Stop the workers first. NULL is fine. */
-void steward_stop(struct steward *steward);
+void manager_stop(struct manager *manager);
 
 /* Takes a request, and never waits. */
-void steward_submit(struct steward *steward, struct request *request);
+void manager_submit(struct manager *manager, struct request *request);
 
 /* Has it put newly published settings to work, and announce the end of the reload. */
-void steward_reload(struct steward *steward);
+void manager_reload(struct manager *manager);
 
 #endif

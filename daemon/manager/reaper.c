@@ -63,13 +63,13 @@ struct reaper *reaper_new(const struct agent *agent, struct registry *registry, 
     uint32_t count = agent->table->slot_count;
     struct reaper *reaper = calloc(1, sizeof *reaper + count * sizeof(struct watch));
     uint32_t *active = calloc(count, sizeof *active);
-    struct keeper *keeper = keeper_new(agent);
+    struct mark_store *mark_store = mark_store_new(agent);
     struct rlimit limit = {0};
 
-    if (reaper == NULL || active == NULL || keeper == NULL) {
+    if (reaper == NULL || active == NULL || mark_store == NULL) {
         free(reaper);
         free(active);
-        keeper_free(keeper);
+        mark_store_free(mark_store);
         return NULL;
     }
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -79,7 +79,7 @@ struct reaper *reaper_new(const struct agent *agent, struct registry *registry, 
     reaper->epoll_fd = epoll_fd;
     reaper->pidfd_limit = limit.rlim_cur > INT32_MAX ? INT32_MAX : (int)(limit.rlim_cur / 4);
     reaper->active = active;
-    reaper->workspace = (struct reap_workspace){.agent = agent, .keeper = keeper};
+    reaper->workspace = (struct reap_workspace){.agent = agent, .mark_store = mark_store};
     return reaper;
 }
 
@@ -99,7 +99,7 @@ void reaper_free(struct reaper *reaper)
         if (reaper->watches[slot].departure.stage != STAGE_NONE)
             close_sources(&reaper->watches[slot], false);
     }
-    keeper_free(reaper->workspace.keeper);
+    mark_store_free(reaper->workspace.mark_store);
     free(reaper->active);
     free(reaper);
 }
@@ -247,7 +247,7 @@ void reaper_hint_close(struct reaper *reaper)
 
 void reaper_note_cleared_marks(struct reaper *reaper)
 {
-    keeper_note_clearing(reaper->workspace.keeper);
+    mark_store_note_clearing(reaper->workspace.mark_store);
 }
 
 static void plan_next_look(struct reaper *reaper, struct watch *watch)
@@ -347,10 +347,10 @@ void reaper_run(struct reaper *reaper)
     }
     poll_some(reaper);
     continue_reaping(reaper);
-    if (keeper_is_collecting(reaper->workspace.keeper)) {
+    if (mark_store_is_collecting(reaper->workspace.mark_store)) {
         struct slice slice = slice_begin();
 
-        keeper_collect(reaper->workspace.keeper, &slice);
+        mark_store_collect(reaper->workspace.mark_store, &slice);
     }
 }
 
@@ -358,7 +358,7 @@ int64_t reaper_due_ns(const struct reaper *reaper)
 {
     int64_t due_ns = NO_DEADLINE;
 
-    if (keeper_is_collecting(reaper->workspace.keeper))
+    if (mark_store_is_collecting(reaper->workspace.mark_store))
         return clock_now_ns();
     if (reaper->polled_count > 0)
         due_ns = reaper->plan.due_ns;

@@ -54,7 +54,7 @@ void reaper_settle(struct reaper *reaper);
 /* Whether work is under way that may free a slot, and that needs nothing but time. */
 bool reaper_may_free_slot(const struct reaper *reaper);
 
-/* For CHORE_MARKS_CLEARED. */
+/* For NOTICE_MARKS_CLEARED. */
 void reaper_note_cleared_marks(struct reaper *reaper);
 
 #endif

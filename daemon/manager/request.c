@@ -113,7 +113,7 @@ static bool serve_hello(struct request *request, struct service *service)
     if (request->head.value & HELLO_RELEASE_0_2)
         SET(service->table->slots[slot].new_library, who.session);
     else
-        trim_disable_cache(service->table);
+        trim_disable_warm(service->table);
     head.table = service->table->id;
     head.session = who.session;
     head.value = slot;
@@ -181,7 +181,7 @@ static void serve_advance(const struct request *request, struct service *service
         reply_send(request->socket, MESSAGE_FULL, "%s", problem.text);
         return;
     }
-    switch (xid_jump(&service->agents[AGENT_STEWARD], least)) {
+    switch (xid_jump(&service->agents[AGENT_MANAGER], least)) {
     case JUMP_DONE:
         reply_send(request->socket, MESSAGE_OK, "%s", "");
         break;

@@ -81,18 +81,18 @@ static void free_idle_daemon_slots(const struct service *service)
     }
 }
 
-static void hand_over(uint32_t chores, void *arg)
+static void hand_over(uint32_t notices, void *arg)
 {
     struct service *service = arg;
 
-    atomic_fetch_or(&service->chores, chores);
+    atomic_fetch_or(&service->notices, notices);
     eventfd_write(service->wake_fd, 1);
 }
 
 /* One slot is enough to clean up with, which frees those of earlier daemons for the rest. */
 static bool start(struct service *service, int epoll_fd, struct problem *problem)
 {
-    const struct agent *agent = &service->agents[AGENT_STEWARD];
+    const struct agent *agent = &service->agents[AGENT_MANAGER];
     int error;
 
     survey_slots(service);
@@ -186,12 +186,12 @@ void service_reserve_xids(struct service *service)
         log_event(&limit, LOG_ERR, NULL, "cannot reserve transaction ids: %s", problem.text);
 }
 
-void service_do_chores(struct service *service)
+void service_do_notices(struct service *service)
 {
-    uint32_t chores = GET(service->chores) != 0 ? atomic_exchange(&service->chores, 0) : 0;
+    uint32_t notices = GET(service->notices) != 0 ? atomic_exchange(&service->notices, 0) : 0;
 
-    if (chores & CHORE_MARKS_CLEARED)
+    if (notices & NOTICE_MARKS_CLEARED)
         reaper_note_cleared_marks(service->reaper);
-    if (chores & CHORE_RESERVE_XIDS)
+    if (notices & NOTICE_RESERVE_XIDS)
         service_reserve_xids(service);
 }

@@ -7,7 +7,7 @@
 #include "daemon/manager/reaper.h"
 
 enum {
-    AGENT_STEWARD,
+    AGENT_MANAGER,
     AGENT_DETECTOR,
     AGENT_TRIMMER,
     AGENT_FIRST_WORKER,
@@ -26,7 +26,7 @@ struct service {
     unsigned agent_count;
     uint64_t last_session; /* unlike the table's counter, it cannot be overwritten */
     int wake_fd;
-    _Atomic uint32_t chores; /* from the listener */
+    _Atomic uint32_t notices; /* from the listener */
 };
 
 /*
@@ -46,7 +46,7 @@ uint64_t service_next_session(struct service *service);
 void service_apply_settings(struct service *service);
 
 /* Does what sessions have asked for through the doorbell. */
-void service_do_chores(struct service *service);
+void service_do_notices(struct service *service);
 
 /* Sees that ids are reserved on disk well ahead of the table's counter. Logs a failure. */
 void service_reserve_xids(struct service *service);

@@ -63,7 +63,7 @@ static void trim(struct trimmer *trimmer)
 {
     const struct agent *agent = trimmer->agent;
     const struct table *table = agent->table;
-    int64_t chunks = trim_cache(agent, &table->record_pool) + trim_cache(agent, &table->name_pool);
+    int64_t chunks = trim_warm(agent, &table->record_pool) + trim_warm(agent, &table->name_pool);
     int64_t bytes = file_bytes(trimmer);
     int64_t other_bytes = bytes - chunks * CHUNK_SIZE;
 
@@ -83,7 +83,7 @@ static void run(void *arg)
     struct trimmer *trimmer = arg;
 
     while (pause_for(trimmer, ROUND_NS) && !table_is_retired(trimmer->agent->table)) {
-        trim_enable_cache(trimmer->agent);
+        trim_enable_warm(trimmer->agent);
         trim(trimmer);
     }
 }
@@ -98,7 +98,7 @@ int trimmer_start(struct trimmer **out, const struct agent *agent, int table_fd)
     *trimmer = (struct trimmer){
         .agent = agent, .table_fd = table_fd, .other_bytes = (int64_t)agent->table->dense_size};
     trim_recover(agent->table);
-    trim_enable_cache(agent);
+    trim_enable_warm(agent);
     error = thread_start(&trimmer->thread, "hf-trimmer", run, trimmer);
     if (error < 0) {
         free(trimmer);
@@ -117,6 +117,6 @@ void trimmer_stop(struct trimmer *trimmer)
     pthread_join(trimmer->thread, NULL);
     /* The next daemon may be of release 0.1, which would leave cached chunks unused for good. */
     if (!table_is_retired(trimmer->agent->table))
-        trim_forget_cache(trimmer->agent->table);
+        trim_forget_warm(trimmer->agent->table);
     free(trimmer);
 }

@@ -16,9 +16,9 @@ static void put_metric(struct output *out, const char *type, const char *name, u
     output_printf(out, "holdfast_%s %" PRIu64 "\n", name, value);
 }
 
-static void put_counters(struct output *out, const struct census *census)
+static void put_counters(struct output *out, const struct stats *stats)
 {
-    const uint64_t *totals = census->totals;
+    const uint64_t *totals = stats->totals;
     const char *type = "counter";
 
     put_metric(out, type, "grants_total", totals[TOTAL_GRANTS] + totals[TOTAL_FAST_GRANTS],
@@ -33,19 +33,19 @@ static void put_counters(struct output *out, const struct census *census)
                "Cycles that this daemon resolved by reordering a queue, with no victim.");
     put_metric(out, type, "extension_waits_total", totals[TOTAL_EXTENSION_WAITS],
                "Waits for a relation-extension slot.");
-    put_metric(out, type, "reaped_sessions_total", census->reaped,
+    put_metric(out, type, "reaped_sessions_total", stats->reaped,
                "Sessions that ended without disconnecting.");
 }
 
-static void put_histogram(struct output *out, const struct census *census)
+static void put_histogram(struct output *out, const struct stats *stats)
 {
     static const char *const bounds[WAIT_HISTOGRAM_SIZE] = {"1e-05", "0.0001", "0.001", "0.01",
                                                             "0.1",   "1",      "10",    "+Inf"};
-    uint64_t wait_ns = census->totals[TOTAL_WAIT_NS], count = 0;
+    uint64_t wait_ns = stats->totals[TOTAL_WAIT_NS], count = 0;
 
     describe(out, "wait_duration_seconds", "histogram", "Waits that have ended, in any way.");
     for (size_t i = 0; i < WAIT_HISTOGRAM_SIZE; i++) {
-        count += census->totals[TOTAL_WAITS + i];
+        count += stats->totals[TOTAL_WAITS + i];
         output_printf(out, "holdfast_wait_duration_seconds_bucket{le=\"%s\"} %" PRIu64 "\n",
                       bounds[i], count);
     }
@@ -54,41 +54,41 @@ static void put_histogram(struct output *out, const struct census *census)
     output_printf(out, "holdfast_wait_duration_seconds_count %" PRIu64 "\n", count);
 }
 
-static void put_gauges(struct output *out, const struct census *census,
+static void put_gauges(struct output *out, const struct stats *stats,
                        const struct geometry *geometry)
 {
     const char *type = "gauge";
 
-    put_metric(out, type, "sessions", census->sessions, "Open sessions.");
+    put_metric(out, type, "sessions", stats->sessions, "Open sessions.");
     put_metric(out, type, "max_sessions", geometry->max_sessions, "The table's max_sessions.");
-    put_metric(out, type, "waiting_sessions", census->waiting, "Sessions that are waiting.");
+    put_metric(out, type, "waiting_sessions", stats->waiting, "Sessions that are waiting.");
     describe(out, "longest_wait_seconds", type, "The age of the oldest wait under way, or 0.");
     output_printf(out, "holdfast_longest_wait_seconds %.3f\n",
-                  (double)census->longest_wait_ms / 1000);
-    put_metric(out, type, "locks", census->locks, "Locks held: one for a session, key and mode.");
-    put_metric(out, type, "abandoned_keys", census->abandoned, "Keys marked as abandoned.");
-    put_metric(out, type, "reserved_locks", census->reserved_locks,
+                  (double)stats->longest_wait_ms / 1000);
+    put_metric(out, type, "locks", stats->locks, "Locks held: one for a session, key and mode.");
+    put_metric(out, type, "abandoned_keys", stats->abandoned, "Keys marked as abandoned.");
+    put_metric(out, type, "reserved_locks", stats->reserved_locks,
                "The part of max_locks that has been claimed.");
     put_metric(out, type, "max_locks", geometry->max_locks, "The table's max_locks.");
-    put_metric(out, type, "reserved_name_bytes", census->reserved_name_bytes,
+    put_metric(out, type, "reserved_name_bytes", stats->reserved_name_bytes,
                "The part of the room for names that has been claimed.");
-    put_metric(out, type, "max_name_bytes", census->max_name_bytes,
+    put_metric(out, type, "max_name_bytes", stats->max_name_bytes,
                "The room for names, which follows from max_locks.");
-    put_metric(out, type, "horizon_age_xids", census->next_xid - census->horizon,
+    put_metric(out, type, "horizon_age_xids", stats->next_xid - stats->horizon,
                "Transaction ids from the horizon to the next id.");
 }
 
 void report_metrics(struct query *query)
 {
     struct output *out = &query->out;
-    struct census census;
+    struct stats stats;
 
-    census_take(query, &census);
+    stats_take(query, &stats);
     describe(out, "build_info", "gauge", "The daemon's version, in a label. Always 1.");
     output_printf(out, "holdfast_build_info{version=\"" PACKAGE_VERSION "\"} 1\n");
     put_metric(out, "gauge", "start_time_seconds", (uint64_t)query->context->started_s,
                "When the daemon started, since the Unix epoch.");
-    put_counters(out, &census);
-    put_histogram(out, &census);
-    put_gauges(out, &census, &query->table->geometry);
+    put_counters(out, &stats);
+    put_histogram(out, &stats);
+    put_gauges(out, &stats, &query->table->geometry);
 }

@@ -32,13 +32,13 @@ void report_sessions(struct query *query)
 {
     const struct table *table = query->table;
     uint32_t *held = calloc(table->slot_count, sizeof *held);
-    struct census census = {0};
+    struct stats stats = {0};
 
     if (held == NULL) {
         query_fail_memory(query);
         return;
     }
-    census_count_locks(table, &census, held);
+    stats_count_locks(table, &stats, held);
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < table_slots_used(table); slot++) {
         struct identity client;
 

@@ -7,10 +7,10 @@
 #include <string.h>
 
 /* Chunks lie side by side, so this is many times quicker than a walk of the buckets. */
-void census_count_locks(const struct table *table, struct census *census, uint32_t *held)
+void stats_count_locks(const struct table *table, struct stats *stats, uint32_t *held)
 {
     for (uint32_t chunk = 0; chunk < table->record_pool.count; chunk++) {
-        uint32_t slot = pool_owner(&table->record_pool, chunk);
+        uint32_t slot = chunk_owner(&table->record_pool, chunk);
 
         for (uint32_t i = 0; slot != 0 && slot < table->slot_count && i < CHUNK_RECORDS; i++) {
             struct record_copy record;
@@ -18,9 +18,9 @@ void census_count_locks(const struct table *table, struct census *census, uint32
             if (!record_peek(table, chunk * CHUNK_RECORDS + i, &record))
                 continue;
             if (record.mode == MODE_MARK) {
-                census->abandoned++;
+                stats->abandoned++;
             } else if (record.state == RECORD_GRANTED || record.state == RECORD_FAST) {
-                census->locks++;
+                stats->locks++;
                 if (held)
                     held[slot]++;
             }
@@ -28,12 +28,12 @@ void census_count_locks(const struct table *table, struct census *census, uint32
     }
 }
 
-static uint64_t chunks_claimed(const struct pool *pool)
+static uint64_t chunks_claimed(const struct chunk_pool *pool)
 {
     uint64_t count = 0;
 
     for (uint32_t chunk = pool->first_shared; chunk < pool->count; chunk++)
-        count += pool_owner(pool, chunk) != 0;
+        count += chunk_owner(pool, chunk) != 0;
     return count;
 }
 
@@ -77,37 +77,37 @@ static void totals_take(const struct table *table, uint64_t totals[TOTAL_COUNT])
     pthread_mutex_unlock(&mutex);
 }
 
-static void count_sessions(const struct query *query, struct census *census)
+static void count_sessions(const struct query *query, struct stats *stats)
 {
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < table_slots_used(query->table); slot++) {
         struct identity client;
         struct wait wait;
         int64_t age_ms;
 
-        census->sessions += client_read(query, slot, &client);
+        stats->sessions += client_read(query, slot, &client);
         if (!wait_read(query->table, slot, &wait))
             continue;
-        census->waiting++;
+        stats->waiting++;
         age_ms = wait_age_ms(&wait);
-        if (age_ms > census->longest_wait_ms)
-            census->longest_wait_ms = age_ms;
+        if (age_ms > stats->longest_wait_ms)
+            stats->longest_wait_ms = age_ms;
     }
 }
 
-void census_take(const struct query *query, struct census *out)
+void stats_take(const struct query *query, struct stats *out)
 {
     const struct table *table = query->table;
-    const struct pool *names = &table->name_pool;
+    const struct chunk_pool *names = &table->name_pool;
     const uint64_t chunk_name_bytes = (uint64_t)CHUNK_NAME_CELLS * NAME_CELL_BYTES;
 
-    *out = (struct census){
+    *out = (struct stats){
         .reserved_locks = chunks_claimed(&table->record_pool) * CHUNK_RECORDS,
         .reserved_name_bytes = chunks_claimed(names) * chunk_name_bytes,
         .max_name_bytes = (names->first_kept - names->first_shared) * chunk_name_bytes,
         .reaped = GET(table->header->reaped),
     };
     count_sessions(query, out);
-    census_count_locks(table, out, NULL);
+    stats_count_locks(table, out, NULL);
     out->horizon = horizon_compute(table, &out->horizon_slot);
     out->next_xid = xid_next(table);
     if (out->next_xid < out->horizon)

@@ -17,7 +17,7 @@ enum total {
     TOTAL_COUNT = TOTAL_WAITS + WAIT_HISTOGRAM_SIZE,
 };
 
-struct census {
+struct stats {
     uint64_t sessions, waiting;
     uint64_t locks, abandoned;
     uint64_t reserved_locks, reserved_name_bytes; /* what sessions have claimed of the pools */
@@ -30,12 +30,12 @@ struct census {
     uint64_t waits;               /* the histogram's sum */
 };
 
-void census_take(const struct query *query, struct census *out);
+void stats_take(const struct query *query, struct stats *out);
 
 /*
  * Counts locks and abandoned keys. If held is not NULL, it has an entry for each slot, and gets the
  * locks of each added.
  */
-void census_count_locks(const struct table *table, struct census *census, uint32_t *held);
+void stats_count_locks(const struct table *table, struct stats *stats, uint32_t *held);
 
 #endif

@@ -7,14 +7,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static void put_horizon(struct query *query, const struct census *census)
+static void put_horizon(struct query *query, const struct stats *stats)
 {
     struct output *out = &query->out;
     struct identity holder;
 
-    put_number(out, "next_xid", census->next_xid);
-    put_number(out, "horizon", census->horizon);
-    if (!client_read(query, census->horizon_slot, &holder)) {
+    put_number(out, "next_xid", stats->next_xid);
+    put_number(out, "horizon", stats->horizon);
+    if (!client_read(query, stats->horizon_slot, &holder)) {
         put_null(out, "horizon_holder");
         return;
     }
@@ -23,20 +23,20 @@ static void put_horizon(struct query *query, const struct census *census)
     put_close(out, '}');
 }
 
-static void put_counters(struct output *out, const struct census *census)
+static void put_counters(struct output *out, const struct stats *stats)
 {
-    const uint64_t *totals = census->totals;
+    const uint64_t *totals = stats->totals;
 
     put_open(out, "counters", '{');
     put_number(out, "grants", totals[TOTAL_GRANTS] + totals[TOTAL_FAST_GRANTS]);
     put_number(out, "fast_path_grants", totals[TOTAL_FAST_GRANTS]);
-    put_number(out, "waits", census->waits);
+    put_number(out, "waits", stats->waits);
     put_seconds(out, "wait_seconds", (int64_t)(totals[TOTAL_WAIT_NS] / 1000000));
     put_number(out, "timeouts", totals[TOTAL_TIMEOUTS]);
     put_number(out, "cancels", totals[TOTAL_CANCELS]);
     put_number(out, "deadlocks", totals[TOTAL_DEADLOCKS]);
     put_number(out, "extension_waits", totals[TOTAL_EXTENSION_WAITS]);
-    put_number(out, "reaped_sessions", census->reaped);
+    put_number(out, "reaped_sessions", stats->reaped);
     put_close(out, '}');
 }
 
@@ -61,10 +61,10 @@ void report_status(struct query *query)
 {
     const struct table *table = query->table;
     struct output *out = &query->out;
-    struct census census;
+    struct stats stats;
     char id[17];
 
-    census_take(query, &census);
+    stats_take(query, &stats);
     snprintf(id, sizeof id, "%016" PRIx64, table->id);
     put_open(out, NULL, '{');
     put_string(out, "version", PACKAGE_VERSION);
@@ -72,17 +72,17 @@ void report_status(struct query *query)
     put_seconds(out, "uptime_seconds",
                 (clock_ms(CLOCK_REALTIME) / 1000 - query->context->started_s) * 1000);
     put_string(out, "table", id);
-    put_number(out, "sessions", census.sessions);
+    put_number(out, "sessions", stats.sessions);
     put_number(out, "max_sessions", table->geometry.max_sessions);
-    put_number(out, "waiting", census.waiting);
-    put_number(out, "locks", census.locks);
-    put_number(out, "abandoned", census.abandoned);
-    put_number(out, "reserved_locks", census.reserved_locks);
+    put_number(out, "waiting", stats.waiting);
+    put_number(out, "locks", stats.locks);
+    put_number(out, "abandoned", stats.abandoned);
+    put_number(out, "reserved_locks", stats.reserved_locks);
     put_number(out, "max_locks", table->geometry.max_locks);
-    put_number(out, "reserved_name_bytes", census.reserved_name_bytes);
-    put_number(out, "max_name_bytes", census.max_name_bytes);
-    put_horizon(query, &census);
-    put_counters(out, &census);
+    put_number(out, "reserved_name_bytes", stats.reserved_name_bytes);
+    put_number(out, "max_name_bytes", stats.max_name_bytes);
+    put_horizon(query, &stats);
+    put_counters(out, &stats);
     put_warnings(out);
     put_close(out, '}');
 }

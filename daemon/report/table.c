@@ -73,7 +73,7 @@ void bucket_read(struct query *query, uint32_t bucket, struct bucket_copy *copy)
     if (bucket_peek(query->context->agent, bucket, copy) == PEEK_NO_MEMORY)
         query_fail_memory(query);
     for (size_t i = 0; i < copy->count; i++) {
-        if (copy->records[i].state != RECORD_PARKED)
+        if (copy->records[i].state != RECORD_CACHED)
             copy->records[kept++] = copy->records[i];
     }
     copy->count = kept;

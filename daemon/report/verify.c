@@ -4,7 +4,7 @@
 #include "daemon/report/handler.h"
 #include "shm/core/futex.h"
 
-#define LATCH_PATIENCE_NS (2 * SECOND_NS)
+#define LATCH_TIMEOUT_NS (2 * SECOND_NS)
 
 static void put_findings(struct output *out, const char *name, const struct findings *findings)
 {
@@ -20,7 +20,7 @@ void query_verify(struct query *query)
     struct output *out = &query->out;
     struct verification found;
 
-    if (!table_verify(query->context->agent, clock_now_ns() + LATCH_PATIENCE_NS, &found)) {
+    if (!table_verify(query->context->agent, clock_now_ns() + LATCH_TIMEOUT_NS, &found)) {
         query_fail_memory(query);
         return;
     }

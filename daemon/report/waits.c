@@ -14,7 +14,7 @@ struct queue {
 };
 
 /* For one mode: the sessions that a request would wait for, at some point of a queue. */
-struct obstacles {
+struct blockers {
     uint32_t count, holder_count;
     uint32_t first[BLOCKERS_LISTED + 1]; /* one to spare, as the requester may be among them */
     uint32_t last_waiter;
@@ -26,13 +26,13 @@ static bool conflicts(unsigned mode, unsigned modes)
 }
 
 /* Counts a hold or a request as an obstacle to later requests, each session once. */
-static void add_obstacle(struct obstacles obstacles[], struct wait_node *node,
-                         const struct record_copy *record)
+static void add_blocker(struct blockers blockers[], struct wait_node *node,
+                        const struct record_copy *record)
 {
     bool holds = record->state != RECORD_WAITING;
 
     for (unsigned mode = 1; mode <= MODE_LAST; mode++) {
-        struct obstacles *of_mode = &obstacles[mode];
+        struct blockers *of_mode = &blockers[mode];
 
         if (!conflicts(mode, mode_bit(record->mode)))
             continue;
@@ -50,17 +50,17 @@ static void add_obstacle(struct obstacles obstacles[], struct wait_node *node,
         node->held |= mode_bit(record->mode);
 }
 
-static void note_blockers(struct wait_node *node, uint32_t slot, const struct obstacles *obstacles)
+static void note_blockers(struct wait_node *node, uint32_t slot, const struct blockers *blockers)
 {
     bool among_them = conflicts(node->mode, node->held);
     uint32_t listed = 0;
 
-    node->blocker_count = obstacles->count - among_them;
-    node->holder_count = obstacles->holder_count - among_them;
-    node->behind = obstacles->last_waiter;
-    for (uint32_t i = 0; i < obstacles->count && i <= BLOCKERS_LISTED; i++) {
-        if (obstacles->first[i] != slot && listed < BLOCKERS_LISTED)
-            node->blockers[listed++] = obstacles->first[i];
+    node->blocker_count = blockers->count - among_them;
+    node->holder_count = blockers->holder_count - among_them;
+    node->behind = blockers->last_waiter;
+    for (uint32_t i = 0; i < blockers->count && i <= BLOCKERS_LISTED; i++) {
+        if (blockers->first[i] != slot && listed < BLOCKERS_LISTED)
+            node->blockers[listed++] = blockers->first[i];
     }
 }
 
@@ -73,7 +73,7 @@ static void count_blocked(struct wait_node *nodes, const struct queue *queue)
         const struct record_copy *record = &queue->records[i];
         struct wait_node *node = &nodes[record->slot];
         bool waits = record->state == RECORD_WAITING;
-        bool counts = conflict_counts(record->state, record->is_passed);
+        bool counts = conflict_counts(record->state, record->is_skipped);
 
         for (unsigned mode = 1; counts && mode <= MODE_LAST; mode++) {
             bool by_hold = conflicts(mode, node->held);
@@ -104,7 +104,7 @@ static void note_wait(struct query *query, struct wait_node *node, const struct 
 
 static void add_queue(struct query *query, struct wait_node *nodes, const struct queue *queue)
 {
-    struct obstacles obstacles[MODE_LAST + 1] = {0};
+    struct blockers blockers[MODE_LAST + 1] = {0};
     size_t length = queue->name ? key_name_length(queue->records[0].key) : 0;
     uint32_t position = 0;
     void *name = NULL;
@@ -131,10 +131,10 @@ static void add_queue(struct query *query, struct wait_node *nodes, const struct
             }
             node->name = name;
             note_wait(query, node, record, position);
-            note_blockers(node, record->slot, &obstacles[record->mode]);
+            note_blockers(node, record->slot, &blockers[record->mode]);
         }
-        if (conflict_counts(record->state, record->is_passed))
-            add_obstacle(obstacles, node, record);
+        if (conflict_counts(record->state, record->is_skipped))
+            add_blocker(blockers, node, record);
     }
     count_blocked(nodes, queue);
 }

@@ -9,19 +9,19 @@ enum {
 enum claimed {
     CLAIMED_NOTHING,
     CLAIMED_HOLE, /* a chunk that may need backing */
-    CLAIMED_CACHED,
+    CLAIMED_WARM,
 };
 
-static enum claimed try_claim(const struct pool *pool, uint32_t chunk, uint32_t slot)
+static enum claimed try_claim(const struct chunk_pool *pool, uint32_t chunk, uint32_t slot)
 {
     uint32_t entry = GET(pool->owners[chunk]);
 
     /* Pairs with the release of the entry in chunks_release and in trim.c. */
-    while (entry == 0 || chunk_is_cached(entry)) {
+    while (entry == 0 || chunk_is_warm(entry)) {
         if (atomic_compare_exchange_weak_explicit(&pool->owners[chunk], &entry, slot,
                                                   memory_order_acquire, memory_order_relaxed)) {
             pool_reach(pool, chunk);
-            return entry == 0 ? CLAIMED_HOLE : CLAIMED_CACHED;
+            return entry == 0 ? CLAIMED_HOLE : CLAIMED_WARM;
         }
     }
     return CLAIMED_NOTHING;
@@ -37,7 +37,7 @@ static size_t run_length(const uint32_t *chunks, size_t count)
     return length;
 }
 
-static void chunk_publish(const struct table *table, const struct pool *pool, uint32_t chunk,
+static void chunk_publish(const struct table *table, const struct chunk_pool *pool, uint32_t chunk,
                           uint32_t slot)
 {
     if (pool == &table->record_pool) {
@@ -46,17 +46,17 @@ static void chunk_publish(const struct table *table, const struct pool *pool, ui
             record_reset(&table->records[i], i);
         }
     }
-    RELEASE(pool->owners[chunk], slot | CHUNK_READY); /* pairs with pool_owner */
+    RELEASE(pool->owners[chunk], slot | CHUNK_READY); /* pairs with chunk_owner */
 }
 
 /* Where a claim must stop. Abandoned keys take their share of max_locks off the top. */
-static uint32_t claim_end(const struct table *table, const struct pool *pool,
+static uint32_t claim_end(const struct table *table, const struct chunk_pool *pool,
                           const struct claim *claim)
 {
-    uint32_t end = pool_part_end(pool, claim->only_for_parking ? PART_PARKED : PART_ALL);
+    uint32_t end = chunk_part_end(pool, claim->only_for_caching ? PART_CACHING : PART_ALL);
     uint32_t marked = pool == &table->record_pool ? GET(table->header->marks) / CHUNK_RECORDS : 0;
 
-    if (claim->slot == KEEPER_SLOT)
+    if (claim->slot == MARK_STORE_SLOT)
         return pool->count;
     if (marked >= pool->first_kept - pool->first_shared)
         return pool->first_shared;
@@ -64,10 +64,10 @@ static uint32_t claim_end(const struct table *table, const struct pool *pool,
 }
 
 /* Claims the first free chunk from the cursor on, or else the lowest of all. */
-static enum claimed search(const struct pool *pool, struct claim *claim, uint32_t end,
+static enum claimed search(const struct chunk_pool *pool, struct claim *claim, uint32_t end,
                            bool may_wrap, uint32_t *chunk)
 {
-    uint32_t start = claim->slot == KEEPER_SLOT ? pool->first_kept : pool->first_shared;
+    uint32_t start = claim->slot == MARK_STORE_SLOT ? pool->first_kept : pool->first_shared;
     uint32_t from = claim->cursor > start ? claim->cursor : start;
 
     for (;;) {
@@ -86,7 +86,7 @@ static enum claimed search(const struct pool *pool, struct claim *claim, uint32_
 }
 
 /* Sets *has_holes if any of the chunks may need backing. */
-static unsigned claim_shared(const struct table *table, const struct pool *pool,
+static unsigned claim_shared(const struct table *table, const struct chunk_pool *pool,
                              struct claim *claim, uint32_t *chunks, unsigned wanted,
                              bool *has_holes)
 {
@@ -102,7 +102,7 @@ static unsigned claim_shared(const struct table *table, const struct pool *pool,
             claimed = try_claim(pool, chunks[count], claim->slot);
         if (claimed == CLAIMED_NOTHING)
             claimed =
-                search(pool, claim, end, count == 0 && !claim->only_for_parking, &chunks[count]);
+                search(pool, claim, end, count == 0 && !claim->only_for_caching, &chunks[count]);
         if (claimed == CLAIMED_NOTHING)
             break;
         *has_holes |= claimed == CLAIMED_HOLE;
@@ -110,7 +110,7 @@ static unsigned claim_shared(const struct table *table, const struct pool *pool,
     return count;
 }
 
-static int back_chunks(const struct pool *pool, const uint32_t *chunks, size_t count)
+static int back_chunks(const struct chunk_pool *pool, const uint32_t *chunks, size_t count)
 {
     int error = 0;
 
@@ -122,12 +122,13 @@ static int back_chunks(const struct pool *pool, const uint32_t *chunks, size_t c
 }
 
 /* Gives back the page of every cached chunk at once, and says whether there was one. */
-static bool empty_cache(const struct table *table, const struct pool *pool, uint32_t slot)
+static bool unback_warm_chunks(const struct table *table, const struct chunk_pool *pool,
+                               uint32_t slot)
 {
     bool found = false;
 
     for (uint32_t chunk = pool->first_shared; chunk < pool->first_kept; chunk++) {
-        if (!chunk_is_cached(GET(pool->owners[chunk])))
+        if (!chunk_is_warm(GET(pool->owners[chunk])))
             continue;
         SET(table->slots[slot].has_chunks, 1);
         IN_CASE_OF_DEATH();
@@ -139,7 +140,7 @@ static bool empty_cache(const struct table *table, const struct pool *pool, uint
     return found;
 }
 
-int chunks_claim(const struct table *table, const struct pool *pool, struct claim *claim,
+int chunks_claim(const struct table *table, const struct chunk_pool *pool, struct claim *claim,
                  uint32_t *chunks, unsigned wanted)
 {
     bool has_holes = try_claim(pool, claim->slot, claim->slot) != CLAIMED_NOTHING;
@@ -153,10 +154,10 @@ int chunks_claim(const struct table *table, const struct pool *pool, struct clai
     if (has_holes)
         error = back_chunks(pool, chunks, count);
     /* On a full file system, the room that the cache takes is needed now. */
-    if (error == -ENOSPC && claim->slot != KEEPER_SLOT) {
-        bool freed_records = empty_cache(table, &table->record_pool, claim->slot);
+    if (error == -ENOSPC && claim->slot != MARK_STORE_SLOT) {
+        bool freed_records = unback_warm_chunks(table, &table->record_pool, claim->slot);
 
-        if (empty_cache(table, &table->name_pool, claim->slot) || freed_records)
+        if (unback_warm_chunks(table, &table->name_pool, claim->slot) || freed_records)
             error = back_chunks(pool, chunks, count);
     }
     if (error < 0) {
@@ -169,13 +170,13 @@ int chunks_claim(const struct table *table, const struct pool *pool, struct clai
 }
 
 /* Without the cache, a short run in the lowest sixteenth stays backed: it is soon claimed again. */
-static bool is_worth_unbacking(const struct pool *pool, uint32_t first, size_t length)
+static bool is_worth_unbacking(const struct chunk_pool *pool, uint32_t first, size_t length)
 {
     return first >= pool->first_shared &&
-           (length >= LONG_RUN || first >= pool_part_end(pool, PART_SPARE));
+           (length >= LONG_RUN || first >= chunk_part_end(pool, PART_SPARE));
 }
 
-static void release_run(const struct pool *pool, uint32_t first, size_t length)
+static void release_run(const struct chunk_pool *pool, uint32_t first, size_t length)
 {
     for (uint32_t chunk = first; chunk < first + length; chunk++)
         SET(pool->owners[chunk], GET(pool->owners[chunk]) & ~CHUNK_READY);
@@ -185,19 +186,19 @@ static void release_run(const struct pool *pool, uint32_t first, size_t length)
         RELEASE(pool->owners[chunk], 0); /* pairs with try_claim */
 }
 
-void chunks_release(const struct table *table, const struct pool *pool, const uint32_t *chunks,
-                    size_t count)
+void chunks_release(const struct table *table, const struct chunk_pool *pool,
+                    const uint32_t *chunks, size_t count)
 {
-    bool may_cache = chunk_cache_is_on(table);
+    bool may_stay_warm = warm_chunks_are_on(table);
 
     for (size_t i = 0, length; i < count; i += length) {
         bool is_shared = chunks[i] >= pool->first_shared;
 
         length = 1;
         /* Only a chunk that was made ready is known to be backed. */
-        if (may_cache && is_shared && chunks[i] < pool->first_kept &&
+        if (may_stay_warm && is_shared && chunks[i] < pool->first_kept &&
             (GET(pool->owners[chunks[i]]) & CHUNK_READY)) {
-            RELEASE(pool->owners[chunks[i]], CHUNK_CACHED); /* pairs with try_claim */
+            RELEASE(pool->owners[chunks[i]], CHUNK_WARM); /* pairs with try_claim */
         } else {
             length = is_shared ? run_length(chunks + i, count - i) : 1;
             release_run(pool, chunks[i], length);
@@ -205,11 +206,11 @@ void chunks_release(const struct table *table, const struct pool *pool, const ui
     }
 }
 
-uint32_t chunk_next_owned(const struct table *table, const struct pool *pool, uint32_t slot,
+uint32_t chunk_next_owned(const struct table *table, const struct chunk_pool *pool, uint32_t slot,
                           uint32_t after)
 {
-    uint32_t start = slot == KEEPER_SLOT ? pool->first_kept : pool->first_shared;
-    uint32_t end = slot == KEEPER_SLOT ? pool->count : pool->first_kept;
+    uint32_t start = slot == MARK_STORE_SLOT ? pool->first_kept : pool->first_shared;
+    uint32_t end = slot == MARK_STORE_SLOT ? pool->count : pool->first_kept;
 
     if (after == 0 && (GET(pool->owners[slot]) & ~CHUNK_READY) == slot)
         return slot;

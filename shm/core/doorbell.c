@@ -19,15 +19,15 @@ void doorbell_ring(const struct table *table)
         doorbell_interrupt(table);
 }
 
-void doorbell_ask(const struct table *table, enum chore chore)
+void doorbell_ask(const struct table *table, enum notice notice)
 {
-    atomic_fetch_or(&table->header->chores, chore);
+    atomic_fetch_or(&table->header->notices, notice);
     doorbell_ring(table);
 }
 
-uint32_t doorbell_take_chores(const struct table *table)
+uint32_t doorbell_take_notices(const struct table *table)
 {
-    return atomic_exchange(&table->header->chores, 0);
+    return atomic_exchange(&table->header->notices, 0);
 }
 
 void doorbell_sleep(const struct table *table, uint64_t seen_waits, const atomic_bool *stop,
@@ -37,7 +37,7 @@ void doorbell_sleep(const struct table *table, uint64_t seen_waits, const atomic
     uint32_t rung = atomic_load(&header->doorbell);
 
     atomic_store(&header->daemon_asleep, 1);
-    if (atomic_load(&header->waits) == seen_waits && atomic_load(&header->chores) == 0 &&
+    if (atomic_load(&header->waits) == seen_waits && atomic_load(&header->notices) == 0 &&
         !atomic_load(stop))
         futex_wait(&header->doorbell, rung, deadline_ns);
     SET(header->daemon_asleep, 0);

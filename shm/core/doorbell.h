@@ -8,10 +8,10 @@
 void doorbell_ring(const struct table *table);
 
 /* Adds to header.chores, and rings. */
-void doorbell_ask(const struct table *table, enum chore chore);
+void doorbell_ask(const struct table *table, enum notice notice);
 
 /* For the listener: takes the set of chores. */
-uint32_t doorbell_take_chores(const struct table *table);
+uint32_t doorbell_take_notices(const struct table *table);
 
 /*
  * For the listener: sleeps until the deadline, a ring or doorbell_interrupt, unless there is a

@@ -15,16 +15,16 @@ int64_t clock_now_ns(void)
     return now.tv_sec * SECOND_NS + now.tv_nsec;
 }
 
-int64_t patience_deadline(struct patience *patience)
+int64_t deadline_resolve(struct deadline *deadline)
 {
-    if (patience->deadline_ns == 0) {
+    if (deadline->deadline_ns == 0) {
         /* More than a century is for ever, and anything less cannot overflow. */
-        if (patience->timeout_ms > NO_DEADLINE / 2 / MILLISECOND_NS)
-            patience->deadline_ns = NO_DEADLINE;
+        if (deadline->timeout_ms > NO_DEADLINE / 2 / MILLISECOND_NS)
+            deadline->deadline_ns = NO_DEADLINE;
         else
-            patience->deadline_ns = clock_now_ns() + patience->timeout_ms * MILLISECOND_NS;
+            deadline->deadline_ns = clock_now_ns() + deadline->timeout_ms * MILLISECOND_NS;
     }
-    return patience->deadline_ns;
+    return deadline->deadline_ns;
 }
 
 int futex_wait(const void *word, uint32_t expected, int64_t deadline_ns)

@@ -22,14 +22,14 @@ int futex_wait(const void *word, uint32_t expected, int64_t deadline_ns);
 void futex_wake(const void *word);
 
 /* How long a caller will wait. The clock is read only once there is something to wait for. */
-struct patience {
+struct deadline {
     int64_t timeout_ms;
-    int64_t deadline_ns;         /* 0 until patience_deadline has worked it out */
+    int64_t deadline_ns;         /* 0 until deadline_resolve has worked it out */
     const atomic_bool *canceled; /* may be NULL */
     bool interruptible;
 };
 
-int64_t patience_deadline(struct patience *patience);
+int64_t deadline_resolve(struct deadline *deadline);
 
 static inline int64_t earlier(int64_t a_ns, int64_t b_ns)
 {

@@ -30,7 +30,7 @@ enum {
     CHUNK_NAME_CELLS = 128,
     NAME_CELL_BYTES = 28,
 
-    KEEPER_SLOT = 1, /* owns the marks of abandoned keys whose sessions are gone */
+    MARK_STORE_SLOT = 1, /* owns the marks of abandoned keys whose sessions are gone */
     FIRST_DAEMON_SLOT = 2,
     FIRST_CLIENT_SLOT = 32,
 
@@ -66,7 +66,7 @@ struct tunables {
     _Atomic uint32_t max_locks_per_session;
     _Atomic uint32_t max_overtakes;
     _Atomic uint32_t fast_path;
-    _Atomic uint32_t long_wait_ms; /* a wait this long asks for CHORE_LONG_WAIT; 0: never */
+    _Atomic uint32_t long_wait_ms; /* a wait this long asks for NOTICE_LONG_WAIT; 0: never */
 };
 
 /* Written only by the slot's session. */
@@ -91,7 +91,7 @@ enum slot_state {
 /* One session, or one thread of the daemon. */
 struct slot {
     /* The session's id while it may use the table, else 0. Every call checks it. */
-    _Alignas(64) _Atomic uint64_t permit;
+    _Alignas(64) _Atomic uint64_t active_id;
     /* Notes that the session leaves for its reaper, each before the step that it describes. */
     _Atomic uint32_t bucket;     /* the bucket that it may be changing */
     _Atomic uint32_t suspect;    /* a slot whose latch it may take over, which must not be reused */
@@ -136,15 +136,15 @@ struct slot {
 };
 
 /*
- * FREE -> GRANTED -> FREE, or through WAITING. FAST and PARKED alternate without the latch, until
- * a conflicting request turns FAST into GRANTED or takes a PARKED record out. Whoever has the latch
+ * FREE -> GRANTED -> FREE, or through WAITING. FAST and CACHED alternate without the latch, until
+ * a conflicting request turns FAST into GRANTED or takes a CACHED record out. Whoever has the latch
  * may unlink a CANCELED record and make it FREE.
  */
 enum record_state {
     RECORD_FREE = 0,
     RECORD_GRANTED = 1,
     RECORD_FAST = 2,   /* held, and no conflicting request has come since the grant */
-    RECORD_PARKED = 3, /* not held, but still linked, so that its session can take it again */
+    RECORD_CACHED = 3, /* not held, but still linked, so that its session can take it again */
     RECORD_WAITING = 4,
     RECORD_CANCELED = 5,
 };
@@ -152,8 +152,8 @@ enum record_state {
 /* A waiter's record.woken. Release 0.1 takes any value but 0 for WAKE_SENT. */
 enum wake_state {
     WAKE_NONE = 0,
-    WAKE_SENT = 1,   /* it was told to come for the lock, and has not yet run */
-    WAKE_PASSED = 2, /* it did not come in time, and is in nobody's way until it runs again */
+    WAKE_SENT = 1,    /* it was told to come for the lock, and has not yet run */
+    WAKE_SKIPPED = 2, /* it did not come in time, and is in nobody's way until it runs again */
 };
 
 /*
@@ -175,7 +175,7 @@ struct record {
     _Atomic uint16_t overtakes; /* requests that have passed this waiter */
     _Atomic uint8_t state;
     _Atomic uint8_t mode;
-    _Atomic uint8_t open;   /* derived, in a first record: the list may have FAST or PARKED ones */
+    _Atomic uint8_t open;   /* derived, in a first record: the list may have FAST or CACHED ones */
     _Atomic uint8_t robust; /* the session's death abandons the key */
     _Atomic uint8_t marked; /* the key was abandoned when this was granted */
     _Atomic uint8_t held;   /* waiter: the modes that its session holds on the key */
@@ -192,7 +192,7 @@ struct name_cell {
 /* A chunk's entry in its owner array is a slot number, with this once the chunk may be read. */
 #define CHUNK_READY UINT32_C(0x10000)
 /* The entry of a free chunk that is still backed has this, perhaps CHUNK_AGED, and no slot. */
-#define CHUNK_CACHED UINT32_C(0x20000)
+#define CHUNK_WARM UINT32_C(0x20000)
 #define CHUNK_AGED UINT32_C(0x40000)
 
 /*
@@ -261,13 +261,13 @@ struct upgrade_note {
 };
 
 /* Work for the daemon, besides deadlock detection. */
-enum chore {
-    CHORE_RETIRED = 1,
-    CHORE_UPGRADE_NOTE = 2,
-    CHORE_LONG_WAIT = 4,
-    CHORE_RESERVE_XIDS = 8,
-    CHORE_MARKS_CLEARED = 16,
-    CHORE_SLOW_LATCH = 32, /* see header.slow_latch */
+enum notice {
+    NOTICE_RETIRED = 1,
+    NOTICE_UPGRADE_NOTE = 2,
+    NOTICE_LONG_WAIT = 4,
+    NOTICE_RESERVE_XIDS = 8,
+    NOTICE_MARKS_CLEARED = 16,
+    NOTICE_SLOW_LATCH = 32, /* see header.slow_latch */
 };
 
 enum retirement {
@@ -294,12 +294,12 @@ struct table_header {
     _Atomic uint32_t marks;      /* about how many keys are abandoned */
     /* The rest of this cache line is zero until a daemon of release 0.2 or later fills it in. */
     _Atomic uint32_t claim_timeout_ms; /* a tunable; 0: a waiter is never passed for being late */
-    _Atomic uint64_t chunk_cache;      /* the daemon thread that trims cached chunks; see chunk.h */
+    _Atomic uint64_t warm_chunks;      /* the daemon thread that trims cached chunks; see chunk.h */
 
     _Alignas(64) _Atomic uint64_t waits; /* waits begun by sessions that held something */
     _Atomic uint32_t doorbell;           /* futex word */
     _Atomic uint32_t daemon_asleep;
-    _Atomic uint32_t chores;
+    _Atomic uint32_t notices;
     _Atomic uint32_t slow_latch; /* a bucket whose latch has been held for a second */
 
     _Alignas(64) _Atomic uint64_t last_session;

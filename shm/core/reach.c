@@ -35,7 +35,7 @@ static uint32_t count_to_open(uint32_t item, uint32_t count, size_t item_size)
     return wanted < count ? wanted : count;
 }
 
-void pool_open(const struct pool *pool, uint32_t chunk)
+void pool_open(const struct chunk_pool *pool, uint32_t chunk)
 {
     const uint32_t starts[] = {0, pool->first_shared, pool->first_kept, pool->count};
     int range = (chunk >= pool->first_shared) + (chunk >= pool->first_kept);
@@ -47,7 +47,7 @@ void pool_open(const struct pool *pool, uint32_t chunk)
     count = count_to_open(chunk - start, starts[range + 1] - start, CHUNK_SIZE);
     open_bytes(pool->base, (size_t)pool->count * CHUNK_SIZE, (size_t)start * CHUNK_SIZE,
                (size_t)(start + count) * CHUNK_SIZE);
-    SET(((struct pool *)pool)->open[range], count);
+    SET(((struct chunk_pool *)pool)->open[range], count);
 }
 
 uint32_t reports_open(char *reports, uint32_t slot_count, uint32_t slot)

@@ -16,7 +16,7 @@
  * Chunks of records or of name cells. Chunk n, for n below the number of slots, is slot n's own.
  * Those from first_shared go to any session, and those from first_kept to the keeper.
  */
-struct pool {
+struct chunk_pool {
     char *base;
     _Atomic uint32_t *owners;
     uint32_t first_shared, first_kept, count;
@@ -41,20 +41,20 @@ static inline size_t window_size(const struct window_view *view)
 }
 
 /* The slow halves of pool_reach and window_touch. They cannot fail, and keep errno. */
-__attribute__((cold)) void pool_open(const struct pool *pool, uint32_t chunk);
+__attribute__((cold)) void pool_open(const struct chunk_pool *pool, uint32_t chunk);
 __attribute__((cold)) void window_open_around(const struct window_view *view,
                                               const struct window *window, uint64_t position);
 
 /* Opens the positions from start up to end. */
 void window_open(const struct window_view *view, uint64_t start, uint64_t end);
 
-static inline bool pool_is_open(const struct pool *pool, uint32_t chunk)
+static inline bool pool_is_open(const struct chunk_pool *pool, uint32_t chunk)
 {
     return chunk < GET(pool->open[0]) || chunk - pool->first_shared < GET(pool->open[1]);
 }
 
 /* Makes a chunk accessible to this process, and all lower ones of its range. It backs nothing. */
-static inline void pool_reach(const struct pool *pool, uint32_t chunk)
+static inline void pool_reach(const struct chunk_pool *pool, uint32_t chunk)
 {
     if (!pool_is_open(pool, chunk))
         pool_open(pool, chunk);

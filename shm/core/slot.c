@@ -58,9 +58,9 @@ uint32_t slot_admit(const struct table *table, const struct identity *identity, 
         slot_fill(slot, identity);
         RELEASE(slot->state, SLOT_LIVE); /* pairs with slot_identify */
         /* Either table_retire sees this permit, or the check below sees that it has run. */
-        atomic_store(&slot->permit, identity->session);
+        atomic_store(&slot->active_id, identity->session);
         if (atomic_load(&table->header->retired) != TABLE_IN_SERVICE)
-            SET(slot->permit, 0);
+            SET(slot->active_id, 0);
         return i;
     }
     return 0;

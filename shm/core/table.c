@@ -48,9 +48,9 @@ static uint64_t power_of_two(uint64_t wanted, uint64_t least)
     return least;
 }
 
-static struct pool pool_sized(uint32_t slots, uint32_t shared)
+static struct chunk_pool chunk_pool_sized(uint32_t slots, uint32_t shared)
 {
-    return (struct pool){
+    return (struct chunk_pool){
         .first_shared = slots, .first_kept = slots + shared, .count = slots + 2 * shared};
 }
 
@@ -70,16 +70,16 @@ static void lay_out(struct table *table, const struct table_header *header, char
     uint32_t slots = FIRST_CLIENT_SLOT + geometry->max_sessions;
     uint32_t chunks = (geometry->max_locks + CHUNK_RECORDS - 1) / CHUNK_RECORDS;
     uint64_t history = power_of_two(geometry->xid_history, HISTORY_STEP);
-    struct pool *records = &table->record_pool;
-    struct pool *names = &table->name_pool;
+    struct chunk_pool *records = &table->record_pool;
+    struct chunk_pool *names = &table->name_pool;
 
     *table = (struct table){
         .id = header->id,
         .geometry = *geometry,
         .slot_count = slots,
         .bucket_count = (uint32_t)power_of_two(geometry->max_locks / 4, LEAST_BUCKETS),
-        .record_pool = pool_sized(slots, chunks),
-        .name_pool = pool_sized(slots, chunks + LEAST_NAME_CHUNKS),
+        .record_pool = chunk_pool_sized(slots, chunks),
+        .name_pool = chunk_pool_sized(slots, chunks + LEAST_NAME_CHUNKS),
         .extension_size = sizeof(struct extension) + round_up(slots, 512) / 8,
         .windows = {{.capacity = history * HISTORY_FACTOR, .step = HISTORY_STEP},
                     {.capacity = history, .step = TABLE_ALIGN / sizeof(struct inner_id)}}};
@@ -364,9 +364,9 @@ void table_retire(const struct table *table, enum retirement reason)
 
     atomic_compare_exchange_strong(&table->header->retired, &in_service, reason);
     for (uint32_t i = 1; i < table->slot_count; i++)
-        if (atomic_exchange(&table->slots[i].permit, 0) != 0)
+        if (atomic_exchange(&table->slots[i].active_id, 0) != 0)
             slot_wake(&table->slots[i]);
-    atomic_fetch_or(&table->header->chores, CHORE_RETIRED);
+    atomic_fetch_or(&table->header->notices, NOTICE_RETIRED);
     doorbell_interrupt(table);
 }
 

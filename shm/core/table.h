@@ -23,7 +23,7 @@ struct table {
     uint32_t bucket_count;
     uint32_t slot_count;
     struct geometry geometry;
-    struct pool record_pool, name_pool;
+    struct chunk_pool record_pool, name_pool;
     char *extensions;
     size_t extension_size;
     char *reports;
@@ -108,7 +108,7 @@ static inline uint32_t table_slots_used(const struct table *table)
 }
 
 /* A chunk's owner entry, or 0 if there is no such chunk. It opens one that may be read. */
-static inline uint32_t pool_entry(const struct pool *pool, uint32_t chunk)
+static inline uint32_t pool_entry(const struct chunk_pool *pool, uint32_t chunk)
 {
     if (!pool_is_open(pool, chunk)) {
         if (chunk >= pool->count || !(GET(pool->owners[chunk]) & CHUNK_READY))
@@ -118,13 +118,13 @@ static inline uint32_t pool_entry(const struct pool *pool, uint32_t chunk)
     return ACQUIRE(pool->owners[chunk]); /* pairs with the release in chunk_publish */
 }
 
-static inline bool pool_may_read(const struct pool *pool, uint32_t chunk)
+static inline bool pool_may_read(const struct chunk_pool *pool, uint32_t chunk)
 {
     return pool_entry(pool, chunk) & CHUNK_READY;
 }
 
 /* The slot that owns a chunk that may be read, else 0. */
-static inline uint32_t pool_owner(const struct pool *pool, uint32_t chunk)
+static inline uint32_t chunk_owner(const struct chunk_pool *pool, uint32_t chunk)
 {
     uint32_t entry = pool_entry(pool, chunk);
 
@@ -134,7 +134,7 @@ static inline uint32_t pool_owner(const struct pool *pool, uint32_t chunk)
 /* The record at an index that came from the table, or NULL if there is none to read. */
 static inline struct record *table_record(const struct table *table, uint32_t index)
 {
-    return pool_owner(&table->record_pool, index / CHUNK_RECORDS) ? &table->records[index] : NULL;
+    return chunk_owner(&table->record_pool, index / CHUNK_RECORDS) ? &table->records[index] : NULL;
 }
 
 /* Whoever changes the table: a session, or one thread of the daemon. */

@@ -25,7 +25,7 @@ uint32_t blocker_oldest_waiter(const struct queue *queue, unsigned modes)
     do
         index = queue_walk_next(&walk, queue);
     while (index != 0 &&
-           !conflict_counts(RECORD_WAITING, record_is_passed(queue_record(queue, index))));
+           !conflict_counts(RECORD_WAITING, record_is_skipped(queue_record(queue, index))));
     return index;
 }
 

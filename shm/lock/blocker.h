@@ -27,7 +27,7 @@ static inline struct contender record_contender(struct latch *latch, const struc
                               .slot = GET(record->slot),
                               .mode = (uint8_t)record_mode(latch, record),
                               .state = GET(record->state),
-                              .is_passed = record_is_passed(record)};
+                              .is_skipped = record_is_skipped(record)};
 }
 
 #endif

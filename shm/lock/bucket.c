@@ -35,7 +35,7 @@ static bool derive(struct latch *latch, uint32_t first_index, uint32_t sought)
             wake_if_granted(latch, record, index);
         if (state == RECORD_FREE || state > RECORD_CANCELED)
             latch_fail(latch, RETIRED_INCONSISTENT);
-        open |= state == RECORD_FAST || state == RECORD_PARKED;
+        open |= state == RECORD_FAST || state == RECORD_CACHED;
         found |= index == sought;
         SET(record->prev, last);
         last = index;
@@ -107,9 +107,9 @@ void bucket_repair(struct latch *latch)
 }
 
 enum latch_result bucket_enter(struct latch *latch, const struct agent *agent, uint32_t bucket,
-                               struct patience *patience)
+                               struct deadline *deadline)
 {
-    enum latch_result result = latch_acquire(latch, agent, bucket, patience);
+    enum latch_result result = latch_acquire(latch, agent, bucket, deadline);
 
     if (result != LATCH_TAKEN_OVER)
         return result;
@@ -120,9 +120,9 @@ enum latch_result bucket_enter(struct latch *latch, const struct agent *agent, u
 bool bucket_enter_by(struct latch *latch, const struct agent *agent, uint32_t bucket,
                      int64_t deadline_ns)
 {
-    struct patience patience = {.deadline_ns = deadline_ns};
+    struct deadline deadline = {.deadline_ns = deadline_ns};
 
-    return bucket_enter(latch, agent, bucket, &patience) == LATCH_TAKEN;
+    return bucket_enter(latch, agent, bucket, &deadline) == LATCH_TAKEN;
 }
 
 void bucket_leave(struct latch *latch)

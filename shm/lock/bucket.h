@@ -6,7 +6,7 @@
 
 /* Takes the latch, and repairs what a dead owner left. Never returns LATCH_TAKEN_OVER. */
 enum latch_result bucket_enter(struct latch *latch, const struct agent *agent, uint32_t bucket,
-                               struct patience *patience);
+                               struct deadline *deadline);
 
 /* The same for a caller that has only a deadline, and says whether it got in. */
 bool bucket_enter_by(struct latch *latch, const struct agent *agent, uint32_t bucket,

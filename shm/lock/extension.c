@@ -116,7 +116,7 @@ void extension_leave(const struct table *table, uint32_t index, uint32_t slot)
     extension_settle(table, index);
 }
 
-int64_t extension_pass_late(const struct table *table, uint32_t index, int64_t now_ns)
+int64_t extension_skip_late(const struct table *table, uint32_t index, int64_t now_ns)
 {
     struct extension *extension = extension_at(table, index);
 

@@ -56,7 +56,7 @@ void extension_settle(const struct table *table, uint32_t index);
  * While the heir is silent (see late.h), takes it out of the bitmap. Returns from when the heir
  * that remains is silent unless it runs, or NO_DEADLINE.
  */
-int64_t extension_pass_late(const struct table *table, uint32_t index, int64_t now_ns);
+int64_t extension_skip_late(const struct table *table, uint32_t index, int64_t now_ns);
 
 /* For a waiter, each time it wakes. If it has been passed, it comes back as the heir. */
 void extension_rejoin(const struct table *table, uint32_t index, uint32_t slot);

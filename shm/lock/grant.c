@@ -12,13 +12,13 @@ static void close_list(struct queue *queue, unsigned mode)
         uint8_t state = GET(record->state);
 
         next = GET(record->next);
-        /* Acquires what the session did under the lock, from lock_park. */
-        while ((state == RECORD_FAST || state == RECORD_PARKED) &&
+        /* Acquires what the session did under the lock, from lock_leave_cached. */
+        while ((state == RECORD_FAST || state == RECORD_CACHED) &&
                !atomic_compare_exchange_weak_explicit(
                    &record->state, &state, state == RECORD_FAST ? RECORD_GRANTED : RECORD_CANCELED,
                    memory_order_acquire, memory_order_relaxed))
             ;
-        if (state == RECORD_PARKED)
+        if (state == RECORD_CACHED)
             queue_remove(queue, index);
     }
     if (queue->first[mode] != 0)
@@ -71,7 +71,7 @@ enum verdict grant_judge(struct queue *queue, unsigned mode, unsigned held, uint
     rival = blocker_waiter(queue, mode, UINT64_MAX);
     /* The fast path stays closed beside a passed waiter, which may return at any time. */
     if (!is_held && rival == 0)
-        return queue_oldest_waiter(queue, conflicts) == 0 ? VERDICT_CLEAR : VERDICT_PASS;
+        return queue_oldest_waiter(queue, conflicts) == 0 ? VERDICT_CLEAR : VERDICT_OVERTAKE;
 
     /* A holder goes ahead of the first waiter that it blocks, whether passed or not. */
     *ahead_of = held != 0 ? queue_oldest_waiter(queue, conflicts_of_set(held)) : 0;
@@ -81,9 +81,9 @@ enum verdict grant_judge(struct queue *queue, unsigned mode, unsigned held, uint
         if (conflict_among(mode, GET(blocked->held)) && GET(blocked->state) == RECORD_WAITING)
             return VERDICT_DEADLOCK;
         if (!is_held && GET(queue_record(queue, rival)->ticket) >= GET(blocked->ticket))
-            return VERDICT_PASS;
+            return VERDICT_OVERTAKE;
     }
-    return !is_held && try_overtake(queue) ? VERDICT_PASS : VERDICT_QUEUE;
+    return !is_held && try_overtake(queue) ? VERDICT_OVERTAKE : VERDICT_QUEUE;
 }
 
 bool grant_waiter(struct queue *queue, uint32_t index)
@@ -170,7 +170,7 @@ struct pass {
     int64_t now_ns; /* 0 until it is needed */
 };
 
-static int64_t pass_time_ns(struct pass *pass)
+static int64_t skip_time_ns(struct pass *pass)
 {
     if (pass->now_ns == 0)
         pass->now_ns = clock_now_ns();
@@ -182,7 +182,7 @@ static bool wake(struct pass *pass, struct record *waiter)
 {
     if (GET(waiter->woken))
         return false;
-    SET(waiter->woken_ms, late_stamp(pass_time_ns(pass)));
+    SET(waiter->woken_ms, late_stamp(skip_time_ns(pass)));
     SET(waiter->woken, WAKE_SENT);
     latch_wake_later(pass->queue->latch, GET(waiter->slot));
     return true;
@@ -203,7 +203,7 @@ static bool hand_over(struct pass *pass, uint32_t index, unsigned mode)
         pass->has_woken_lazily = true;
         is_new = wake(pass, waiter);
     } else if (late_applies_to(queue->latch->table, slot) &&
-               !late_has_just_run(&queue->latch->table->slots[slot], pass_time_ns(pass))) {
+               !late_has_just_run(&queue->latch->table->slots[slot], skip_time_ns(pass))) {
         pass->handoff = HANDOFF_STRICT;
         is_new = !grant_is_reserved(waiter);
         SET(waiter->overtakes, MAX_OVERTAKES_LIMIT);
@@ -253,7 +253,7 @@ static bool try_pass(struct queue *queue, enum handoff handoff, unsigned freed)
 
         if (GET(waiter->state) == RECORD_CANCELED)
             queue_remove(queue, index);
-        else if (record_is_passed(waiter))
+        else if (record_is_skipped(waiter))
             continue;
         else if (conflict_among(mode, pass.ahead))
             goes_on = hold_back(&pass, index, mode, 0);

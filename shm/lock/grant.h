@@ -9,7 +9,7 @@
 
 enum verdict {
     VERDICT_CLEAR,    /* grant: it conflicts with no other holder and no waiter */
-    VERDICT_PASS,     /* grant: it may go ahead of the waiters that it conflicts with */
+    VERDICT_OVERTAKE, /* grant: it may go ahead of the waiters that it conflicts with */
     VERDICT_QUEUE,    /* it must wait */
     VERDICT_DEADLOCK, /* it and the waiter ahead_of each hold what the other needs */
 };

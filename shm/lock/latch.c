@@ -17,8 +17,8 @@ enum {
 };
 
 /* Sleeps are short, because the unlatcher may die before it wakes anyone. */
-#define FIRST_NAP_NS MILLISECOND_NS
-#define LONGEST_NAP_NS (64 * MILLISECOND_NS)
+#define FIRST_SLEEP_NS MILLISECOND_NS
+#define LONGEST_SLEEP_NS (64 * MILLISECOND_NS)
 
 /* The half of the word with the owner and the flags. */
 static const void *futex_word(const _Atomic uint64_t *word)
@@ -83,8 +83,8 @@ static bool is_forged(const struct latch *latch, uint64_t word)
            GET(*latch->word) == word;
 }
 
-struct vigil {
-    int64_t nap_ns;
+struct latch_wait {
+    int64_t sleep_ns;
     int64_t since_ns; /* when the word last changed */
     uint64_t word;
     unsigned strikes;
@@ -93,7 +93,8 @@ struct vigil {
 };
 
 /* Sleeps once on a latched word. False if the caller has had enough of signals. */
-static bool nap(struct latch *latch, uint64_t word, struct patience *patience, struct vigil *vigil)
+static bool sleep_on_latch(struct latch *latch, uint64_t word, struct deadline *deadline,
+                           struct latch_wait *latch_wait)
 {
     int64_t now_ns = clock_now_ns();
     int slept;
@@ -102,27 +103,28 @@ static bool nap(struct latch *latch, uint64_t word, struct patience *patience, s
         !atomic_compare_exchange_strong(latch->word, &word, word | BUCKET_SLEEPERS))
         return true;
     word |= BUCKET_SLEEPERS;
-    if (word != vigil->word)
-        *vigil = (struct vigil){.nap_ns = FIRST_NAP_NS, .since_ns = now_ns, .word = word};
-    if (now_ns - vigil->since_ns > SECOND_NS && !vigil->reported) {
+    if (word != latch_wait->word)
+        *latch_wait =
+            (struct latch_wait){.sleep_ns = FIRST_SLEEP_NS, .since_ns = now_ns, .word = word};
+    if (now_ns - latch_wait->since_ns > SECOND_NS && !latch_wait->reported) {
         SET(latch->table->header->slow_latch, latch->bucket);
-        doorbell_ask(latch->table, CHORE_SLOW_LATCH);
-        vigil->reported = true;
+        doorbell_ask(latch->table, NOTICE_SLOW_LATCH);
+        latch_wait->reported = true;
     }
     slept = futex_wait(futex_word(latch->word), (uint32_t)word,
-                       earlier(patience_deadline(patience), now_ns + vigil->nap_ns));
-    vigil->overdue = slept != 0;
+                       earlier(deadline_resolve(deadline), now_ns + latch_wait->sleep_ns));
+    latch_wait->overdue = slept != 0;
     if (slept == -ETIMEDOUT) {
-        vigil->nap_ns = earlier(vigil->nap_ns * 2, LONGEST_NAP_NS);
-        if (is_forged(latch, word) && ++vigil->strikes == STRIKES)
+        latch_wait->sleep_ns = earlier(latch_wait->sleep_ns * 2, LONGEST_SLEEP_NS);
+        if (is_forged(latch, word) && ++latch_wait->strikes == STRIKES)
             table_retire(latch->table, RETIRED_INCONSISTENT);
     }
-    return slept != -EINTR || !patience->interruptible;
+    return slept != -EINTR || !deadline->interruptible;
 }
 
-static enum latch_result contend(struct latch *latch, struct patience *patience)
+static enum latch_result contend(struct latch *latch, struct deadline *deadline)
 {
-    struct vigil vigil = {0};
+    struct latch_wait latch_wait = {0};
 
     for (unsigned spins = 0;; spins++) {
         uint64_t word = ACQUIRE(*latch->word); /* pairs with try_take, for the owner's notes */
@@ -140,21 +142,21 @@ static enum latch_result contend(struct latch *latch, struct patience *patience)
         }
         if (owner >= latch->table->slot_count || owner == latch->agent->index)
             table_retire(latch->table, RETIRED_INCONSISTENT);
-        if (table_is_retired(latch->table) || GET(latch->agent->slot->permit) == 0)
+        if (table_is_retired(latch->table) || GET(latch->agent->slot->active_id) == 0)
             return LATCH_LOST;
-        late = clock_now_ns() >= patience_deadline(patience);
-        if (take_over(latch, owner, vigil.overdue || late))
+        late = clock_now_ns() >= deadline_resolve(deadline);
+        if (take_over(latch, owner, latch_wait.overdue || late))
             return LATCH_TAKEN_OVER;
         if (late)
             return LATCH_TIMEOUT;
-        if ((patience->canceled != NULL && GET(*patience->canceled)) ||
-            !nap(latch, word, patience, &vigil))
+        if ((deadline->canceled != NULL && GET(*deadline->canceled)) ||
+            !sleep_on_latch(latch, word, deadline, &latch_wait))
             return LATCH_CANCELED;
     }
 }
 
 enum latch_result latch_acquire(struct latch *latch, const struct agent *agent, uint32_t bucket,
-                                struct patience *patience)
+                                struct deadline *deadline)
 {
     uint64_t word;
 
@@ -168,7 +170,7 @@ enum latch_result latch_acquire(struct latch *latch, const struct agent *agent, 
     word = GET(*latch->word);
     if ((word & BUCKET_OWNER) == 0 && try_take(latch, word))
         return LATCH_TAKEN;
-    return contend(latch, patience);
+    return contend(latch, deadline);
 }
 
 static void wake_now(struct latch *latch)
@@ -241,7 +243,7 @@ void latch_wake_later(struct latch *latch, uint32_t slot)
 
 struct record *latch_fail(struct latch *latch, enum retirement reason)
 {
-    if (!table_is_retired(latch->table) || GET(latch->agent->slot->permit) != 0)
+    if (!table_is_retired(latch->table) || GET(latch->agent->slot->active_id) != 0)
         table_retire(latch->table, reason);
     latch->steps_left = 0;
     memset(&latch->nothing, 0, sizeof latch->nothing);

@@ -46,7 +46,7 @@ static inline void agent_note_bucket(const struct agent *agent, uint32_t bucket)
 }
 
 enum latch_result latch_acquire(struct latch *latch, const struct agent *agent, uint32_t bucket,
-                                struct patience *patience);
+                                struct deadline *deadline);
 
 /* Unlatches and does the wake-ups. Or, if a recheck was asked for, keeps the latch and says no. */
 bool latch_release(struct latch *latch);

@@ -39,7 +39,7 @@ int64_t late_silent_from(const struct table *table, uint32_t slot, int64_t now_n
                                         : NO_DEADLINE;
 }
 
-static bool pass_silent_waiters(struct queue *queue, int64_t now_ns)
+static bool skip_silent_waiters(struct queue *queue, int64_t now_ns)
 {
     struct queue_walk walk;
     bool has_passed = false;
@@ -49,9 +49,9 @@ static bool pass_silent_waiters(struct queue *queue, int64_t now_ns)
         struct record *waiter = queue_record(queue, index);
         uint32_t slot = GET(waiter->slot);
 
-        if (!record_is_passed(waiter) &&
+        if (!record_is_skipped(waiter) &&
             late_silent_from(queue->latch->table, slot, now_ns) <= now_ns) {
-            SET(waiter->woken, WAKE_PASSED);
+            SET(waiter->woken, WAKE_SKIPPED);
             latch_wake_later(queue->latch, slot); /* so that it returns as soon as it can run */
             has_passed = true;
         }
@@ -60,7 +60,7 @@ static bool pass_silent_waiters(struct queue *queue, int64_t now_ns)
 }
 
 /* Whoever a later waiter of a list blocks is blocked by the first as well, so the first decides. */
-bool late_pass_waiters(struct queue *queue, int64_t *due_ns)
+bool late_skip_waiters(struct queue *queue, int64_t *due_ns)
 {
     const struct table *table = queue->latch->table;
     int64_t now_ns = 0;
@@ -80,5 +80,5 @@ bool late_pass_waiters(struct queue *queue, int64_t *due_ns)
         late_ns = expiry(table, GET(waiter->woken_ms), now_ns);
         *due_ns = earlier(*due_ns, late_ns > silent_ns ? late_ns : silent_ns);
     }
-    return *due_ns <= now_ns && pass_silent_waiters(queue, now_ns);
+    return *due_ns <= now_ns && skip_silent_waiters(queue, now_ns);
 }

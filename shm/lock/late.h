@@ -49,6 +49,6 @@ int64_t late_silent_from(const struct table *table, uint32_t slot, int64_t now_n
  * waiters and returns true; the caller must then run a grant pass. Otherwise sets *due_ns to when
  * that may be so, or to NO_DEADLINE. The caller has the bucket's latch.
  */
-bool late_pass_waiters(struct queue *queue, int64_t *due_ns);
+bool late_skip_waiters(struct queue *queue, int64_t *due_ns);
 
 #endif

@@ -10,7 +10,7 @@
 
 /* Long enough for an owner that was only preempted, after which a repair is the cheaper wait. */
 enum {
-    RELEASE_PATIENCE_MS = 10
+    RELEASE_TIMEOUT_MS = 10
 };
 
 static uint32_t bucket_of(const struct agent *agent, uint32_t index)
@@ -32,26 +32,25 @@ static void settle_canceled(struct latch *latch, uint32_t index)
     }
 }
 
-static void describe(struct queue *queue, uint32_t index, bool waits, struct obstacle *obstacle)
+static void describe(struct queue *queue, uint32_t index, bool waits, struct blocker *blocker)
 {
     const struct record *record = queue_record(queue, index);
 
-    obstacle->slot = GET(record->slot);
-    if (!slot_identify(queue->latch->table, obstacle->slot, &obstacle->who))
-        obstacle->who.session = 0;
-    obstacle->since_s = GET(record->since_s);
-    obstacle->mode = (uint8_t)record_mode(queue->latch, record);
-    obstacle->held = GET(record->held);
-    obstacle->waits = waits;
+    blocker->slot = GET(record->slot);
+    if (!slot_identify(queue->latch->table, blocker->slot, &blocker->who))
+        blocker->who.session = 0;
+    blocker->since_s = GET(record->since_s);
+    blocker->mode = (uint8_t)record_mode(queue->latch, record);
+    blocker->held = GET(record->held);
+    blocker->waits = waits;
 }
 
-static void find_obstacle(struct queue *queue, struct contender request, struct obstacle *obstacle)
+static void find_blocker(struct queue *queue, struct contender request, struct blocker *blocker)
 {
     uint32_t found = blocker_first(queue, request);
 
     if (found != 0)
-        describe(queue, found, found != blocker_holder(queue, request.mode, request.slot),
-                 obstacle);
+        describe(queue, found, found != blocker_holder(queue, request.mode, request.slot), blocker);
 }
 
 /*
@@ -67,7 +66,7 @@ static bool clear_the_way(struct queue *queue, struct contender request, int64_t
         bucket_repair(queue->latch);
         return true;
     }
-    if (!late_pass_waiters(queue, due_ns))
+    if (!late_skip_waiters(queue, due_ns))
         return false;
     grant_pass(queue);
     return true;
@@ -89,8 +88,8 @@ static enum lock_result grant_now(struct queue *queue, const struct lock_request
 {
     struct record *record = queue_record(queue, request->record);
     bool shared = queue->first[record_mode(queue->latch, record)] != 0;
-    bool fast = verdict == VERDICT_CLEAR &&
-                (request->parking == PARK_ALWAYS || (request->parking == PARK_IF_SHARED && shared));
+    bool fast = verdict == VERDICT_CLEAR && (request->caching == CACHE_ALWAYS ||
+                                             (request->caching == CACHE_IF_SHARED && shared));
 
     SET(record->marked, queue->first[MODE_MARK] != 0);
     RELEASE(record->state, fast ? RECORD_FAST : RECORD_GRANTED); /* after the key, for the reaper */
@@ -117,7 +116,7 @@ static void enqueue(struct queue *queue, const struct lock_request *request, uin
 }
 
 static enum lock_result decide(struct latch *latch, const struct lock_request *request,
-                               struct obstacle *obstacle)
+                               struct blocker *blocker)
 {
     const struct record *record = latch_record(latch, request->record);
     unsigned mode = record_mode(latch, record);
@@ -131,40 +130,40 @@ static enum lock_result decide(struct latch *latch, const struct lock_request *r
         queue_of_record(&queue, latch, record);
         grant_close(&queue, mode);
         verdict = grant_judge(&queue, mode, request->held, &ahead_of);
-        if (verdict == VERDICT_CLEAR || verdict == VERDICT_PASS)
+        if (verdict == VERDICT_CLEAR || verdict == VERDICT_OVERTAKE)
             return grant_now(&queue, request, verdict);
-        if (request->may_hover && ahead_of == 0 && grant_is_near(&queue, mode))
+        if (request->may_spin && ahead_of == 0 && grant_is_near(&queue, mode))
             return LOCK_SOON;
-    } while (clear_the_way(&queue, asking, &obstacle->due_ns));
+    } while (clear_the_way(&queue, asking, &blocker->due_ns));
     if (!request->may_wait) {
-        find_obstacle(&queue, asking, obstacle);
+        find_blocker(&queue, asking, blocker);
         return LOCK_BUSY;
     }
     if (verdict == VERDICT_DEADLOCK) {
         /* There is no deadlock with a session that has died and is not yet reaped. */
-        describe(&queue, ahead_of, true, obstacle);
-        if (obstacle->who.session != 0 && obstacle->who.state == SLOT_LIVE &&
-            !liveness_is_dead(latch->agent, obstacle->who.session))
+        describe(&queue, ahead_of, true, blocker);
+        if (blocker->who.session != 0 && blocker->who.state == SLOT_LIVE &&
+            !liveness_is_dead(latch->agent, blocker->who.session))
             return LOCK_DEADLOCK;
-        obstacle->who.session = 0;
+        blocker->who.session = 0;
     }
     enqueue(&queue, request, ahead_of);
-    obstacle->waiters_ahead = blocker_oldest_waiter(&queue, ALL_MODES) != request->record;
+    blocker->waiters_ahead = blocker_oldest_waiter(&queue, ALL_MODES) != request->record;
     return LOCK_QUEUED;
 }
 
 enum lock_result lock_request(const struct agent *agent, const struct lock_request *request,
-                              struct patience *patience, struct obstacle *obstacle)
+                              struct deadline *deadline, struct blocker *blocker)
 {
     struct latch latch;
-    enum latch_result entered = bucket_enter(&latch, agent, request->bucket, patience);
+    enum latch_result entered = bucket_enter(&latch, agent, request->bucket, deadline);
     enum lock_result result;
 
     if (entered != LATCH_TAKEN)
         return entered == LATCH_TIMEOUT    ? LOCK_TIMEOUT
                : entered == LATCH_CANCELED ? LOCK_CANCELED
                                            : LOCK_LOST;
-    result = decide(&latch, request, obstacle);
+    result = decide(&latch, request, blocker);
     bucket_leave(&latch);
     return latch.steps_left > 0 ? result : LOCK_LOST;
 }
@@ -193,21 +192,21 @@ static void claim(struct latch *latch, uint32_t index, int64_t *due_ns)
     }
 }
 
-enum latch_result lock_claim(const struct agent *agent, uint32_t index, struct patience *patience,
+enum latch_result lock_claim(const struct agent *agent, uint32_t index, struct deadline *deadline,
                              int64_t *due_ns)
 {
     struct record *record = &agent->table->records[index];
     struct latch latch;
-    enum latch_result entered = bucket_enter(&latch, agent, bucket_of(agent, index), patience);
-    bool was_passed;
+    enum latch_result entered = bucket_enter(&latch, agent, bucket_of(agent, index), deadline);
+    bool was_skipped;
 
     *due_ns = NO_DEADLINE;
     if (entered != LATCH_TAKEN)
         return entered;
-    was_passed = record_is_passed(record);
+    was_skipped = record_is_skipped(record);
     claim(&latch, index, due_ns);
     bucket_leave(&latch);
-    if (was_passed && GET(record->state) == RECORD_WAITING)
+    if (was_skipped && GET(record->state) == RECORD_WAITING)
         wait_resume(agent);
     return LATCH_TAKEN;
 }
@@ -239,7 +238,7 @@ static void lock_discard(const struct agent *agent, uint32_t index)
     struct latch latch;
 
     while (!latch_ask_recheck(agent->table, bucket)) {
-        struct patience none = {0};
+        struct deadline none = {0};
         enum latch_result entered = bucket_enter(&latch, agent, bucket, &none);
 
         if (entered == LATCH_TAKEN) {
@@ -259,10 +258,10 @@ void lock_tidy(const struct agent *agent, uint32_t index)
 
 void lock_release(const struct agent *agent, uint32_t index)
 {
-    struct patience patience = {.timeout_ms = RELEASE_PATIENCE_MS};
+    struct deadline deadline = {.timeout_ms = RELEASE_TIMEOUT_MS};
     struct record *record = &agent->table->records[index];
     struct latch latch;
-    enum latch_result entered = bucket_enter(&latch, agent, bucket_of(agent, index), &patience);
+    enum latch_result entered = bucket_enter(&latch, agent, bucket_of(agent, index), &deadline);
     uint8_t state;
 
     if (entered == LATCH_TAKEN) {
@@ -279,12 +278,12 @@ void lock_release(const struct agent *agent, uint32_t index)
     }
 }
 
-enum lock_result lock_withdraw(const struct agent *agent, uint32_t index, struct obstacle *obstacle)
+enum lock_result lock_withdraw(const struct agent *agent, uint32_t index, struct blocker *blocker)
 {
-    struct patience patience = {.timeout_ms = RELEASE_PATIENCE_MS};
+    struct deadline deadline = {.timeout_ms = RELEASE_TIMEOUT_MS};
     struct record *record = &agent->table->records[index];
     struct latch latch;
-    enum latch_result entered = bucket_enter(&latch, agent, bucket_of(agent, index), &patience);
+    enum latch_result entered = bucket_enter(&latch, agent, bucket_of(agent, index), &deadline);
     uint8_t state = RECORD_WAITING;
     struct queue queue;
 
@@ -294,8 +293,8 @@ enum lock_result lock_withdraw(const struct agent *agent, uint32_t index, struct
     if (atomic_compare_exchange_strong(&record->state, &state, RECORD_CANCELED)) {
         if (entered == LATCH_TAKEN) {
             queue_of_record(&queue, &latch, record);
-            find_obstacle(&queue, record_contender(&latch, record), obstacle);
-            obstacle->waiters_ahead = count_ahead(&queue, index);
+            find_blocker(&queue, record_contender(&latch, record), blocker);
+            blocker->waiters_ahead = count_ahead(&queue, index);
             queue_remove(&queue, index);
             grant_pass(&queue);
         } else {

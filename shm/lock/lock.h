@@ -72,22 +72,22 @@ static inline bool lock_release_solo(const struct agent *agent, _Atomic uint64_t
 }
 
 /* Releases a FAST hold and leaves its record linked. False if the list has been closed. */
-static inline bool lock_park(struct record *record)
+static inline bool lock_leave_cached(struct record *record)
 {
     uint8_t fast = RECORD_FAST;
 
     /* Pairs with the CAS in close_list. */
-    return atomic_compare_exchange_strong_explicit(&record->state, &fast, RECORD_PARKED,
+    return atomic_compare_exchange_strong_explicit(&record->state, &fast, RECORD_CACHED,
                                                    memory_order_release, memory_order_relaxed);
 }
 
 /* Takes a parked lock again. False if a conflicting request has come since. */
-static inline bool lock_unpark(struct record *record)
+static inline bool lock_retake(struct record *record)
 {
-    uint8_t parked = RECORD_PARKED;
+    uint8_t cached = RECORD_CACHED;
 
-    /* Keeps the guarded work after this, and so before the next lock_park or release. */
-    return atomic_compare_exchange_strong_explicit(&record->state, &parked, RECORD_FAST,
+    /* Keeps the guarded work after this, and so before the next lock_leave_cached or release. */
+    return atomic_compare_exchange_strong_explicit(&record->state, &cached, RECORD_FAST,
                                                    memory_order_acquire, memory_order_relaxed);
 }
 
@@ -97,19 +97,19 @@ static inline bool record_is_free(const struct record *record)
     return ACQUIRE(record->state) == RECORD_FREE;
 }
 
-enum parking {
-    PARK_NEVER,
-    PARK_IF_SHARED, /* if another session has the same mode, or has parked it */
-    PARK_ALWAYS,
+enum caching {
+    CACHE_NEVER,
+    CACHE_IF_SHARED, /* if another session has the same mode, or has parked it */
+    CACHE_ALWAYS,
 };
 
 struct lock_request {
     uint32_t record; /* filled, and FREE */
     uint32_t bucket;
     unsigned held; /* the set of modes that the session has on the key */
-    enum parking parking;
+    enum caching caching;
     bool may_wait;
-    bool may_hover;   /* LOCK_SOON is a welcome result */
+    bool may_spin;    /* LOCK_SOON is a welcome result */
     bool holds_locks; /* on any key */
     bool eager;       /* see record.eager */
 };
@@ -119,7 +119,7 @@ enum {
 };
 
 /* The first in a request's way: a holder if there is one, else a waiter. Clear it before use. */
-struct obstacle {
+struct blocker {
     struct identity who; /* session is 0 if none is known */
     int64_t due_ns;      /* for LOCK_QUEUED: as lock_claim gives it */
     uint32_t slot;       /* of who */
@@ -131,15 +131,15 @@ struct obstacle {
     bool waits;
 };
 
-static inline void obstacle_clear(struct obstacle *obstacle)
+static inline void blocker_clear(struct blocker *blocker)
 {
-    obstacle->who.session = 0;
-    obstacle->waiters_ahead = 0;
+    blocker->who.session = 0;
+    blocker->waiters_ahead = 0;
 }
 
 enum lock_result {
     LOCK_GRANTED,
-    LOCK_FAST, /* granted, and lock_park may release it */
+    LOCK_FAST, /* granted, and lock_leave_cached may release it */
     LOCK_QUEUED,
     LOCK_SOON, /* not queued: once its holder, which is running, has released, it can overtake */
     LOCK_BUSY,
@@ -154,18 +154,17 @@ enum lock_result {
  * the record: it becomes GRANTED or, for a deadlock's victim, CANCELED and then FREE.
  */
 enum lock_result lock_request(const struct agent *agent, const struct lock_request *request,
-                              struct patience *patience, struct obstacle *obstacle);
+                              struct deadline *deadline, struct blocker *blocker);
 
 /*
  * For a waiter that has been woken or passed, or has slept long: takes the lock if nothing blocks
  * it, and runs a grant pass. *due_ns is when to call again to pass a late waiter, or NO_DEADLINE.
  */
-enum latch_result lock_claim(const struct agent *agent, uint32_t index, struct patience *patience,
+enum latch_result lock_claim(const struct agent *agent, uint32_t index, struct deadline *deadline,
                              int64_t *due_ns);
 
 /* Gives up a wait: LOCK_CANCELED, unless LOCK_GRANTED or LOCK_DEADLOCK came first. */
-enum lock_result lock_withdraw(const struct agent *agent, uint32_t index,
-                               struct obstacle *obstacle);
+enum lock_result lock_withdraw(const struct agent *agent, uint32_t index, struct blocker *blocker);
 
 /*
  * Unlinks a record in any state, and grants what that allows. If the latch is stuck, its owner is

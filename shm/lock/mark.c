@@ -16,7 +16,7 @@ static enum mark_result look(const struct agent *agent, struct key key, const vo
     queue_of_key(&queue, &latch, key, name);
     present = queue.first[MODE_MARK] != 0;
     while (clear && queue.first[MODE_MARK] != 0 && latch.steps_left > 0) {
-        kept |= GET(queue_record(&queue, queue.first[MODE_MARK])->slot) == KEEPER_SLOT;
+        kept |= GET(queue_record(&queue, queue.first[MODE_MARK])->slot) == MARK_STORE_SLOT;
         queue_remove(&queue, queue.first[MODE_MARK]);
     }
     bucket_leave(&latch);
@@ -26,7 +26,7 @@ static enum mark_result look(const struct agent *agent, struct key key, const vo
         while (marks > 0 &&
                !atomic_compare_exchange_weak(&agent->table->header->marks, &marks, marks - 1))
             ;
-        doorbell_ask(agent->table, CHORE_MARKS_CLEARED);
+        doorbell_ask(agent->table, NOTICE_MARKS_CLEARED);
     }
     return present ? MARK_PRESENT : MARK_ABSENT;
 }

@@ -12,9 +12,9 @@
 static bool enter_bucket_of(struct latch *latch, const struct agent *agent,
                             const struct record *record)
 {
-    struct patience patience = {.timeout_ms = LATCH_WAIT_MS};
+    struct deadline deadline = {.timeout_ms = LATCH_WAIT_MS};
 
-    return bucket_enter(latch, agent, key_bucket(agent->table, record_key(record)), &patience) ==
+    return bucket_enter(latch, agent, key_bucket(agent->table, record_key(record)), &deadline) ==
            LATCH_TAKEN;
 }
 

@@ -66,9 +66,9 @@ static bool copy_record(const struct table *table, uint32_t index, struct record
     out->mode = GET(record->mode);
     out->robust = GET(record->robust);
     out->woken = GET(record->woken) != 0;
-    out->is_passed = record_is_passed(record);
+    out->is_skipped = record_is_skipped(record);
     return out->state != RECORD_FREE && out->state <= RECORD_CANCELED && out->mode <= MODE_LAST &&
-           out->slot == pool_owner(&table->record_pool, index / CHUNK_RECORDS) &&
+           out->slot == chunk_owner(&table->record_pool, index / CHUNK_RECORDS) &&
            out->slot < table->slot_count;
 }
 

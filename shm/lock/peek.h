@@ -18,17 +18,17 @@ struct record_copy {
     uint32_t name_offset; /* in bucket_copy.names */
     uint32_t since_s;
     uint32_t slot; /* below table.slot_count */
-    uint8_t state; /* GRANTED, FAST, PARKED or WAITING */
+    uint8_t state; /* GRANTED, FAST, CACHED or WAITING */
     uint8_t mode;  /* at most MODE_LAST; MODE_MARK for an abandoned key */
     bool robust;
     bool woken;
-    bool is_passed; /* of a waiter; see WAKE_PASSED */
+    bool is_skipped; /* of a waiter; see WAKE_SKIPPED */
 };
 
 static inline struct contender record_copy_contender(const struct record_copy *record)
 {
     return (struct contender){record->ticket, record->slot, record->mode, record->state,
-                              record->is_passed};
+                              record->is_skipped};
 }
 
 /* List by list, each with its holders and then its waiters. Start with all zero, and reuse it. */

@@ -221,7 +221,7 @@ void upgrade_note_post(const struct table *table, const struct upgrade_facts *fa
     atomic_thread_fence(memory_order_release); /* pairs with the fence in upgrade_note_read */
     note->facts = *facts;
     RELEASE(note->serial, serial); /* pairs with the first load there */
-    doorbell_ask(table, CHORE_UPGRADE_NOTE);
+    doorbell_ask(table, NOTICE_UPGRADE_NOTE);
 }
 
 bool upgrade_note_read(const struct table *table, uint64_t serial, struct upgrade_facts *out)

@@ -7,9 +7,10 @@ enum {
     WORD_BITS = 64,
 };
 
-bool free_map_init(struct free_map *map, const struct pool *pool, uint32_t per_chunk)
+bool free_map_init(struct free_map *map, const struct chunk_pool *pool, uint32_t per_chunk)
 {
-    *map = (struct free_map){.pool = pool, .per_chunk = per_chunk, .claim = {.slot = KEEPER_SLOT}};
+    *map =
+        (struct free_map){.pool = pool, .per_chunk = per_chunk, .claim = {.slot = MARK_STORE_SLOT}};
     map->bits = calloc(pool->count - pool->first_kept + 1, per_chunk / 8);
     return map->bits != NULL;
 }
@@ -23,14 +24,14 @@ bool free_map_covers(const struct free_map *map, uint32_t index)
 {
     uint32_t chunk = index / map->per_chunk;
 
-    return (chunk == KEEPER_SLOT || chunk >= map->pool->first_kept) &&
-           pool_owner(map->pool, chunk) == KEEPER_SLOT;
+    return (chunk == MARK_STORE_SLOT || chunk >= map->pool->first_kept) &&
+           chunk_owner(map->pool, chunk) == MARK_STORE_SLOT;
 }
 
 static size_t map_word(const struct free_map *map, uint32_t index)
 {
     uint32_t first_chunk =
-        index / map->per_chunk == KEEPER_SLOT ? KEEPER_SLOT : map->pool->first_kept - 1;
+        index / map->per_chunk == MARK_STORE_SLOT ? MARK_STORE_SLOT : map->pool->first_kept - 1;
 
     return (index - first_chunk * map->per_chunk) / WORD_BITS;
 }
@@ -93,7 +94,8 @@ uint32_t free_map_take(struct free_map *map)
         map->lowest_word++;
     bit = (uint32_t)map->lowest_word * WORD_BITS +
           (uint32_t)__builtin_ctzll(map->bits[map->lowest_word]);
-    index = bit + (bit < map->per_chunk ? KEEPER_SLOT : map->pool->first_kept - 1) * map->per_chunk;
+    index =
+        bit + (bit < map->per_chunk ? MARK_STORE_SLOT : map->pool->first_kept - 1) * map->per_chunk;
     free_map_set(map, index, false);
     return index;
 }

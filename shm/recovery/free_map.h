@@ -8,7 +8,7 @@
 #include "shm/core/chunk.h"
 
 struct free_map {
-    const struct pool *pool;
+    const struct chunk_pool *pool;
     uint32_t per_chunk;
     uint64_t *bits;
     uint64_t count;     /* of set bits */
@@ -17,7 +17,7 @@ struct free_map {
 };
 
 /* Nothing is free at first. False without memory. */
-bool free_map_init(struct free_map *map, const struct pool *pool, uint32_t per_chunk);
+bool free_map_init(struct free_map *map, const struct chunk_pool *pool, uint32_t per_chunk);
 void free_map_deinit(struct free_map *map);
 
 /* Whether an index that came from the table is in one of the keeper's chunks. */

@@ -11,28 +11,28 @@
 
 #include "shm/recovery/slice.h"
 
-struct keeper;
+struct mark_store;
 
 /* Reads the marks that the table has already. NULL without memory. */
-struct keeper *keeper_new(const struct agent *agent);
-void keeper_free(struct keeper *keeper);
+struct mark_store *mark_store_new(const struct agent *agent);
+void mark_store_free(struct mark_store *mark_store);
 
 /*
  * An unlinked mark for the key of a record, or 0 if there is no room. It is counted in
  * header.marks, and the caller must link it.
  */
-uint32_t keeper_prepare(struct keeper *keeper, const struct record *model);
+uint32_t mark_store_prepare(struct mark_store *mark_store, const struct record *model);
 
-/* For CHORE_MARKS_CLEARED. Asks for a collection if one is worth its cost. */
-void keeper_note_clearing(struct keeper *keeper);
+/* For NOTICE_MARKS_CLEARED. Asks for a collection if one is worth its cost. */
+void mark_store_note_clearing(struct mark_store *mark_store);
 
 /* Asks for a collection regardless, which begins after any that is under way. */
-void keeper_request_collection(struct keeper *keeper);
+void mark_store_request_collection(struct mark_store *mark_store);
 
-/* Whether keeper_collect has work to do. */
-bool keeper_is_collecting(const struct keeper *keeper);
+/* Whether mark_store_collect has work to do. */
+bool mark_store_is_collecting(const struct mark_store *mark_store);
 
 /* One slice of finding cleared marks, giving memory back and correcting header.marks. */
-void keeper_collect(struct keeper *keeper, struct slice *slice);
+void mark_store_collect(struct mark_store *mark_store, struct slice *slice);
 
 #endif

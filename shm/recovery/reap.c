@@ -10,7 +10,7 @@
 #include "shm/xid/xid.h"
 
 enum {
-    LATCH_PATIENCE_MS = 2
+    LATCH_TIMEOUT_MS = 2
 };
 
 /* One call's work on one slot. */
@@ -63,9 +63,9 @@ static bool enter(const struct reaping *reaping, struct latch *latch, uint32_t b
     uint64_t signature = latch_signature(table, bucket);
     uint32_t owner = signature & BUCKET_OWNER;
     bool is_stuck = owner != 0 && signature == stuck[owner % STUCK_LATCHES];
-    struct patience patience = {.timeout_ms = is_stuck ? 0 : LATCH_PATIENCE_MS};
+    struct deadline deadline = {.timeout_ms = is_stuck ? 0 : LATCH_TIMEOUT_MS};
 
-    if (bucket_enter(latch, reaping->workspace->agent, bucket, &patience) == LATCH_TAKEN)
+    if (bucket_enter(latch, reaping->workspace->agent, bucket, &deadline) == LATCH_TAKEN)
         return true;
     signature = latch_signature(table, bucket);
     stuck[(signature & BUCKET_OWNER) % STUCK_LATCHES] = signature;
@@ -140,10 +140,10 @@ static bool mark_if_needed(const struct reaping *reaping, struct latch *latch,
     if (!needs_mark(&queue, hold, reaping->slot))
         return true;
     for (mark = queue.first[MODE_MARK]; mark != 0; mark = GET(latch_record(latch, mark)->next))
-        if (GET(latch_record(latch, mark)->slot) == KEEPER_SLOT)
+        if (GET(latch_record(latch, mark)->slot) == MARK_STORE_SLOT)
             return true;
     reaping->slice->work += WORK_MARK;
-    mark = keeper_prepare(reaping->workspace->keeper, hold);
+    mark = mark_store_prepare(reaping->workspace->mark_store, hold);
     if (mark != 0)
         mark_link(&queue, mark);
     return mark != 0;
@@ -195,7 +195,7 @@ static void mark_dead(const struct table *table, uint32_t index)
     struct slot *slot = &table->slots[index];
     uint32_t live = SLOT_LIVE;
 
-    atomic_store(&slot->permit, 0);
+    atomic_store(&slot->active_id, 0);
     if (atomic_compare_exchange_strong(&slot->state, &live, SLOT_DEAD) &&
         index >= FIRST_CLIENT_SLOT)
         atomic_fetch_add(&table->header->reaped, 1);
@@ -218,7 +218,7 @@ enum reap_result reap_waits(struct reap_workspace *workspace, uint32_t index,
     if (has_latch(table, index) && enter(&reaping, &latch, GET(slot->bucket) % table->bucket_count))
         bucket_leave(&latch);
     /* Even if it has been granted since, the session never knew. */
-    if (request != 0 && pool_owner(&table->record_pool, request / CHUNK_RECORDS) == index)
+    if (request != 0 && chunk_owner(&table->record_pool, request / CHUNK_RECORDS) == index)
         result = drop_record(&reaping, request);
     if (extension < table->geometry.relext_slots) {
         if (GET(slot->wait_serial) % 2 == 1)
@@ -240,7 +240,7 @@ static enum reap_result drop_chunk(const struct reaping *reaping, uint32_t chunk
 
     /* One that is not ready has no records yet, and neither has one that the daemon owned. */
     if (reaping->slot < FIRST_CLIENT_SLOT ||
-        pool_owner(&reaping->table->record_pool, chunk) != reaping->slot)
+        chunk_owner(&reaping->table->record_pool, chunk) != reaping->slot)
         return REAP_DONE;
     for (uint32_t index = chunk * CHUNK_RECORDS; index < (chunk + 1) * CHUNK_RECORDS; index++) {
         enum reap_result dropped = drop_record(reaping, index);
@@ -258,17 +258,17 @@ static enum reap_result drop_chunk(const struct reaping *reaping, uint32_t chunk
 static bool drop_records(const struct reaping *reaping)
 {
     const struct table *table = reaping->table;
-    const struct pool *pool = &table->record_pool;
+    const struct chunk_pool *pool = &table->record_pool;
     struct reap_progress *progress = reaping->progress;
-    struct keeper *keeper = reaping->workspace->keeper;
+    struct mark_store *mark_store = reaping->workspace->mark_store;
     uint32_t chunk;
 
     while ((chunk = chunk_next_owned(table, pool, reaping->slot, progress->cursor)) != 0) {
         enum reap_result result;
 
         if (progress->awaits_collection) {
-            keeper_collect(keeper, reaping->slice);
-            progress->awaits_collection = keeper_is_collecting(keeper);
+            mark_store_collect(mark_store, reaping->slice);
+            progress->awaits_collection = mark_store_is_collecting(mark_store);
         }
         if (slice_is_over(reaping->slice))
             return false;
@@ -279,7 +279,7 @@ static bool drop_records(const struct reaping *reaping)
             return false;
         if (result == REAP_NO_ROOM && !progress->has_collected) {
             /* Cleared marks may be taking up the room. */
-            keeper_request_collection(keeper);
+            mark_store_request_collection(mark_store);
             progress->awaits_collection = progress->has_collected = true;
             continue;
         }
@@ -295,7 +295,7 @@ static bool drop_records(const struct reaping *reaping)
 }
 
 /* Goes on giving back a slot's chunks unread, and says whether it reached the end. */
-static bool drop_chunks(const struct table *table, const struct pool *pool, uint32_t slot,
+static bool drop_chunks(const struct table *table, const struct chunk_pool *pool, uint32_t slot,
                         struct reap_progress *progress, struct slice *slice)
 {
     while ((progress->cursor = chunk_next_owned(table, pool, slot, progress->cursor)) != 0) {

@@ -24,7 +24,7 @@ enum reap_result {
 /* What the thread that reaps keeps for all slots. It fills in the first two. */
 struct reap_workspace {
     const struct agent *agent;
-    struct keeper *keeper;
+    struct mark_store *mark_store;
     uint64_t stuck[STUCK_LATCHES]; /* latches that were waited for in vain, hashed by owner */
 };
 

@@ -6,8 +6,8 @@ enum {
     RUN_MAX = 256 /* a megabyte, which the kernel takes back in some 200 us */
 };
 
-void chunk_run_release(struct chunk_run *run, const struct table *table, const struct pool *pool,
-                       struct slice *slice)
+void chunk_run_release(struct chunk_run *run, const struct table *table,
+                       const struct chunk_pool *pool, struct slice *slice)
 {
     uint32_t chunks[RUN_MAX];
 
@@ -21,7 +21,7 @@ void chunk_run_release(struct chunk_run *run, const struct table *table, const s
     run->length = 0;
 }
 
-void chunk_run_add(struct chunk_run *run, const struct table *table, const struct pool *pool,
+void chunk_run_add(struct chunk_run *run, const struct table *table, const struct chunk_pool *pool,
                    uint32_t chunk, struct slice *slice)
 {
     if (run->length == RUN_MAX || chunk != run->first + run->length)

@@ -48,9 +48,9 @@ struct chunk_run {
 };
 
 /* Adds a chunk that nothing leads to. If it cannot join the run, that is given back first. */
-void chunk_run_add(struct chunk_run *run, const struct table *table, const struct pool *pool,
+void chunk_run_add(struct chunk_run *run, const struct table *table, const struct chunk_pool *pool,
                    uint32_t chunk, struct slice *slice);
-void chunk_run_release(struct chunk_run *run, const struct table *table, const struct pool *pool,
-                       struct slice *slice);
+void chunk_run_release(struct chunk_run *run, const struct table *table,
+                       const struct chunk_pool *pool, struct slice *slice);
 
 #endif

@@ -17,13 +17,13 @@ enum {
 /* Consecutive chunks that the agent has claimed, and has yet to give back. */
 struct run {
     const struct agent *agent;
-    const struct pool *pool;
+    const struct chunk_pool *pool;
     uint32_t first, length;
 };
 
 static void run_finish(struct run *run)
 {
-    const struct pool *pool = run->pool;
+    const struct chunk_pool *pool = run->pool;
 
     table_unback(pool->base + (size_t)run->first * CHUNK_SIZE, (size_t)run->length * CHUNK_SIZE);
     for (uint32_t chunk = run->first; chunk < run->first + run->length; chunk++)
@@ -34,7 +34,7 @@ static void run_finish(struct run *run)
 /* Adds a chunk to the run if its owner entry is still as expected, and says whether it did. */
 static bool run_add(struct run *run, uint32_t chunk, uint32_t expected)
 {
-    const struct pool *pool = run->pool;
+    const struct chunk_pool *pool = run->pool;
 
     if (run->length > 0 && (chunk != run->first + run->length || chunk % LONGEST_RUN == 0 ||
                             run->length > (pool->first_kept - pool->first_shared) / RUN_DIVISOR))
@@ -48,7 +48,7 @@ static bool run_add(struct run *run, uint32_t chunk, uint32_t expected)
     return true;
 }
 
-static void recover_pool(const struct pool *pool)
+static void recover_pool(const struct chunk_pool *pool)
 {
     for (uint32_t chunk = 0; chunk < pool->count; chunk++) {
         uint32_t entry = GET(pool->owners[chunk]);
@@ -79,49 +79,49 @@ static bool has_old_library(const struct table *table)
 
 /*
  * A session with an old library may be admitted between the first check and the store. Either the
- * second check sees it, or its trim_disable_cache comes after the store: the fences pair.
+ * second check sees it, or its trim_disable_warm comes after the store: the fences pair.
  */
-void trim_enable_cache(const struct agent *agent)
+void trim_enable_warm(const struct agent *agent)
 {
     const struct table *table = agent->table;
 
-    if (chunk_cache_is_on(table) || has_old_library(table))
+    if (warm_chunks_are_on(table) || has_old_library(table))
         return;
-    SET(table->header->chunk_cache, chunk_cache_word(agent->index, GET(agent->slot->session)));
+    SET(table->header->warm_chunks, warm_chunks_word(agent->index, GET(agent->slot->session)));
     atomic_thread_fence(memory_order_seq_cst);
     if (has_old_library(table))
-        trim_disable_cache(table);
+        trim_disable_warm(table);
 }
 
-void trim_disable_cache(const struct table *table)
+void trim_disable_warm(const struct table *table)
 {
-    atomic_thread_fence(memory_order_seq_cst); /* pairs with trim_enable_cache */
-    if (atomic_exchange_explicit(&table->header->chunk_cache, 0, memory_order_relaxed) != 0)
-        trim_forget_cache(table);
+    atomic_thread_fence(memory_order_seq_cst); /* pairs with trim_enable_warm */
+    if (atomic_exchange_explicit(&table->header->warm_chunks, 0, memory_order_relaxed) != 0)
+        trim_forget_warm(table);
 }
 
-static void forget_pool(const struct pool *pool)
+static void forget_pool(const struct chunk_pool *pool)
 {
     for (uint32_t chunk = pool->first_shared; chunk < pool->first_kept; chunk++) {
         uint32_t entry = GET(pool->owners[chunk]);
 
         /* A CAS continues the release sequence that the chunk's last owner began. */
-        while (chunk_is_cached(entry) &&
+        while (chunk_is_warm(entry) &&
                !atomic_compare_exchange_weak_explicit(&pool->owners[chunk], &entry, 0,
                                                       memory_order_relaxed, memory_order_relaxed))
             continue;
     }
 }
 
-void trim_forget_cache(const struct table *table)
+void trim_forget_warm(const struct table *table)
 {
     forget_pool(&table->record_pool);
     forget_pool(&table->name_pool);
 }
 
-uint32_t trim_cache(const struct agent *agent, const struct pool *pool)
+uint32_t trim_warm(const struct agent *agent, const struct chunk_pool *pool)
 {
-    uint32_t reserve = chunk_cache_is_on(agent->table) ? RESERVE_CHUNKS : 0;
+    uint32_t reserve = warm_chunks_are_on(agent->table) ? RESERVE_CHUNKS : 0;
     struct run run = {.agent = agent, .pool = pool};
     uint32_t in_use = 0;
 
@@ -129,7 +129,7 @@ uint32_t trim_cache(const struct agent *agent, const struct pool *pool)
         uint32_t entry = GET(pool->owners[chunk]);
 
         in_use += entry != 0;
-        if (!chunk_is_cached(entry))
+        if (!chunk_is_warm(entry))
             continue;
         if (reserve > 0)
             reserve--;
@@ -145,14 +145,14 @@ uint32_t trim_cache(const struct agent *agent, const struct pool *pool)
 }
 
 /* A slot that is in use must find its own chunk free, whenever it first needs it. */
-static bool is_stray(const struct table *table, const struct pool *pool, uint32_t chunk)
+static bool is_stray(const struct table *table, const struct chunk_pool *pool, uint32_t chunk)
 {
     return GET(pool->owners[chunk]) == 0 &&
            (chunk >= pool->first_shared ||
-            (chunk != KEEPER_SLOT && GET(table->slots[chunk].state) == SLOT_FREE));
+            (chunk != MARK_STORE_SLOT && GET(table->slots[chunk].state) == SLOT_FREE));
 }
 
-void trim_strays(const struct agent *agent, const struct pool *pool)
+void trim_strays(const struct agent *agent, const struct chunk_pool *pool)
 {
     uint32_t per_page = (uint32_t)getpagesize() / CHUNK_SIZE;
     struct run run = {.agent = agent, .pool = pool};

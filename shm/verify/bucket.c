@@ -48,7 +48,7 @@ static const char *name_problem(const struct table *table, const struct record *
     struct key hashed;
 
     for (uint32_t left = name_cell_count(length); left > 0; left--) {
-        uint32_t owner = pool_owner(&table->name_pool, cell / CHUNK_NAME_CELLS);
+        uint32_t owner = chunk_owner(&table->name_pool, cell / CHUNK_NAME_CELLS);
 
         if (owner == 0 || owner != GET(record->slot))
             return "its name lies outside its session's chunks";
@@ -71,9 +71,10 @@ static const char *record_problem(const struct inspection *in, uint32_t index)
 
     if (state == RECORD_FREE || state > RECORD_CANCELED)
         return "it is linked, but free or in no known state";
-    if (slot >= table->slot_count || slot != pool_owner(&table->record_pool, index / CHUNK_RECORDS))
+    if (slot >= table->slot_count ||
+        slot != chunk_owner(&table->record_pool, index / CHUNK_RECORDS))
         return "it names a slot that does not own its chunk";
-    if (slot == KEEPER_SLOT ? !is_mark : GET(table->slots[slot].state) == SLOT_FREE)
+    if (slot == MARK_STORE_SLOT ? !is_mark : GET(table->slots[slot].state) == SLOT_FREE)
         return "it belongs to no session";
     if (is_mark && state != RECORD_GRANTED && state != RECORD_CANCELED)
         return "it is a mark in the state of a lock";
@@ -132,9 +133,9 @@ static const char *member_problem(struct inspection *in, struct key_lists *lists
     in->met_in[slot] = in->list_count;
     if ((state == RECORD_WAITING) != is_queued)
         return "it is on the wrong side of its list's first waiter";
-    if (is_queued && GET(record->woken) > WAKE_PASSED)
+    if (is_queued && GET(record->woken) > WAKE_SKIPPED)
         return "it is woken in no known way";
-    if (is_queued && GET(record->woken) == WAKE_PASSED &&
+    if (is_queued && GET(record->woken) == WAKE_SKIPPED &&
         GET(in->table->slots[slot].new_library) != GET(in->table->slots[slot].session))
         return "it is passed, though its library would not know";
     if (is_queued) {

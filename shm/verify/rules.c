@@ -32,24 +32,24 @@ const char *slot_problem(const struct table *table, uint32_t index)
     const struct slot *slot = &table->slots[index];
     uint32_t state = GET(slot->state);
     uint64_t session = GET(slot->session);
-    uint64_t permit = GET(slot->permit);
+    uint64_t active_id = GET(slot->active_id);
     uint32_t request = GET(slot->wait_record);
 
     if (state == SLOT_FREE)
-        return permit != 0 ? "it is free, but has a permit" : NULL;
+        return active_id != 0 ? "it is free, but has a permit" : NULL;
     if (state > SLOT_DEAD)
         return "it is in no known state";
     if (index < FIRST_DAEMON_SLOT || index >= table_slots_used(table))
         return "it is occupied, but outside the slots in use";
     if (session == 0 || session > GET(table->header->last_session))
         return "its session id was never given out";
-    if (permit != 0 && (permit != session || state == SLOT_DEAD))
+    if (active_id != 0 && (active_id != session || state == SLOT_DEAD))
         return "its permit is not that of a live session";
     if (GET(slot->bucket) >= table->bucket_count || GET(slot->suspect) >= table->slot_count ||
         GET(slot->extension) > table->geometry.relext_slots)
         return "a note for its reaper is out of range";
     if (state == SLOT_LIVE && request != 0 &&
-        pool_owner(&table->record_pool, request / CHUNK_RECORDS) != index)
+        chunk_owner(&table->record_pool, request / CHUNK_RECORDS) != index)
         return "it waits with a record that is not its own";
     return NULL;
 }
@@ -135,21 +135,22 @@ const char *extension_problem(const struct table *table, uint32_t index)
     return NULL;
 }
 
-static const char *chunk_problem(const struct table *table, const struct pool *pool, uint32_t chunk)
+static const char *chunk_problem(const struct table *table, const struct chunk_pool *pool,
+                                 uint32_t chunk)
 {
     uint32_t entry = GET(pool->owners[chunk]);
     uint32_t owner = entry & ~CHUNK_READY;
 
-    if (entry == 0 || (entry & ~CHUNK_AGED) == CHUNK_CACHED)
+    if (entry == 0 || (entry & ~CHUNK_AGED) == CHUNK_WARM)
         return NULL;
-    if (owner != KEEPER_SLOT && !is_occupied(table, owner))
+    if (owner != MARK_STORE_SLOT && !is_occupied(table, owner))
         return "it belongs to no session";
     /* A thread of the daemon owns a chunk while it gives the memory back. */
     if (owner >= FIRST_DAEMON_SLOT && owner < FIRST_CLIENT_SLOT && !(entry & CHUNK_READY))
         return NULL;
     if (chunk < pool->first_shared)
         return owner != chunk ? "it is reserved for another slot" : NULL;
-    if ((chunk >= pool->first_kept) != (owner == KEEPER_SLOT))
+    if ((chunk >= pool->first_kept) != (owner == MARK_STORE_SLOT))
         return "it is in the wrong part of the pool for its owner";
     return GET(table->slots[owner].has_chunks) ? NULL : "its owner knows nothing of it";
 }
@@ -180,7 +181,7 @@ const char *word_problem(const struct table *table, uint32_t bucket)
 
 const char *idle_record_problem(const struct table *table, uint32_t index)
 {
-    uint32_t owner = pool_owner(&table->record_pool, index / CHUNK_RECORDS);
+    uint32_t owner = chunk_owner(&table->record_pool, index / CHUNK_RECORDS);
     const struct record *record = &table->records[index];
 
     if (owner == 0)

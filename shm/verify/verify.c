@@ -159,7 +159,7 @@ static bool must_be_linked(const struct table *table, uint32_t index, uint32_t b
     struct record_copy record;
 
     return record_peek(table, index, &record) && key_bucket(table, record.key) == bucket &&
-           (record.slot == KEEPER_SLOT || GET(table->slots[record.slot].bucket) != bucket);
+           (record.slot == MARK_STORE_SLOT || GET(table->slots[record.slot].bucket) != bucket);
 }
 
 static bool was_met(const struct verifier *v, uint32_t index)
@@ -223,7 +223,7 @@ static void verify_all(struct verifier *v)
         if ((GET(table->buckets[bucket]) & (BUCKET_VERSION_ONE - 1)) != 0 && has_room(v))
             verify_bucket(v, bucket);
     for (uint32_t chunk = 0; chunk < table->record_pool.count && has_room(v); chunk++)
-        if (pool_owner(&table->record_pool, chunk) != 0)
+        if (chunk_owner(&table->record_pool, chunk) != 0)
             verify_records(v, chunk);
 }
 

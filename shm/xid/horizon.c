@@ -169,7 +169,7 @@ enum xid_result window_grow(const struct agent *agent, enum window_kind kind, ui
 
     horizon_trim(agent);
     if (GET(table->header->xids.reserved) - xid_next(table) < XID_RESERVATION / 2)
-        doorbell_ask(table, CHORE_RESERVE_XIDS);
+        doorbell_ask(table, NOTICE_RESERVE_XIDS);
     for (uint64_t steps = 0; position >= (backed = atomic_load(&window->backed)); steps++) {
         uint64_t zeroed = ACQUIRE(window->zeroed); /* pairs with zero_below */
 

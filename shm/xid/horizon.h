@@ -6,7 +6,7 @@
 
 /*
  * The daemon reserves this many ids at a time in its state file, and then raises xids.reserved.
- * CHORE_RESERVE_XIDS asks for more when fewer than half are left.
+ * NOTICE_RESERVE_XIDS asks for more when fewer than half are left.
  */
 #define XID_RESERVATION (UINT64_C(1) << 40)
 

@@ -103,7 +103,7 @@ static void give_every_field_a_value(void)
     ASSERT_OK(hf_lock(s, hf_name("\xff"), HF_EXCLUSIVE, 0, 0));
     ASSERT_OK(actor_lock(first, hf_name("\xfe"), HF_EXCLUSIVE, 0));
     actor_queue(first, hf_name("\xff"), HF_EXCLUSIVE);
-    ASSERT_STATUS(hf_lock(s, hf_name("\xfe"), HF_EXCLUSIVE, 0, PATIENCE_MS), HF_DEADLOCK);
+    ASSERT_STATUS(hf_lock(s, hf_name("\xfe"), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS), HF_DEADLOCK);
     actor_queue(second, hf_name("\xff"), HF_EXCLUSIVE);
     WAIT_UNTIL(length_of(JSON("deadlocks")) == 1);
 }

@@ -83,7 +83,7 @@ static uint32_t status_of_query(const struct daemon *daemon, const char *request
 {
     struct message_head head = message_head_for(MESSAGE_QUERY);
     struct message *reply = scratch_alloc(sizeof *reply);
-    int64_t deadline_ns = transport_deadline(PATIENCE_MS);
+    int64_t deadline_ns = transport_deadline(WAIT_LIMIT_MS);
     int fd = transport_socket();
 
     head.text_length = (uint32_t)strlen(request);

@@ -130,7 +130,7 @@ TEST_LOOP(deaths_before_during_and_after_the_upgrade_leave_their_marks, 2)
     ASSERT_OK(actor_result(waiter));
     actor_finish(waiter);
     for (uint64_t i = 0; i < COUNT_OF(holders); i++) {
-        ASSERT_STATUS(hf_lock(s, hf_id(i), HF_EXCLUSIVE, HF_ROBUST, PATIENCE_MS), HF_ABANDONED);
+        ASSERT_STATUS(hf_lock(s, hf_id(i), HF_EXCLUSIVE, HF_ROBUST, WAIT_LIMIT_MS), HF_ABANDONED);
         ASSERT_OK(hf_mark_consistent(s, hf_id(i)));
         ASSERT_OK(hf_unlock(s, hf_id(i), HF_EXCLUSIVE, 0));
         ASSERT_OK(hf_lock(s, hf_id(i), HF_EXCLUSIVE, HF_ROBUST, 0));
@@ -159,7 +159,7 @@ TEST(a_dead_session_that_a_descriptor_keeps_stays_kept)
 
     ck_assert(!session_can_lock(session_open("other"), hf_name("job"), HF_SHARE));
     close(gate[1]);
-    ASSERT_OK(hf_lock(s, hf_name("job"), HF_EXCLUSIVE, 0, PATIENCE_MS));
+    ASSERT_OK(hf_lock(s, hf_name("job"), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
 }
 
 TEST(a_cycle_that_closed_between_the_daemons_is_broken)

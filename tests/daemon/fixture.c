@@ -170,7 +170,7 @@ int raw_connect(const struct daemon *daemon)
     int socket = transport_socket();
 
     REQUIRE(socket >= 0);
-    REQUIRE(transport_connect(socket, daemon->socket, transport_deadline(PATIENCE_MS)) == 0);
+    REQUIRE(transport_connect(socket, daemon->socket, transport_deadline(WAIT_LIMIT_MS)) == 0);
     return socket;
 }
 
@@ -187,7 +187,7 @@ const struct message *raw_result(int socket)
     do {
         int fds[MESSAGE_FDS_MAX];
 
-        REQUIRE(transport_wait(socket, POLLIN, transport_deadline(PATIENCE_MS)) == 0);
+        REQUIRE(transport_wait(socket, POLLIN, transport_deadline(WAIT_LIMIT_MS)) == 0);
         REQUIRE(transport_receive(socket, &message, fds, MESSAGE_FDS_MAX) == 0);
         for (int i = 0; i < MESSAGE_FDS_MAX && fds[i] >= 0; i++)
             close(fds[i]);

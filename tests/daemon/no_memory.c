@@ -170,7 +170,7 @@ TEST(an_admission_without_memory_is_refused_and_deaths_are_still_reaped)
 
         famine->countdown = n;
         child_kill(holder->pid);
-        ASSERT_OK(hf_lock(s, hf_id(1), HF_EXCLUSIVE, 0, PATIENCE_MS));
+        ASSERT_OK(hf_lock(s, hf_id(1), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
         ASSERT_OK(hf_unlock(s, hf_id(1), HF_EXCLUSIVE, 0));
         is_reached = has_struck();
     }

@@ -87,7 +87,7 @@ TEST(stray_output_to_the_tables_descriptor_harms_nobody)
     int fds[MESSAGE_FDS_MAX];
 
     raw_send(socket, raw_hello(), "");
-    REQUIRE(transport_wait(socket, POLLIN, transport_deadline(PATIENCE_MS)) == 0);
+    REQUIRE(transport_wait(socket, POLLIN, transport_deadline(WAIT_LIMIT_MS)) == 0);
     REQUIRE(transport_receive(socket, &answer, fds, MESSAGE_FDS_MAX) == 0);
     REQUIRE(write(fds[0], output, sizeof output) == sizeof output);
     close(fds[0]);
@@ -165,7 +165,7 @@ TEST(running_out_of_descriptors_costs_only_the_newcomer)
     for (int i = 0; i < 20; i++)
         ASSERT_STATUS(try_connect(), HF_FULL);
     child_kill(holder->pid);
-    ASSERT_OK(hf_lock(sessions[0], hf_id(1), HF_EXCLUSIVE, 0, PATIENCE_MS));
+    ASSERT_OK(hf_lock(sessions[0], hf_id(1), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
     while (count > 0)
         hf_disconnect(sessions[--count]);
     WAIT_UNTIL(try_connect() == HF_OK);
@@ -177,7 +177,7 @@ static int start_unread_listing(const struct daemon *daemon)
     int socket = raw_connect(daemon);
 
     raw_send(socket, message_head_for(MESSAGE_QUERY), "{\"command\":\"locks\"}");
-    REQUIRE(transport_wait(socket, POLLIN, transport_deadline(PATIENCE_MS)) == 0);
+    REQUIRE(transport_wait(socket, POLLIN, transport_deadline(WAIT_LIMIT_MS)) == 0);
     return socket;
 }
 

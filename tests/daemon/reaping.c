@@ -97,7 +97,7 @@ static hf_status hand_to_child(hf_session *s, struct call *call)
     pid_t child = fork();
 
     if (child == 0) {
-        poll(NULL, 0, 2 * PATIENCE_MS);
+        poll(NULL, 0, 2 * WAIT_LIMIT_MS);
         _exit(0);
     }
     call->value = (uint64_t)child;

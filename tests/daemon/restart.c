@@ -68,7 +68,7 @@ static void work(struct ledger *ledger, int me)
         _Atomic int *inside = &ledger->inside[n % KEYS];
         int other;
 
-        ASSERT_OK(hf_lock(s, key, HF_EXCLUSIVE, 0, PATIENCE_MS));
+        ASSERT_OK(hf_lock(s, key, HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
         other = atomic_exchange(inside, 1 + me);
         REQUIRE(other == 0 || other == 1 + me || other == WORKERS);
         REQUIRE(atomic_exchange(inside, 0) == 1 + me);

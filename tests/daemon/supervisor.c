@@ -68,7 +68,7 @@ TEST(an_inherited_socket_of_another_type_is_refused)
 /* Skips datagrams until one begins with start, and returns that. */
 static const char *await_notice(int fd, const char *start)
 {
-    int64_t deadline_ns = transport_deadline(PATIENCE_MS);
+    int64_t deadline_ns = transport_deadline(WAIT_LIMIT_MS);
     char text[2048] = "";
 
     while (strncmp(text, start, strlen(start)) != 0) {

@@ -15,14 +15,14 @@
 #define LOCALS byte i, seen; bool lazy, taken, got
 #define FORGET_LOCALS i = 0; seen = 0; lazy = false; taken = false; got = false
 
-mtype = { FREE, GRANTED, FAST, PARKED, WAITING, CANCELED };
+mtype = { FREE, GRANTED, FAST, CACHED, WAITING, CANCELED };
 
 byte owner = NOBODY;
 bool recheck;
 
 mtype state[3] = FREE;
 bool exclusive[3], linked[3], woken[3];
-bool passed[3];    /* WAKE_PASSED; woken is set too */
+bool passed[3];    /* WAKE_SKIPPED; woken is set too */
 bool self_grants[3]; /* late_applies_to its slot */
 byte ticket[3];
 bool queued[3]; /* derived: at or behind its list's first_waiter */
@@ -50,7 +50,7 @@ bool working[3], finished[3], reaped[3]; /* only for the checks */
 #define really_holds(a, b) (holds_against(a, b) && state[a] != CANCELED)
 #define only_canceled_hold(b) (is_held(b) && !really_holds(0, b) && !really_holds(1, b) && !really_holds(2, b))
 #define waits_for_canceled(b) (linked[b] && queued[b] && only_canceled_hold(b))
-#define is_fast(a) (linked[a] && (state[a] == FAST || state[a] == PARKED))
+#define is_fast(a) (linked[a] && (state[a] == FAST || state[a] == CACHED))
 #define owner_is_dead (owner != NOBODY && dead[owner])
 
 #define pick(test) i = (test(0) -> 0 : (test(1) -> 1 : 2))
@@ -189,11 +189,11 @@ inline close_list()
 #else
         atomic {
             seen = state[i];
-            state[i] = (seen == FAST -> GRANTED : (seen == PARKED -> CANCELED : seen))
+            state[i] = (seen == FAST -> GRANTED : (seen == CACHED -> CANCELED : seen))
         }
 #endif
         if
-        :: seen == PARKED -> queue_remove(i)
+        :: seen == CACHED -> queue_remove(i)
         :: else
         fi
     :: else -> break
@@ -341,7 +341,7 @@ inline reap()
 }
 
 #define is_stuck(a) (!dead[a] && !finished[a])
-#define is_leaked(a) (linked[a] && (dead[a] || !(state[a] == PARKED || working[a])))
+#define is_leaked(a) (linked[a] && (dead[a] || !(state[a] == CACHED || working[a])))
 
 inline check_end()
 {

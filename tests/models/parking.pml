@@ -20,7 +20,7 @@ proctype locker(byte me, rounds) MORTAL(me)
         do
         :: atomic { rounds > 0 -> rounds-- };
             if
-            :: atomic { state[me] == PARKED -> state[me] = FAST }
+            :: atomic { state[me] == CACHED -> state[me] = FAST }
             :: else ->
                 request(me);
                 if
@@ -30,7 +30,7 @@ proctype locker(byte me, rounds) MORTAL(me)
             fi;
             work(me);
             if
-            :: atomic { state[me] == FAST -> state[me] = PARKED }
+            :: atomic { state[me] == FAST -> state[me] = CACHED }
             :: else -> release(me)
             fi
         :: else -> break
@@ -54,7 +54,7 @@ init
 {
     atomic {
         exclusive[2] = true;
-        state[1] = PARKED; linked[1] = true; is_open = true;
+        state[1] = CACHED; linked[1] = true; is_open = true;
         run daemon(); run locker(0, 2); run locker(1, 0); run locker(2, 1)
     }
     check_end()

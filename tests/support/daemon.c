@@ -38,7 +38,7 @@ static int ask(const char *socket, const char *query, const char **output)
 {
     static struct message reply, first;
     struct message_head head = message_head_for(MESSAGE_QUERY);
-    int64_t deadline_ns = transport_deadline(PATIENCE_MS);
+    int64_t deadline_ns = transport_deadline(WAIT_LIMIT_MS);
     int fd = transport_socket();
 
     REQUIRE(fd >= 0);

@@ -75,7 +75,7 @@ hf_status session_await_finish(hf_session *s)
     hf_status status;
 
     do {
-        REQUIRE(poll(&readable, 1, PATIENCE_MS) == 1 && readable.revents == POLLIN);
+        REQUIRE(poll(&readable, 1, WAIT_LIMIT_MS) == 1 && readable.revents == POLLIN);
         status = hf_finish(s);
     } while (status == HF_PENDING);
     return status;

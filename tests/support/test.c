@@ -32,7 +32,7 @@ void test_contains(const char *file, int line, const char *text, const char *par
 bool backoff_pause(struct backoff *backoff)
 {
     if (backoff->pause_ns == 0)
-        *backoff = (struct backoff){now_ms() + PATIENCE_MS, FIRST_PAUSE_NS};
+        *backoff = (struct backoff){now_ms() + WAIT_LIMIT_MS, FIRST_PAUSE_NS};
     else if (now_ms() > backoff->deadline_ms)
         return false;
     nanosleep(&(struct timespec){.tv_nsec = backoff->pause_ns}, NULL);

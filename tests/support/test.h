@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    PATIENCE_MS = 30000, /* for anything that must happen, even on a loaded machine */
+    WAIT_LIMIT_MS = 30000, /* for anything that must happen, even on a loaded machine */
     TEST_TIMEOUT_S = 120,
 };
 
@@ -57,7 +57,7 @@ __attribute__((format(printf, 3, 4))) _Noreturn void test_fail(const char *file,
                                                                const char *format, ...);
 void test_contains(const char *file, int line, const char *text, const char *part);
 
-/* Polls until the condition holds, and fails the test after PATIENCE_MS. */
+/* Polls until the condition holds, and fails the test after WAIT_LIMIT_MS. */
 #define WAIT_UNTIL(condition)                       \
     for (struct backoff wait_ = {0}; !(condition);) \
     (backoff_pause(&wait_) ? (void)0 : FAIL("gave up waiting until %s", #condition))
@@ -67,7 +67,7 @@ struct backoff {
     long pause_ns;
 };
 
-/* Sleeps a little longer each time. False once PATIENCE_MS have passed since the first call. */
+/* Sleeps a little longer each time. False once WAIT_LIMIT_MS have passed since the first call. */
 bool backoff_pause(struct backoff *backoff);
 
 /* The monotonic clock. */

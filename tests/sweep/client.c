@@ -83,8 +83,8 @@ static void set_stage(void)
         ASSERT_OK(hf_xid_advance(stage.prober, history->backed + 2));
         ASSERT_OK(hf_xid_advance(stage.prober, history->backed - 1));
     }
-    if (operation->parked != 0) {
-        holder_lock(PEERS - 1, operation->parked);
+    if (operation->cached != 0) {
+        holder_lock(PEERS - 1, operation->cached);
         holder_unlock(PEERS - 1);
     }
     for (unsigned i = 0; i < PEERS && operation->holders[i] != 0; i++)

@@ -168,21 +168,21 @@ static const struct repair {
     unsigned victims;
     void (*after_kill)(void), (*after_restart)(void); /* may be NULL */
 } repairs[] = {
-    {"reaping: latch and waits", "steward", "reap_waits", "bucket_repair", start_client,
+    {"reaping: latch and waits", "manager", "reap_waits", "bucket_repair", start_client,
      kill_client, 0, NULL},
-    {"reaping: ids, marks and holds", "steward", "reap_holds", "mark_link", start_client,
+    {"reaping: ids, marks and holds", "manager", "reap_holds", "mark_link", start_client,
      kill_client, 0, NULL},
-    {"reaping: around a stuck bucket", "steward", "reap_holds_early", "mark_link",
+    {"reaping: around a stuck bucket", "manager", "reap_holds_early", "mark_link",
      start_client_behind_latch, kill_client, 0, unstick},
-    {"reaping: a key in two modes", "steward", "reap_holds", "mark_link",
+    {"reaping: a key in two modes", "manager", "reap_holds", "mark_link",
      start_client_with_two_modes, kill_client, 0, NULL, assert_follower_is_told},
-    {"collecting cleared marks", "steward", "keeper_collect", "chunks_release", stage_abandon_key,
-     clear_mark, 0, NULL},
+    {"collecting cleared marks", "manager", "mark_store_collect", "chunks_release",
+     stage_abandon_key, clear_mark, 0, NULL},
     {"breaking a deadlock", "detector", "wait_break", "queue_remove", hold_both_keys,
      close_hard_cycle, 1, NULL},
     {"moving a waiter", "detector", "wait_move", "queue_move_waiter", hold_both_keys,
      close_soft_cycle, 0, NULL},
-    {"far jump of ids", "steward", "xid_jump", "xid_disturb", stage_probe_ids, ask_for_jump, 0,
+    {"far jump of ids", "manager", "xid_jump", "xid_disturb", stage_probe_ids, ask_for_jump, 0,
      NULL},
 };
 
@@ -211,7 +211,7 @@ static bool keeper_is_idle(void)
 {
     const struct table *table = &stage.prober->table;
 
-    return table->header->chores == 0 && table->name_pool.owners[KEEPER_SLOT] == 0;
+    return table->header->notices == 0 && table->name_pool.owners[MARK_STORE_SLOT] == 0;
 }
 
 /* Where it dies in the latch, clients leave that alone in a second run, for the next daemon. */
@@ -262,7 +262,7 @@ static void kill_starting_daemon(struct daemon *daemon, struct sweep *sweep)
     struct tracee tracee = tracee_adopt(pid);
     if (!sweep->by_syscall) {
         tracee.stepped = (struct range){daemon_symbol(pid, "_init"), daemon_symbol(pid, "_fini")};
-        tracee_aim(&tracee, daemon_symbol(pid, "tenure_begin"));
+        tracee_aim(&tracee, daemon_symbol(pid, "lifecycle_begin"));
         tracee_await_call(&tracee);
     }
     sweep_seek(sweep, &tracee);

@@ -127,7 +127,7 @@ static void lock_beyond_own_records(void)
 {
     fill_own_chunk();
     lock();
-    while (victim->stock.held > LEAST_FOR_TWO_CHUNKS)
+    while (victim->pool.held > LEAST_FOR_TWO_CHUNKS)
         unlock_a_filler();
 }
 
@@ -167,12 +167,12 @@ static hf_session *connect_silent(void)
 static struct record *queue_silently(hf_session *silent)
 {
     struct lock_request request = {.bucket = bucket_of(silent, stage.key), .may_wait = true};
-    struct patience patience = {.timeout_ms = PATIENCE_MS};
-    struct obstacle obstacle;
+    struct deadline deadline = {.timeout_ms = WAIT_LIMIT_MS};
+    struct blocker blocker;
 
-    ASSERT_OK(stock_prepare(silent, 0));
-    request.record = stock_take(silent, key_from_numbers(stage.key), HF_EXCLUSIVE)->record;
-    REQUIRE(lock_request(&silent->agent, &request, &patience, &obstacle) == LOCK_QUEUED);
+    ASSERT_OK(pool_prepare(silent, 0));
+    request.record = pool_take(silent, key_from_numbers(stage.key), HF_EXCLUSIVE)->record;
+    REQUIRE(lock_request(&silent->agent, &request, &deadline, &blocker) == LOCK_QUEUED);
     silent->agent.slot->asleep = 1;
     silent->agent.slot->ran_ms -= HOUR_MS;
     return &silent->table.records[request.record];
@@ -180,7 +180,7 @@ static struct record *queue_silently(hf_session *silent)
 
 static void leave_passed_waiter(void)
 {
-    queue_silently(connect_silent())->woken = WAKE_PASSED;
+    queue_silently(connect_silent())->woken = WAKE_SKIPPED;
 }
 
 static void leave_late_waiter(void)
@@ -321,7 +321,7 @@ const struct operation operations[] = {
     {"unlock, granting several", .held = X, .waiters = {{S, HF_ASYNC}, {HF_ROW_SHARE}, {S}},
      .run = unlock, .mode = X, REACHES(slot_wake)},
     {"passing a late waiter", .prepare = leave_late_waiter, .run = lock_and_unlock, .mode = X,
-     REACHES(late_pass_waiters)},
+     REACHES(late_skip_waiters)},
     {"granting itself past a passed waiter", .holders = {X}, .prepare = leave_passed_waiter,
      .run = lock, .mode = X, REACHES(queue_move_waiter), .behind = {X}},
     {"timeout", .holders = {S}, .prepare = warm_up, .run = lock, .mode = X, .refusal = HF_TIMEOUT,
@@ -346,7 +346,7 @@ const struct operation operations[] = {
      .run = lock_and_unlock, .mode = HF_ROW_EXCLUSIVE},
     {"fast path, unparking", BY_RELATION, .prepare = lock_and_unlock, .run = lock_and_unlock,
      .mode = HF_ROW_EXCLUSIVE},
-    {"closing parked lists", BY_RELATION, .parked = HF_ROW_EXCLUSIVE,
+    {"closing parked lists", BY_RELATION, .cached = HF_ROW_EXCLUSIVE,
      .holders = {HF_ACCESS_SHARE, HF_ROW_EXCLUSIVE}, .prepare = warm_up, .run = lock, .mode = S,
      .refusal = HF_BUSY, REACHES(queue_remove)},
     {"evicting parked locks", .prepare = park_own_chunk, .run = lock, .mode = X},
@@ -370,7 +370,7 @@ const struct operation operations[] = {
     {"extension slot, timeout", .holders = {EXTEND}, .run = lock, .mode = EXTEND,
      .refusal = HF_TIMEOUT, REACHES(extension_leave), .behind = {EXTEND}},
     {"extension slot, passing a late heir", .prepare = leave_late_heir, .run = lock_and_unlock,
-     .mode = EXTEND, REACHES(extension_pass_late)},
+     .mode = EXTEND, REACHES(extension_skip_late)},
 
     {"commit", .prepare = begin_with_locks, .waiters = {{X}}, .run = commit, .mode = X},
     {"assigning an id", .prepare = warm_up, .run = assign_id, REACHES(xid_assign)},

@@ -20,7 +20,7 @@ struct operation {
     enum key_choice key;
     bool is_abandoned;
     bool is_at_history_end; /* the next id is the last that has room */
-    hf_mode parked;         /* by a peer */
+    hf_mode cached;         /* by a peer */
     hf_mode holders[PEERS];
 
     bool is_unconnected;

@@ -299,7 +299,7 @@ void stage_assert_clean(void)
     enum certainty is_marked =
         ledger->is_robust > ledger->is_marked ? ledger->is_robust : ledger->is_marked;
 
-    REQUIRE(table_verify(&s->agent, clock_now_ns() + PATIENCE_MS * MILLISECOND_NS, &found));
+    REQUIRE(table_verify(&s->agent, clock_now_ns() + WAIT_LIMIT_MS * MILLISECOND_NS, &found));
     if (found.violations.count + found.unchecked.count > 0)
         FAIL("%s", found.violations.count ? found.violations.texts[0] : found.unchecked.texts[0]);
     assert_ids_are_finished();

@@ -190,7 +190,7 @@ TEST(a_deadlock_is_spelled_out)
     hf_session *first = holding("first", hf_name(long_name), HF_SHARE);
     hf_session *second = holding("second", hf_relation(1, 2), HF_ACCESS_EXCLUSIVE);
     queue(first, hf_relation(1, 2), HF_ROW_SHARE);
-    ASSERT_STATUS(hf_lock(second, hf_name(long_name), HF_EXCLUSIVE, 0, PATIENCE_MS), HF_DEADLOCK);
+    ASSERT_STATUS(hf_lock(second, hf_name(long_name), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS), HF_DEADLOCK);
     WAIT_UNTIL(length_of(JSON("deadlocks")) == 1);
 
     json_object *deadlock = item_of(JSON("deadlocks"), 0);

@@ -135,7 +135,7 @@ static const char *response_on(int fd)
     ssize_t got = fd >= 0;
 
     for (size_t size = 0; got > 0; size += (size_t)got) {
-        REQUIRE(poll(&(struct pollfd){fd, POLLIN, 0}, 1, PATIENCE_MS) == 1);
+        REQUIRE(poll(&(struct pollfd){fd, POLLIN, 0}, 1, WAIT_LIMIT_MS) == 1);
         got = read(fd, text + size, capacity - 1 - size);
     }
     if (fd >= 0)

@@ -87,7 +87,7 @@ TEST(exit_codes_are_as_documented)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         if (cases[i].holder != FREE)
             ASSERT_OK(hf_lock(s, hf_name("k"), cases[i].holder == SHARED ? HF_SHARE : HF_EXCLUSIVE,
-                              0, PATIENCE_MS));
+                              0, WAIT_LIMIT_MS));
         check_case(&cases[i], ARGS("holdfast", "run"), "k");
         ASSERT_OK(hf_unlock_all(s));
     }

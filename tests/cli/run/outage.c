@@ -71,7 +71,7 @@ static int proxy_listen(void)
 
 static int proxy_accept(int listener)
 {
-    REQUIRE(transport_wait(listener, POLLIN, transport_deadline(PATIENCE_MS)) == 0);
+    REQUIRE(transport_wait(listener, POLLIN, transport_deadline(WAIT_LIMIT_MS)) == 0);
     return accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 }
 
@@ -81,7 +81,7 @@ static void pass_message(int from, int to)
     int fds[MESSAGE_FDS_MAX];
     size_t count = 0;
 
-    REQUIRE(transport_wait(from, POLLIN, transport_deadline(PATIENCE_MS)) == 0);
+    REQUIRE(transport_wait(from, POLLIN, transport_deadline(WAIT_LIMIT_MS)) == 0);
     REQUIRE(transport_receive(from, message, fds, MESSAGE_FDS_MAX) == 0);
     while (count < MESSAGE_FDS_MAX && fds[count] >= 0)
         count++;
@@ -94,7 +94,7 @@ static void proxy_pass(int listener, const struct daemon *daemon)
 {
     int client = proxy_accept(listener), server = transport_socket();
 
-    REQUIRE(transport_connect(server, daemon->socket, transport_deadline(PATIENCE_MS)) == 0);
+    REQUIRE(transport_connect(server, daemon->socket, transport_deadline(WAIT_LIMIT_MS)) == 0);
     pass_message(client, server);
     pass_message(server, client);
 }

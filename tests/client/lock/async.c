@@ -48,7 +48,7 @@ TEST(one_descriptor_and_one_thread_serve_every_request)
         ck_assert(!is_readable(0) && !hf_holds(s, key, HF_EXCLUSIVE));
         ck_assert_uint_eq(session_blocker_count(holder, hf_session_id(s)), 1);
         ASSERT_OK(hf_unlock_all(holder));
-        ck_assert(is_readable(PATIENCE_MS));
+        ck_assert(is_readable(WAIT_LIMIT_MS));
         ASSERT_OK(hf_finish(s));
         ck_assert(!is_readable(0) && hf_holds(s, key, HF_EXCLUSIVE));
         ASSERT_STATUS(hf_finish(s), HF_STATE);
@@ -139,7 +139,7 @@ TEST(holds_cannot_change_until_the_request_is_finished)
         ASSERT_OK(hf_check(s));
         ck_assert(hf_holds(s, held, HF_EXCLUSIVE));
         ASSERT_OK(hf_unlock_all(holder));
-        ck_assert(is_readable(PATIENCE_MS));
+        ck_assert(is_readable(WAIT_LIMIT_MS));
     }
     ASSERT_OK(hf_finish(s));
     ASSERT_OK(hf_commit(s));
@@ -163,7 +163,7 @@ TEST_LOOP(disconnecting_drops_a_request_whether_waiting_or_granted, 2)
     request(0, HF_FOREVER);
     if (_i) {
         ASSERT_OK(hf_unlock_all(holder));
-        ck_assert(is_readable(PATIENCE_MS));
+        ck_assert(is_readable(WAIT_LIMIT_MS));
     }
     session_close(s);
     ASSERT_OK(hf_unlock_all(holder));
@@ -229,7 +229,7 @@ TEST_LOOP(stopped_readers_do_not_hold_up_a_reader_behind_them, 2)
     }
     ASSERT_STATUS(hf_lock(s, key, HF_SHARE, HF_ASYNC, HF_FOREVER), HF_PENDING);
     ASSERT_OK(hf_unlock_all(holder));
-    ck_assert(is_readable(PATIENCE_MS));
+    ck_assert(is_readable(WAIT_LIMIT_MS));
     ASSERT_OK(hf_finish(s));
 }
 
@@ -239,7 +239,7 @@ TEST(a_timeout_tells_the_place_in_the_queue)
     actor_queue(actor_start("first"), key, HF_EXCLUSIVE);
     actor_queue(actor_start("second"), key, HF_SHARE);
     request(0, 1);
-    ck_assert(is_readable(PATIENCE_MS));
+    ck_assert(is_readable(WAIT_LIMIT_MS));
     ASSERT_STATUS(hf_finish(s), HF_TIMEOUT);
     ASSERT_CONTAINS(hf_errmsg(s), "number 3 in the queue");
 }

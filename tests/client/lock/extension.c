@@ -139,7 +139,7 @@ TEST(a_wait_that_fails_is_no_longer_counted)
     ASSERT_STATUS(hf_extend_lock(other, key, 0, 20), HF_TIMEOUT);
     ck_assert_int_ge(now_ms() - start_ms, 20);
     hf_cancel(other);
-    ASSERT_STATUS(hf_extend_lock(other, key, 0, PATIENCE_MS), HF_CANCELED);
+    ASSERT_STATUS(hf_extend_lock(other, key, 0, WAIT_LIMIT_MS), HF_CANCELED);
     ck_assert(session_can_lock(other, hf_id(1), HF_SHARE));
 
     REQUIRE(sigaction(SIGUSR1, &action, NULL) == 0);
@@ -204,7 +204,7 @@ TEST_LOOP(a_stopped_waiter_gets_the_slot_in_the_end_and_its_death_frees_it, 2)
     ck_assert_int_le(passes, 16);
     if (_i) {
         child_kill(stopped->pid);
-        ASSERT_OK(hf_extend_lock(s, key, 0, PATIENCE_MS));
+        ASSERT_OK(hf_extend_lock(s, key, 0, WAIT_LIMIT_MS));
     } else {
         child_continue(stopped->pid);
         ASSERT_OK(actor_result(stopped));

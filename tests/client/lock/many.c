@@ -81,7 +81,7 @@ TEST(a_key_given_twice_is_held_twice)
 TEST_LOOP(a_failure_takes_none_and_keeps_earlier_holds, 3)
 {
     static const hf_status failures[] = {HF_BUSY, HF_TIMEOUT, HF_CANCELED};
-    static const int64_t timeouts_ms[] = {0, 1, PATIENCE_MS};
+    static const int64_t timeouts_ms[] = {0, 1, WAIT_LIMIT_MS};
 
     open_sessions();
     for (size_t taken = 0; taken < KEYS; taken++) {

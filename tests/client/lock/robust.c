@@ -24,7 +24,7 @@ static void die_holding(hf_mode mode, unsigned flags)
 /* What a robust request is told. It does not keep the lock. */
 static hf_status probe(hf_mode mode)
 {
-    hf_status status = hf_lock(s, key, mode, HF_ROBUST, PATIENCE_MS);
+    hf_status status = hf_lock(s, key, mode, HF_ROBUST, WAIT_LIMIT_MS);
 
     ASSERT_OK(hf_unlock(s, key, mode, 0));
     return status;
@@ -32,7 +32,7 @@ static hf_status probe(hf_mode mode)
 
 static void repair(void)
 {
-    ASSERT_STATUS(hf_lock(s, key, HF_EXCLUSIVE, HF_ROBUST, PATIENCE_MS), HF_ABANDONED);
+    ASSERT_STATUS(hf_lock(s, key, HF_EXCLUSIVE, HF_ROBUST, WAIT_LIMIT_MS), HF_ABANDONED);
     ASSERT_OK(hf_mark_consistent(s, key));
     ASSERT_OK(hf_unlock(s, key, HF_EXCLUSIVE, 0));
 }
@@ -96,7 +96,7 @@ TEST_LOOP(a_clean_release_leaves_no_mark, 8)
         ASSERT_OK(actor_lock(actor, key, mode, 0));
         child_kill(actor->pid);
     }
-    ASSERT_OK(hf_lock(s, hf_id(0), HF_EXCLUSIVE, 0, PATIENCE_MS));
+    ASSERT_OK(hf_lock(s, hf_id(0), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
     ASSERT_OK(probe(HF_EXCLUSIVE));
 }
 
@@ -127,7 +127,7 @@ TEST_LOOP(a_repeated_hold_can_add_the_flag_and_is_told_too, 2)
     ASSERT_OK(actor_lock(actor, key, mode, HF_ROBUST));
     child_kill(actor->pid);
 
-    ASSERT_OK(hf_lock(s, key, HF_EXCLUSIVE, 0, PATIENCE_MS));
+    ASSERT_OK(hf_lock(s, key, HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
     ASSERT_STATUS(probe(HF_EXCLUSIVE), HF_ABANDONED);
     ASSERT_OK(hf_mark_consistent(s, key));
     ASSERT_OK(probe(HF_EXCLUSIVE));
@@ -152,7 +152,7 @@ TEST(a_waiter_behind_the_repairer_is_not_told)
     open_session();
     die_holding(HF_EXCLUSIVE, HF_ROBUST);
     struct actor *next = actor_start("next");
-    ASSERT_STATUS(hf_lock(s, key, HF_EXCLUSIVE, HF_ROBUST, PATIENCE_MS), HF_ABANDONED);
+    ASSERT_STATUS(hf_lock(s, key, HF_EXCLUSIVE, HF_ROBUST, WAIT_LIMIT_MS), HF_ABANDONED);
     actor_request(next, key, HF_EXCLUSIVE, HF_ROBUST, HF_FOREVER);
     actor_await_blocked(next);
     ASSERT_OK(hf_mark_consistent(s, key));

@@ -93,7 +93,7 @@ TEST(an_early_cancel_ends_the_next_wait_only)
     /* Neither of these waits. */
     ASSERT_OK(hf_lock(waiter, hf_id(1), HF_EXCLUSIVE, 0, HF_FOREVER));
     ASSERT_STATUS(hf_lock(waiter, key, HF_EXCLUSIVE, 0, 0), HF_BUSY);
-    ASSERT_STATUS(hf_lock(waiter, key, HF_EXCLUSIVE, 0, PATIENCE_MS), HF_CANCELED);
+    ASSERT_STATUS(hf_lock(waiter, key, HF_EXCLUSIVE, 0, WAIT_LIMIT_MS), HF_CANCELED);
     ASSERT_STATUS(hf_lock(waiter, key, HF_EXCLUSIVE, 0, 1), HF_TIMEOUT);
     assert_left_the_queue();
 }
@@ -139,7 +139,7 @@ TEST_LOOP(a_handled_signal_ends_an_interruptible_wait, 4)
     handle(SIGUSR1, count_signal, _i & 1 ? SA_RESTART : 0);
     struct actor *actor = actor_start("interrupted");
 
-    actor_request(actor, key, HF_SHARE, HF_INTERRUPTIBLE, _i & 2 ? HF_FOREVER : 10 * PATIENCE_MS);
+    actor_request(actor, key, HF_SHARE, HF_INTERRUPTIBLE, _i & 2 ? HF_FOREVER : 10 * WAIT_LIMIT_MS);
     actor_await_blocked(actor);
     /* Only a signal during the sleep counts, and a waiter wakes now and then. */
     WAIT_UNTIL(kill(actor->pid, SIGUSR1) == 0 && actor_has_result(actor));

@@ -25,7 +25,7 @@ static void take_burst(hf_session *s)
 
 static void assert_is_compact(const hf_session *s)
 {
-    ck_assert_uint_le(s->stock.active, 3);
+    ck_assert_uint_le(s->pool.active, 3);
     ck_assert_uint_le(s->names.chunk_count, 4);
     assert_sound(s);
 }
@@ -86,7 +86,7 @@ TEST(a_moved_lock_is_still_robust)
     actor_send(mover, outlast_a_burst, (struct call){.key = key, .flags = HF_SESSION | HF_ROBUST});
     ASSERT_OK(actor_result(mover));
     child_kill(mover->pid);
-    ASSERT_STATUS(hf_lock(session_open("next"), key, HF_EXCLUSIVE, HF_ROBUST, PATIENCE_MS),
+    ASSERT_STATUS(hf_lock(session_open("next"), key, HF_EXCLUSIVE, HF_ROBUST, WAIT_LIMIT_MS),
                   HF_ABANDONED);
 }
 
@@ -117,7 +117,7 @@ TEST(a_stuck_latch_only_puts_the_move_off)
     ASSERT_OK(hf_lock(s, hf_id(2), HF_EXCLUSIVE, HF_SESSION, 0));
     ck_assert(bucket_enter_by(&latch, &stuck->agent, bucket_of(s, key), NO_DEADLINE));
     ASSERT_OK(hf_commit(s));
-    ck_assert_uint_ge(s->stock.active, BURST / CHUNK_RECORDS);
+    ck_assert_uint_ge(s->pool.active, BURST / CHUNK_RECORDS);
     bucket_leave(&latch);
     assert_sound(s);
 

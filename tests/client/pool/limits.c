@@ -140,7 +140,7 @@ TEST(failed_requests_use_up_no_room)
     for (int i = 0; i < 2000; i++) {
         ASSERT_STATUS(hf_lock(s, key, HF_SHARE, 0, 0), HF_BUSY);
         hf_cancel(s);
-        ASSERT_STATUS(hf_lock(s, key, HF_SHARE, 0, PATIENCE_MS), HF_CANCELED);
+        ASSERT_STATUS(hf_lock(s, key, HF_SHARE, 0, WAIT_LIMIT_MS), HF_CANCELED);
     }
     ck_assert_uint_eq(fill(s, 0, 0, HF_SHARE), 100);
 }

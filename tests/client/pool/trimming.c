@@ -14,12 +14,12 @@ enum {
     BURST = 100000,
 };
 
-static uint32_t cached_chunks(const hf_session *s)
+static uint32_t count_warm_chunks(const hf_session *s)
 {
     uint32_t count = 0;
 
     for (uint32_t chunk = 0; chunk < s->table.record_pool.count; chunk++)
-        count += chunk_is_cached(GET(s->table.record_pool.owners[chunk]));
+        count += chunk_is_warm(GET(s->table.record_pool.owners[chunk]));
     return count;
 }
 
@@ -49,7 +49,7 @@ static int connect_as_old_library(const struct daemon *daemon, int *socket)
 {
     static struct message answer;
     struct message_head hello = message_head_for(MESSAGE_HELLO);
-    int64_t deadline_ns = clock_now_ns() + PATIENCE_MS * MILLISECOND_NS;
+    int64_t deadline_ns = clock_now_ns() + WAIT_LIMIT_MS * MILLISECOND_NS;
     int fds[MESSAGE_FDS_MAX];
 
     hello.layout = TABLE_LAYOUT_VERSION;
@@ -69,23 +69,23 @@ TEST(no_chunk_is_cached_while_an_old_library_is_connected)
     int socket;
 
     run_burst(s);
-    ck_assert_uint_gt(cached_chunks(s), 0);
+    ck_assert_uint_gt(count_warm_chunks(s), 0);
     int liveness = connect_as_old_library(daemon, &socket);
-    ck_assert_uint_eq(cached_chunks(s), 0);
+    ck_assert_uint_eq(count_warm_chunks(s), 0);
     daemon_kill(daemon);
     daemon_launch(daemon);
     run_burst(s);
-    ck_assert_uint_eq(cached_chunks(s), 0);
+    ck_assert_uint_eq(count_warm_chunks(s), 0);
     close(liveness);
     close(socket);
-    WAIT_UNTIL(chunk_cache_is_on(&s->table));
+    WAIT_UNTIL(warm_chunks_are_on(&s->table));
 }
 
 TEST(pages_that_a_reader_has_filled_go_back)
 {
     const struct daemon *daemon = DAEMON_START("max_locks=100000", "max_sessions=1000");
     hf_session *s = session_open("holder");
-    const struct pool *pools[] = {&s->table.record_pool, &s->table.name_pool};
+    const struct chunk_pool *pools[] = {&s->table.record_pool, &s->table.name_pool};
     int fd = open(scratch_printf("%s/table", daemon->dir), O_RDWR | O_CLOEXEC);
 
     for (uint32_t i = 0; i < 1000; i++)
@@ -108,10 +108,10 @@ TEST(the_next_daemon_frees_what_a_killed_one_was_trimming)
 {
     struct daemon *daemon = DAEMON_START(SMALL_TABLE);
     hf_session *s = session_open("observer");
-    const struct pool *pool = &s->table.name_pool;
+    const struct chunk_pool *pool = &s->table.name_pool;
 
     daemon_kill(daemon);
-    SET(pool->owners[pool->first_shared], GET(s->table.header->chunk_cache) % FIRST_CLIENT_SLOT);
+    SET(pool->owners[pool->first_shared], GET(s->table.header->warm_chunks) % FIRST_CLIENT_SLOT);
     daemon_launch(daemon);
     ck_assert_uint_eq(GET(pool->owners[pool->first_shared]), 0);
 }

@@ -14,7 +14,7 @@ static void let_the_daemon_catch_up(hf_session *s)
 
     ASSERT_OK(actor_lock(canary, hf_name("canary"), HF_EXCLUSIVE, 0));
     child_kill(canary->pid);
-    ASSERT_OK(hf_lock(s, hf_name("canary"), HF_EXCLUSIVE, 0, PATIENCE_MS));
+    ASSERT_OK(hf_lock(s, hf_name("canary"), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
     ASSERT_OK(hf_unlock(s, hf_name("canary"), HF_EXCLUSIVE, 0));
 }
 
@@ -86,7 +86,7 @@ TEST_LOOP(a_death_frees_all_its_locks_and_none_of_the_survivors, 2)
     child_kill(victim->pid);
 
     for (uint32_t i = count / 2; i < count; i++)
-        ASSERT_OK(hf_lock(s, key_of_kind((int)i % KEY_KINDS, i), HF_EXCLUSIVE, 0, PATIENCE_MS));
+        ASSERT_OK(hf_lock(s, key_of_kind((int)i % KEY_KINDS, i), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
     let_the_daemon_catch_up(s);
     for (uint32_t i = 0; i < count / 2; i++)
         REQUIRE(!session_can_lock(s, key_of_kind((int)i % KEY_KINDS, i), HF_EXCLUSIVE));
@@ -189,7 +189,7 @@ TEST(a_fork_child_does_not_keep_a_dead_parents_lock)
     DAEMON_START("max_locks=1000");
     hf_session *s = session_open("heir");
     child_kill(start_parent(fork_a_lingerer, &leash)->pid);
-    ASSERT_OK(hf_lock(s, hf_id(1), HF_EXCLUSIVE, 0, PATIENCE_MS));
+    ASSERT_OK(hf_lock(s, hf_id(1), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
 }
 
 enum {
@@ -223,7 +223,7 @@ TEST(a_fork_during_a_connect_keeps_no_session_alive)
 
     child_kill(start_parent(fork_while_connecting, &leash)->pid);
     for (uint64_t id = 1; id <= CONNECTS; id++)
-        ASSERT_OK(hf_lock(s, hf_id_in(1, id), HF_EXCLUSIVE, 0, PATIENCE_MS));
+        ASSERT_OK(hf_lock(s, hf_id_in(1, id), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
 }
 
 static hf_status keep_and_fork(hf_session *s, struct call *call)
@@ -245,12 +245,12 @@ TEST(a_kept_descriptor_prolongs_holds_but_not_a_wait)
     actor_queue(parent, hf_id(2), HF_EXCLUSIVE);
     child_kill(parent->pid);
 
-    ASSERT_OK(hf_lock(s, hf_id(2), HF_SHARE, 0, PATIENCE_MS));
+    ASSERT_OK(hf_lock(s, hf_id(2), HF_SHARE, 0, WAIT_LIMIT_MS));
     let_the_daemon_catch_up(s);
     ck_assert(!session_can_lock(s, hf_id(1), HF_SHARE));
     ASSERT_CONTAINS(hf_errmsg(s), "hf_keep_fd");
     close(leash);
-    ASSERT_OK(hf_lock(s, hf_id(1), HF_EXCLUSIVE, 0, PATIENCE_MS));
+    ASSERT_OK(hf_lock(s, hf_id(1), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
 }
 
 TEST(disconnecting_ends_holds_despite_a_kept_descriptor)
@@ -293,7 +293,7 @@ TEST(exec_ends_the_session)
 
     ASSERT_OK(actor_lock(actor, hf_id(1), HF_EXCLUSIVE, 0));
     actor_send(actor, become_sleep, (struct call){0});
-    ASSERT_OK(hf_lock(session_open("heir"), hf_id(1), HF_EXCLUSIVE, 0, PATIENCE_MS));
+    ASSERT_OK(hf_lock(session_open("heir"), hf_id(1), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
     ck_assert(!child_has_ended(actor->pid));
 }
 
@@ -362,5 +362,5 @@ TEST_LOOP(closing_every_descriptor_keeps_the_session, 2)
         actor_send(actor, fork_and_disconnect, (struct call){0});
         ck_assert_int_eq(child_wait(actor->pid), 0);
     }
-    ASSERT_OK(hf_lock(s, hf_id(1), HF_EXCLUSIVE, 0, PATIENCE_MS));
+    ASSERT_OK(hf_lock(s, hf_id(1), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
 }

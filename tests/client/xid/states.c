@@ -61,7 +61,7 @@ TEST_LOOP(a_committed_inner_id_shares_the_fate_of_the_outermost, 3)
         child_kill(writer->pid);
     else
         ASSERT_OK(actor_do(writer, fates[_i] == HF_XID_COMMITTED ? hf_commit : hf_abort));
-    ASSERT_OK(hf_xid_wait(s, kept, 0, PATIENCE_MS));
+    ASSERT_OK(hf_xid_wait(s, kept, 0, WAIT_LIMIT_MS));
     ck_assert_int_eq(state_of(s, kept), fates[_i]);
     ck_assert_int_eq(state_of(s, undone), HF_XID_ABORTED);
     ck_assert_int_eq(state_of(s, undone_with_parent), HF_XID_ABORTED);
@@ -135,7 +135,7 @@ TEST(an_id_has_finished_before_its_locks_are_released)
 
         ASSERT_OK(actor_lock(writer, hf_id(1), HF_EXCLUSIVE, 0));
         child_kill(writer->pid);
-        ASSERT_OK(hf_lock(s, hf_id(1), HF_EXCLUSIVE, 0, PATIENCE_MS));
+        ASSERT_OK(hf_lock(s, hf_id(1), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
         ck_assert_int_eq(state_of(s, xid), HF_XID_ABANDONED);
         ASSERT_OK(hf_unlock_all(s));
     }

@@ -103,7 +103,7 @@ TEST_LOOP(waits_for_ids_take_part_in_deadlock_detection, 3)
     } else {
         actor_queue_for_xid(first, mine);
     }
-    ASSERT_STATUS(hf_xid_wait(s, theirs, 0, PATIENCE_MS), HF_DEADLOCK);
+    ASSERT_STATUS(hf_xid_wait(s, theirs, 0, WAIT_LIMIT_MS), HF_DEADLOCK);
     ASSERT_CONTAINS(hf_errmsg(s), "first");
     ck_assert_int_eq(state_of(s, mine), HF_XID_RUNNING);
     ASSERT_OK(hf_abort(s));

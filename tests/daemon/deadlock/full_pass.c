@@ -33,7 +33,7 @@ TEST(a_cycle_that_one_pass_missed_is_found_by_a_later_one)
     /* The closer's bucket begins with the first's hold, and a parked record is no hold. */
     uint32_t bucket = GET(slot_of(&table, ring.closer)->wait_bucket);
     struct record *hold = &table.records[bucket_head(GET(table.buckets[bucket]))];
-    uint8_t state = atomic_exchange(&hold->state, RECORD_PARKED);
+    uint8_t state = atomic_exchange(&hold->state, RECORD_CACHED);
 
     REQUIRE(state == RECORD_GRANTED);
     child_continue(daemon->pid);

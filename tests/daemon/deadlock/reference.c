@@ -28,7 +28,7 @@ void sample_generate(struct sample *sample, uint64_t seed)
             .queue = queue,
             .mode = 1 + random_below(&state, MODE_LAST),
             .gone = random_below(&state, 20) == 0,
-            .is_passed = seed % 4 == 0 && random_below(&state, 4) == 0,
+            .is_skipped = seed % 4 == 0 && random_below(&state, 4) == 0,
         };
         sample->waiters[i].order = sample->waiters[other].order;
         sample->waiters[other].order = i + 1;
@@ -104,7 +104,7 @@ struct paths sample_paths(const struct sample *sample, const struct places *one,
 
     for (uint32_t a = 0; a < SAMPLE_WAITERS; a++)
         for (uint32_t b = 0; b < SAMPLE_WAITERS; b++)
-            if (sample_rivals(sample, a, b) && !sample->waiters[b].is_passed &&
+            if (sample_rivals(sample, a, b) && !sample->waiters[b].is_skipped &&
                 one->of[b] < one->of[a] && other->of[b] < other->of[a])
                 paths.length[a][b] = 1;
     close_paths(&paths);

@@ -31,11 +31,11 @@ static struct actor *start_victim(void)
 /* Forgets all that a daemon would lose if it were killed. */
 static void start_afresh(void)
 {
-    keeper_free(workspace.keeper);
-    workspace =
-        (struct reap_workspace){.agent = &reaper->agent, .keeper = keeper_new(&reaper->agent)};
+    mark_store_free(workspace.mark_store);
+    workspace = (struct reap_workspace){.agent = &reaper->agent,
+                                        .mark_store = mark_store_new(&reaper->agent)};
     progress = (struct reap_progress){0};
-    REQUIRE(workspace.keeper != NULL);
+    REQUIRE(workspace.mark_store != NULL);
 }
 
 /* Kills the daemon and the victim, and returns the victim's slot. */
@@ -71,17 +71,17 @@ static enum reap_result reap_pass(uint32_t slot)
 
 static void collect_if_due(void)
 {
-    while (keeper_is_collecting(workspace.keeper)) {
+    while (mark_store_is_collecting(workspace.mark_store)) {
         struct slice slice = {.least_work = 1};
 
-        keeper_collect(workspace.keeper, &slice);
+        mark_store_collect(workspace.mark_store, &slice);
         work += slice.work;
     }
 }
 
 static void hand_back(void)
 {
-    keeper_free(workspace.keeper);
+    mark_store_free(workspace.mark_store);
     assert_sound(reaper);
     daemon_launch(holdfastd);
 }
@@ -222,7 +222,7 @@ TEST(another_try_at_a_stuck_bucket_reads_only_what_is_left)
     hand_back();
 }
 
-static uint32_t count_chunks(const struct pool *pool, uint32_t slot)
+static uint32_t count_chunks(const struct chunk_pool *pool, uint32_t slot)
 {
     uint32_t count = 0;
 
@@ -247,15 +247,15 @@ TEST(clearing_marks_one_by_one_is_linear_and_gives_all_memory_back)
         ASSERT_STATUS(hf_lock(s, key, HF_EXCLUSIVE, HF_ROBUST, 0), HF_ABANDONED);
         ASSERT_OK(hf_mark_consistent(s, key));
         ASSERT_OK(hf_unlock(s, key, HF_EXCLUSIVE, 0));
-        keeper_note_clearing(workspace.keeper);
+        mark_store_note_clearing(workspace.mark_store);
         collect_if_due();
         if (n == MANY / 2)
             start_afresh();
     }
     /* Reading all marks each time would be MANY / 2 for each. */
     ck_assert_uint_lt(work / MANY, 100);
-    ck_assert_uint_eq(count_chunks(&reaper->table.record_pool, KEEPER_SLOT), 0);
-    ck_assert_uint_eq(count_chunks(&reaper->table.name_pool, KEEPER_SLOT), 0);
+    ck_assert_uint_eq(count_chunks(&reaper->table.record_pool, MARK_STORE_SLOT), 0);
+    ck_assert_uint_eq(count_chunks(&reaper->table.name_pool, MARK_STORE_SLOT), 0);
     hand_back();
 }
 
@@ -267,14 +267,14 @@ TEST(a_mark_that_is_cleared_during_a_collection_is_not_lost_count_of)
 
     hold_fillers(victim, 1, HF_ROBUST);
     ck_assert_int_eq(reap_pass(take_over(victim)), REAP_DONE);
-    keeper_collect(workspace.keeper, &(struct slice){.least_work = 1});
-    REQUIRE(keeper_is_collecting(workspace.keeper));
+    mark_store_collect(workspace.mark_store, &(struct slice){.least_work = 1});
+    REQUIRE(mark_store_is_collecting(workspace.mark_store));
     ASSERT_OK(hf_lock(s, filler_key(0), HF_EXCLUSIVE, 0, 0));
     ASSERT_OK(hf_mark_consistent(s, filler_key(0)));
-    keeper_note_clearing(workspace.keeper);
+    mark_store_note_clearing(workspace.mark_store);
     collect_if_due();
     ck_assert_uint_eq(reaper->table.header->marks, 0);
-    ck_assert_uint_eq(count_chunks(&reaper->table.record_pool, KEEPER_SLOT), 0);
+    ck_assert_uint_eq(count_chunks(&reaper->table.record_pool, MARK_STORE_SLOT), 0);
     hand_back();
 }
 
@@ -282,7 +282,7 @@ TEST(the_chunks_of_a_dead_daemon_are_freed_with_its_slot)
 {
     struct actor *victim = start_victim();
     const struct table *table = &reaper->table;
-    const struct pool *pools[] = {&table->record_pool, &table->name_pool};
+    const struct chunk_pool *pools[] = {&table->record_pool, &table->name_pool};
 
     take_over(victim);
     SET(table->slots[FIRST_DAEMON_SLOT].has_chunks, 1);

@@ -81,7 +81,7 @@ static pid_t start_sessions(uint64_t first_id, uint64_t count, bool are_kept)
 static unsigned count_cheap_connects(const struct daemon *daemon)
 {
     _Atomic unsigned *round = scratch_shared(sizeof *round);
-    struct tracee steward = tracee_seize(daemon->pid, "steward");
+    struct tracee manager = tracee_seize(daemon->pid, "manager");
     unsigned counts[CONNECTS + 1] = {0};
     unsigned cheap = 0;
     pid_t pid = child_fork();
@@ -94,9 +94,9 @@ static unsigned count_cheap_connects(const struct daemon *daemon)
         _exit(0);
     }
     while (*round < CONNECTS)
-        if (tracee_next_syscall(&steward) == SYS_fcntl)
+        if (tracee_next_syscall(&manager) == SYS_fcntl)
             counts[*round]++;
-    REQUIRE(ptrace(PTRACE_DETACH, steward.thread, 0L, 0L) == 0);
+    REQUIRE(ptrace(PTRACE_DETACH, manager.thread, 0L, 0L) == 0);
     ck_assert_int_eq(child_wait(pid), 0);
     for (size_t i = 0; i < CONNECTS; i++)
         cheap += counts[i] >= 1 && counts[i] <= 4;
@@ -168,7 +168,7 @@ TEST_LOOP(an_end_is_noticed_without_a_link, 4)
     child_kill(victim);
     if (!is_in_crowd)
         ck_assert(newcomer_can_lock(hf_id(0)));
-    ASSERT_OK(hf_lock(s, hf_id(0), HF_EXCLUSIVE, 0, PATIENCE_MS));
+    ASSERT_OK(hf_lock(s, hf_id(0), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
 }
 
 /* The daemon watches a new directory, in which the session's link is not. */
@@ -182,5 +182,5 @@ TEST(polling_finds_an_end_that_gives_no_hint)
     restart(daemon);
     ck_assert(!session_can_lock(s, hf_id(0), HF_EXCLUSIVE));
     child_kill(victim);
-    ASSERT_OK(hf_lock(s, hf_id(0), HF_EXCLUSIVE, 0, PATIENCE_MS));
+    ASSERT_OK(hf_lock(s, hf_id(0), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
 }

@@ -24,7 +24,7 @@ static struct record *cancel(hf_mode mode)
     return record;
 }
 
-TEST_LOOP(a_canceled_hold_or_parked_record_refuses_nobody, 2)
+TEST_LOOP(a_canceled_hold_or_cached_record_refuses_nobody, 2)
 {
     hf_mode mode = _i ? HF_EXCLUSIVE : HF_ROW_EXCLUSIVE;
 

@@ -115,11 +115,11 @@ TEST(a_wait_for_an_id_that_is_not_yet_locked_can_end_in_every_way)
     REQUIRE(xid_assign(&drawer->agent, &xid) == XID_OK);
     ASSERT_STATUS(hf_xid_wait(s, xid, 0, 5), HF_TIMEOUT);
     hf_cancel(s);
-    ASSERT_STATUS(hf_xid_wait(s, xid, 0, PATIENCE_MS), HF_CANCELED);
+    ASSERT_STATUS(hf_xid_wait(s, xid, 0, WAIT_LIMIT_MS), HF_CANCELED);
 
     REQUIRE(sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore}, NULL) == 0);
     REQUIRE(setitimer(ITIMER_REAL, &often, NULL) == 0);
-    ASSERT_STATUS(hf_xid_wait(s, xid, HF_INTERRUPTIBLE, PATIENCE_MS), HF_CANCELED);
+    ASSERT_STATUS(hf_xid_wait(s, xid, HF_INTERRUPTIBLE, WAIT_LIMIT_MS), HF_CANCELED);
     REQUIRE(setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL) == 0);
 
     xid_pin(&drawer->agent);

@@ -67,7 +67,7 @@ static void pass(struct actor *actor)
         ;
     age(actor);
     ASSERT_OK(hf_lock(s, key, HF_EXCLUSIVE, 0, 0));
-    ck_assert(record_is_passed(request_of(actor)));
+    ck_assert(record_is_skipped(request_of(actor)));
 }
 
 static hf_status lock_async(hf_session *session, struct call *call)
@@ -219,10 +219,10 @@ TEST_LOOP(a_running_waiter_passes_stopped_ones_unprompted, 3)
         ;
     SET(s->table.header->claim_timeout_ms, 50);
     if (extends) {
-        ASSERT_OK(hf_extend_lock(s, key, 0, PATIENCE_MS));
+        ASSERT_OK(hf_extend_lock(s, key, 0, WAIT_LIMIT_MS));
         ASSERT_OK(hf_extend_unlock(s, key));
     } else {
-        hf_status status = hf_lock(s, key, HF_EXCLUSIVE, _i ? HF_ASYNC : 0, PATIENCE_MS);
+        hf_status status = hf_lock(s, key, HF_EXCLUSIVE, _i ? HF_ASYNC : 0, WAIT_LIMIT_MS);
 
         ASSERT_OK(status == HF_PENDING ? session_await_finish(s) : status);
         ASSERT_OK(hf_unlock_all(s));
@@ -286,7 +286,7 @@ TEST(a_deadlock_through_a_passed_waiters_holds_is_found)
     ASSERT_OK(actor_lock(passed, hf_id(2), HF_EXCLUSIVE, 0));
     actor_queue(passed, key, HF_EXCLUSIVE);
     pass(stop(passed));
-    ASSERT_STATUS(hf_lock(s, hf_id(2), HF_EXCLUSIVE, 0, PATIENCE_MS), HF_DEADLOCK);
+    ASSERT_STATUS(hf_lock(s, hf_id(2), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS), HF_DEADLOCK);
 }
 
 TEST(a_waiter_that_returns_is_shown_to_the_detector_anew)
