@@ -16,8 +16,10 @@ dist_doc_DATA =
 CLEANFILES =
 EXTRA_DIST = CONTRIBUTING.md LICENSE quickstart examples/demo.sh
 
-include shm/local.mk
+include common/local.mk
 include protocol/local.mk
+include process/local.mk
+include shm/local.mk
 include client/local.mk
 include daemon/local.mk
 include cli/local.mk

@@ -2,7 +2,8 @@
 # is xxHash's header, which is the same everywhere, so this needs no second configure.
 
 cross_objects := $(patsubst $(srcdir)/%.c,aarch64/%.o, \
-	$(wildcard $(srcdir)/shm/*/*.c $(srcdir)/protocol/*.c $(srcdir)/client/*/*.c))
+	$(wildcard $(srcdir)/shm/*/*.c $(srcdir)/common/*.c $(srcdir)/protocol/*.c \
+		 $(srcdir)/client/*/*.c))
 
 $(cross_objects): aarch64/%.o: $(srcdir)/%.c
 	@$(MKDIR_P) $(@D)

@@ -1,6 +1,6 @@
 bin_PROGRAMS += holdfast
 holdfast_CFLAGS = $(AM_CFLAGS) $(JSONC_CFLAGS) $(NCURSES_CFLAGS)
-holdfast_LDADD = libholdfast.la libprotocol.la $(JSONC_LIBS) $(NCURSES_LIBS)
+holdfast_LDADD = libholdfast.la libprocess.la libcommon.la $(JSONC_LIBS) $(NCURSES_LIBS)
 holdfast_SOURCES = cli/main.c
 
 include cli/common/local.mk

@@ -1,7 +1,7 @@
 # The library's code is an archive first, so that tests can link it with allocations that fail.
 noinst_LTLIBRARIES += libclient.la
 libclient_la_CFLAGS = $(AM_CFLAGS) $(CLIENT_CFLAGS)
-libclient_la_LIBADD = libshm.la libprotocol.la
+libclient_la_LIBADD = libshm.la libcommon.la
 libclient_la_SOURCES =
 include client/core/local.mk
 include client/pool/local.mk

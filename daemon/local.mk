@@ -18,7 +18,7 @@ bin_PROGRAMS += holdfastd
 holdfastd_CPPFLAGS = $(AM_CPPFLAGS) -DSYSCONFDIR='"$(sysconfdir)"'
 holdfastd_CFLAGS = $(AM_CFLAGS) $(LIBEVENT_CFLAGS) $(URCU_CFLAGS) $(SYSTEMD_CFLAGS) \
 	$(JSONC_CFLAGS) $(XXHASH_CFLAGS)
-holdfastd_LDADD = libconfig.la libwaitgraph.la libverify.la libshm.la libprotocol.la \
+holdfastd_LDADD = libconfig.la libwaitgraph.la libverify.la libshm.la libprocess.la libcommon.la \
 	$(LIBEVENT_LIBS) $(URCU_LIBS) $(SYSTEMD_LIBS) $(JSONC_LIBS)
 holdfastd_SOURCES = \
 	daemon/base/descriptor.h \
@@ -50,8 +50,8 @@ holdfastd_SOURCES = \
 	daemon/loop/server.c daemon/loop/server.h \
 	daemon/loop/unmapped.c daemon/loop/unmapped.h \
 	daemon/main.c \
-	protocol/relay.c protocol/relay.h \
-	protocol/sentinel.c protocol/sentinel.h
+	process/relay.c process/relay.h \
+	process/sentinel.c process/sentinel.h
 
 include daemon/deadlock/local.mk
 include daemon/doorbell/local.mk

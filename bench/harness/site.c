@@ -2,7 +2,7 @@
 #include "bench/harness/site.h"
 
 #include "bench/harness/job.h"
-#include "protocol/text.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

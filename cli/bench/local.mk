@@ -1,2 +1,2 @@
 holdfast_SOURCES += cli/bench/command.c
-holdfast_LDADD += bench/harness/libbench.la libholdfast.la libprotocol.la
+holdfast_LDADD += bench/harness/libbench.la libholdfast.la libcommon.la

@@ -1,7 +1,7 @@
 #include "cli/common/command.h"
 
-#include "protocol/duration.h"
-#include "protocol/text.h"
+#include "common/duration.h"
+#include "common/text.h"
 #include "protocol/transport.h"
 
 #include <ctype.h>

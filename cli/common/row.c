@@ -1,7 +1,7 @@
 #include "cli/common/row.h"
 
 #include "cli/common/command.h"
-#include "protocol/text.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 #include "cli/run/child.h"
 
-#include "protocol/relay.h"
+#include "process/relay.h"
 
 #include <errno.h>
 #include <string.h>

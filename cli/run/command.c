@@ -4,7 +4,7 @@
 #include "cli/run/child.h"
 #include "cli/run/deadline.h"
 #include "cli/run/robust.h"
-#include "protocol/relay.h"
+#include "process/relay.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -8,6 +8,6 @@ holdfast_SOURCES += \
 	cli/run/inherited.c cli/run/inherited.h \
 	cli/run/job.h \
 	cli/run/options.c \
-	protocol/relay.c protocol/relay.h \
+	process/relay.c process/relay.h \
 	cli/run/robust.c cli/run/robust.h \
-	protocol/sentinel.c protocol/sentinel.h
+	process/sentinel.c process/sentinel.h

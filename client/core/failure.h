@@ -4,7 +4,7 @@
 #define CLIENT_CORE_FAILURE_H
 
 #include "client/holdfast.h"
-#include "protocol/text.h"
+#include "common/text.h"
 #include "shm/lock/lock.h"
 
 enum {

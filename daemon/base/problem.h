@@ -2,7 +2,7 @@
 #ifndef DAEMON_BASE_PROBLEM_H
 #define DAEMON_BASE_PROBLEM_H
 
-#include "protocol/text.h"
+#include "common/text.h"
 
 #include <stdbool.h>
 #include <string.h>

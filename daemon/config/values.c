@@ -1,6 +1,6 @@
 #include "daemon/config/values.h"
 
-#include "protocol/duration.h"
+#include "common/duration.h"
 
 #include <ctype.h>
 #include <event2/util.h>

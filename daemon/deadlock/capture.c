@@ -1,6 +1,6 @@
 #include "daemon/deadlock/capture.h"
 
-#include "shm/core/mode.h"
+#include "common/mode.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "daemon/deadlock/text.h"
 
-#include "shm/core/mode.h"
+#include "common/mode.h"
 #include "shm/core/slot.h"
 
 #include <inttypes.h>

@@ -2,9 +2,9 @@
 #ifndef DAEMON_DEADLOCK_TEXT_H
 #define DAEMON_DEADLOCK_TEXT_H
 
+#include "common/text.h"
 #include "daemon/base/log.h"
 #include "daemon/deadlock/recent.h"
-#include "protocol/text.h"
 #include "shm/lock/peek.h"
 #include "shm/lock/wait.h"
 

@@ -1,8 +1,8 @@
 #include "daemon/doorbell/notices.h"
 
+#include "common/mode.h"
 #include "daemon/deadlock/text.h"
 #include "shm/core/futex.h"
-#include "shm/core/mode.h"
 #include "shm/lock/extension.h"
 #include "shm/lock/wait.h"
 

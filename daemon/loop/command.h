@@ -3,7 +3,7 @@
 #define DAEMON_LOOP_COMMAND_H
 
 #include "daemon/base/problem.h"
-#include "protocol/relay.h"
+#include "process/relay.h"
 
 #include <pthread.h>
 #include <sys/resource.h>

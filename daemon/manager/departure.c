@@ -1,7 +1,7 @@
 #include "daemon/manager/departure.h"
 
+#include "common/text.h"
 #include "daemon/base/log.h"
-#include "protocol/text.h"
 #include "shm/core/liveness.h"
 
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 /* An operator's commands. */
+#include "common/text.h"
 #include "daemon/base/descriptor.h"
 #include "daemon/base/log.h"
 #include "daemon/jobs/workers.h"
 #include "daemon/report/table.h"
-#include "protocol/text.h"
 #include "protocol/transport.h"
 #include "shm/core/liveness.h"
 #include "shm/lock/mark.h"

@@ -1,6 +1,6 @@
 #include "daemon/report/output.h"
 
-#include "protocol/text.h"
+#include "common/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
 #ifndef DAEMON_REPORT_TABLE_H
 #define DAEMON_REPORT_TABLE_H
 
+#include "common/mode.h"
 #include "daemon/report/handler.h"
-#include "shm/core/mode.h"
 #include "shm/lock/peek.h"
 #include "shm/lock/wait.h"
 

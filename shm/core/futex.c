@@ -7,14 +7,6 @@
 #include <time.h>
 #include <unistd.h>
 
-int64_t clock_now_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * SECOND_NS + now.tv_nsec;
-}
-
 int64_t deadline_resolve(struct deadline *deadline)
 {
     if (deadline->deadline_ns == 0) {

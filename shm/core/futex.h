@@ -1,16 +1,12 @@
-/* Sleeping, waking and the clock. Deadlines are nanoseconds on CLOCK_MONOTONIC. */
+/* Sleeping and waking. Deadlines are times of clock_now_ns. */
 #ifndef SHM_CORE_FUTEX_H
 #define SHM_CORE_FUTEX_H
+
+#include "common/clock.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
-
-#define NO_DEADLINE INT64_MAX
-#define MILLISECOND_NS INT64_C(1000000)
-#define SECOND_NS INT64_C(1000000000)
-
-int64_t clock_now_ns(void);
 
 /*
  * Sleeps while the 32-bit word is expected. Returns 0, -ETIMEDOUT or -EINTR, and keeps errno. With
@@ -30,11 +26,6 @@ struct deadline {
 };
 
 int64_t deadline_resolve(struct deadline *deadline);
-
-static inline int64_t earlier(int64_t a_ns, int64_t b_ns)
-{
-    return a_ns < b_ns ? a_ns : b_ns;
-}
 
 static inline void cpu_relax(void)
 {

@@ -7,7 +7,6 @@ libshm_la_SOURCES += \
 	shm/core/key.c shm/core/key.h \
 	shm/core/layout.h \
 	shm/core/liveness.c shm/core/liveness.h \
-	shm/core/mode.h \
 	shm/core/reach.c shm/core/reach.h \
 	shm/core/slot.c shm/core/slot.h \
 	shm/core/table.c shm/core/table.h

@@ -5,8 +5,8 @@
 #ifndef SHM_LOCK_CONFLICT_H
 #define SHM_LOCK_CONFLICT_H
 
+#include "common/mode.h"
 #include "shm/core/layout.h"
-#include "shm/core/mode.h"
 
 #include <stdbool.h>
 

@@ -1,6 +1,6 @@
 #include "shm/lock/peek.h"
 
-#include "shm/core/mode.h"
+#include "common/mode.h"
 #include "shm/lock/bucket.h"
 
 #include <setjmp.h>

@@ -5,8 +5,8 @@
 #ifndef SHM_LOCK_QUEUE_H
 #define SHM_LOCK_QUEUE_H
 
+#include "common/mode.h"
 #include "shm/core/key.h"
-#include "shm/core/mode.h"
 #include "shm/lock/latch.h"
 
 struct queue {

@@ -4,9 +4,9 @@
  */
 #include "shm/verify/bucket.h"
 
+#include "common/mode.h"
 #include "shm/core/key.h"
 #include "shm/core/liveness.h"
-#include "shm/core/mode.h"
 #include "shm/lock/latch.h"
 
 #define SEVERAL UINT32_MAX

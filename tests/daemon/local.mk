@@ -42,7 +42,7 @@ DAEMON_WHOLE_LIBS = $(filter-out %.la,$(holdfastd_LDADD))
 # make fuzz. Put what it finds in tests/daemon/fuzz/, where the tests replay it.
 FUZZ_CC = clang
 FUZZ_SECONDS = 30
-FUZZ_SOURCES_USED = tests/daemon/fuzz.c $(libconfig_la_SOURCES) $(libprotocol_la_SOURCES) shm/core/futex.c
+FUZZ_SOURCES_USED = tests/daemon/fuzz.c $(libconfig_la_SOURCES) $(libcommon_la_SOURCES) shm/core/futex.c
 
 fuzz: fuzz-config fuzz-message
 fuzz-config fuzz-message:
@@ -57,7 +57,7 @@ fuzz-config fuzz-message:
 # fully randomised addresses. Its reports are left in sanitized/race.*.
 TSAN_TESTS = tests/daemon/test-daemon
 TSAN_SOURCES_USED = $(holdfastd_SOURCES) $(libconfig_la_SOURCES) $(libwaitgraph_la_SOURCES) \
-	$(libshm_la_SOURCES) $(libverify_la_SOURCES) $(libprotocol_la_SOURCES)
+	$(libshm_la_SOURCES) $(libverify_la_SOURCES) $(libprocess_la_SOURCES) $(libcommon_la_SOURCES)
 
 sanitized/holdfastd: holdfastd$(EXEEXT)
 	$(MKDIR_P) sanitized

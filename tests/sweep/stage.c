@@ -1,6 +1,6 @@
 #include "tests/sweep/stage.h"
 
-#include "shm/core/mode.h"
+#include "common/mode.h"
 #include "shm/lock/latch.h"
 #include "shm/xid/horizon.h"
 #include "tests/sweep/pace.h"

@@ -8,7 +8,7 @@ tests_torture_libshm_la_SOURCES = $(libshm_la_SOURCES) tests/torture/instrument.
 tests_torture_libclient_la_CPPFLAGS = $(TORTURE_CPPFLAGS)
 tests_torture_libclient_la_CFLAGS = $(libclient_la_CFLAGS)
 tests_torture_libclient_la_SOURCES = $(libclient_la_SOURCES) tests/torture/faults.c
-tests_torture_libclient_la_LIBADD = tests/torture/libshm.la libprotocol.la
+tests_torture_libclient_la_LIBADD = tests/torture/libshm.la libcommon.la
 # Without -rpath, libtool would make an archive, whose private names would meet the tool's.
 tests_torture_libclient_la_LDFLAGS = -avoid-version -rpath $(libdir)
 

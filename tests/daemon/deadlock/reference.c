@@ -1,6 +1,6 @@
 #include "tests/daemon/deadlock/reference.h"
 
-#include "shm/core/mode.h"
+#include "common/mode.h"
 
 uint32_t random_below(uint64_t *state, uint32_t limit)
 {

@@ -2,8 +2,8 @@
  * Old libraries run their own code on a table, so nothing here may change within a layout version.
  * If one of these fails, undo the change, or raise TABLE_LAYOUT_VERSION and update them together.
  */
+#include "common/mode.h"
 #include "protocol/message.h"
-#include "shm/core/mode.h"
 #include "shm/lock/extension.h"
 #include "shm/xid/horizon.h"
 #include "tests/shm/inside.h"

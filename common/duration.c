@@ -1,4 +1,4 @@
-#include "protocol/duration.h"
+#include "common/duration.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Makes users' bytes (names, labels, paths) safe to put in a message, a log or a terminal. */
-#ifndef PROTOCOL_TEXT_H
-#define PROTOCOL_TEXT_H
+#ifndef COMMON_TEXT_H
+#define COMMON_TEXT_H
 
 #include <stddef.h>
 #include <stdint.h>

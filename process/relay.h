@@ -1,8 +1,8 @@
 /* Passes the wrapper's signals on to the command, except those that the command has had already. */
-#ifndef PROTOCOL_RELAY_H
-#define PROTOCOL_RELAY_H
+#ifndef PROCESS_RELAY_H
+#define PROCESS_RELAY_H
 
-#include "protocol/sentinel.h"
+#include "process/sentinel.h"
 
 #include <stdint.h>
 

@@ -1,4 +1,4 @@
-#include "protocol/relay.h"
+#include "process/relay.h"
 
 #include "protocol/transport.h"
 

@@ -1,6 +1,6 @@
 /* The eight lock modes and which of them conflict. A set of modes has bit m - 1 for mode m. */
-#ifndef SHM_CORE_MODE_H
-#define SHM_CORE_MODE_H
+#ifndef COMMON_MODE_H
+#define COMMON_MODE_H
 
 #include <stdint.h>
 

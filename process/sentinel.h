@@ -2,8 +2,8 @@
  * Tells a signal to the process group from one to the wrapper alone, which the kernel does not. The
  * sentinel is one more process in the group, and reports each signal that it gets.
  */
-#ifndef PROTOCOL_SENTINEL_H
-#define PROTOCOL_SENTINEL_H
+#ifndef PROCESS_SENTINEL_H
+#define PROCESS_SENTINEL_H
 
 #include <signal.h>
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-#include "protocol/text.h"
+#include "common/text.h"
 
 #include <stdbool.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "protocol/sentinel.h"
+#include "process/sentinel.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,6 +1,6 @@
 /* Lengths of time as users write them, on the command line and in the configuration. */
-#ifndef PROTOCOL_DURATION_H
-#define PROTOCOL_DURATION_H
+#ifndef COMMON_DURATION_H
+#define COMMON_DURATION_H
 
 #include <stdbool.h>
 #include <stdint.h>
