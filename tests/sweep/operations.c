@@ -350,7 +350,7 @@ const struct operation operations[] = {
      .holders = {HF_ACCESS_SHARE, HF_ROW_EXCLUSIVE}, .prepare = warm_up, .run = lock, .mode = S,
      .refusal = HF_BUSY, REACHES(queue_remove)},
     {"evicting parked locks", .prepare = park_own_chunk, .run = lock, .mode = X},
-    {"claiming a chunk", .prepare = fill_own_chunk, .run = lock, .mode = X, REACHES(table_back)},
+    {"claiming a chunk", .prepare = fill_own_chunk, .run = lock, .mode = X, REACHES(chunks_claim)},
     {"giving a chunk back", .prepare = lock_beyond_own_records, .run = unlock, .mode = X,
      REACHES(chunks_release)},
     {"moving a hold", BY_NAME, .prepare = lock_beyond_own_records, .waiters = {{X}},
