@@ -62,6 +62,9 @@ const char *hf_errmsg(const hf_session *s);
 
 /* Sessions */
 
+/* For hf_options.flags: the parent may or may not be waiting for the new session. Since 0.2. */
+#define HF_DETACHED UINT64_C(0x1)
+
 /*
  * Opens a session. It waits 5 seconds for a daemon that is slow or has left its files behind, and
  * fails at once where there is no sign of one. A NULL socket means $HOLDFAST_SOCKET, else
@@ -89,6 +92,15 @@ void hf_disconnect(hf_session *s);
 
 /* Never 0 for a session, and never reused within a table. */
 uint64_t hf_session_id(const hf_session *s);
+
+/*
+ * Printable ASCII that names the session and its table, for hf_options.parent. It lasts until
+ * hf_disconnect, and works in a fork child. Since 0.2.
+ */
+const char *hf_session_handle(hf_session *s);
+
+/* Changes the label that listings show, without a system call. Since 0.2. */
+hf_status hf_set_label(hf_session *s, const char *label);
 
 /* HF_OK, HF_FORKED or HF_LOST, without a system call. */
 hf_status hf_check(hf_session *s);
@@ -173,6 +185,38 @@ hf_status hf_finish(hf_session *s);
 /* Clear and set the mark that HF_ROBUST reports. Both need HF_EXCLUSIVE or stronger. */
 hf_status hf_mark_consistent(hf_session *s, hf_key key);
 hf_status hf_mark_abandoned(hf_session *s, hf_key key);
+
+/* Semaphores (since 0.2) */
+
+/*
+ * Takes the count lowest free permits below limit (1 to 65,536), all at once or none, and writes
+ * their numbers to permits unless that is NULL. Requests are granted in arrival order. The flags
+ * are HF_SESSION, HF_INTERRUPTIBLE and HF_ASYNC, with which permits must last until hf_finish.
+ */
+hf_status hf_sem_acquire(hf_session *s, hf_key key, uint32_t limit, uint32_t count,
+                         uint32_t *permits, unsigned flags, int64_t timeout_ms);
+
+/* Gives up a permit of the current owner or, with HF_SESSION (the only flag), of the session. */
+hf_status hf_sem_release(hf_session *s, hf_key key, uint32_t permit, unsigned flags);
+
+/* Many waits in one event loop (since 0.2) */
+
+/* Any thread may call a poller while others use its sessions. A fork child may only destroy it. */
+typedef struct hf_poller hf_poller;
+
+hf_status hf_poller_create(hf_poller **out);
+void hf_poller_destroy(hf_poller *p); /* removes its sessions */
+
+/* Readable while hf_poller_ready has something to give. It is the library's to close. */
+int hf_poller_fd(hf_poller *p);
+
+/* A session is in one poller at most. hf_disconnect removes it too. */
+hf_status hf_poller_add(hf_poller *p, hf_session *s, void *data);
+hf_status hf_poller_remove(hf_poller *p, hf_session *s);
+
+/* Gives the data of sessions whose hf_finish has its result, once for each request. Never blocks.
+ */
+size_t hf_poller_ready(hf_poller *p, void **data, size_t capacity);
 
 /* Transactions and resource owners */
 

@@ -270,6 +270,12 @@ enum notice {
     NOTICE_SLOW_LATCH = 32, /* see header.slow_latch */
 };
 
+/* What a daemon has made the table fit for. Release 0.1 ignores these. */
+enum table_feature {
+    FEATURE_NESTING = 1,
+    FEATURE_SEMAPHORES = 2,
+};
+
 enum retirement {
     TABLE_IN_SERVICE = 0,
     RETIRED_BAD_INDEX = 1,
@@ -295,6 +301,8 @@ struct table_header {
     /* The rest of this cache line is zero until a daemon of release 0.2 or later fills it in. */
     _Atomic uint32_t claim_timeout_ms; /* a tunable; 0: a waiter is never passed for being late */
     _Atomic uint64_t warm_chunks;      /* the daemon thread that trims cached chunks; see chunk.h */
+    _Atomic uint32_t
+        features; /* enum table_feature; outside the checksum, and only ever added to */
 
     _Alignas(64) _Atomic uint64_t waits; /* waits begun by sessions that held something */
     _Atomic uint32_t doorbell;           /* futex word */
