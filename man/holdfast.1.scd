@@ -28,7 +28,11 @@ Every command takes these:
 
 A _TIME_ is a number of seconds, or has a unit: *.5*, *250ms*, *10m*, *1h*. A
 _SESSION_ is an id from a listing. Scripts should use *--json*, whose fields are
-permanent, and not the tables, which may change.
+permanent, though fields and values may be added. The tables for people may change.
+_cli.md_, in the package's documentation, describes the fields.
+
+The commands that look or intervene take no session, so they work when
+*max_sessions* is reached. They give up on a daemon that is silent for 5 seconds.
 
 # LOCKING
 
@@ -277,6 +281,10 @@ Only root and the session's own user may cancel.
 *holdfast terminate* _SESSION_ signals the session's process, if the caller has
 the right to, and does not wait. The locks are released when the process dies,
 unless they are kept. For a kept session, signal the processes that *sessions* names.
+That includes a *run -F*, whose pid in the listings is still the command's.
+
+A pid that another process has since been given is never signaled. *terminate* refuses
+if the caller or the session's process is outside the daemon's PID namespace.
 
 *-s*, *--signal* _SIGNAL_
 	A name or a number. The default is TERM.
@@ -284,7 +292,8 @@ unless they are kept. For a kept session, signal the processes that *sessions* n
 ## clear
 
 *holdfast clear* _KEY_ removes the mark from an abandoned key, as
-*hf_mark_consistent*(3) does. Repair what the key guards first. *--kind* and
+*hf_mark_consistent*(3) does. Repair what the key guards first. Any admitted user may
+clear a key, and the daemon logs it. *--kind* and
 *--hex* are as for *locks*, and the default kind is *name*.
 
 # TESTING
@@ -296,6 +305,10 @@ only if *--socket* names it.
 
 Use every feature from many processes, checking that conflicting holds never
 overlap and that every worker makes progress. It kills only what it started.
+
+With a private daemon, a lost wake-up is a violation too: every process sleeps, with
+no deadlock, in a wait that only the library's poll can end. This is not checked
+between a kill and the next checkpoint.
 
 *--clients* _N_
 	The number of workers, up to 16384. The default is 32.
