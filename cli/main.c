@@ -77,7 +77,7 @@ int main(int argc, char **argv)
         .main = dispatch,
     };
 
-    for (const struct command *const *command = commands; *command; command++) {
+    for (const struct command *const *command = commands; *command != NULL; command++) {
         snprintf(help + strlen(help), sizeof help - strlen(help), "  %-11s%s\n", (*command)->name,
                  (*command)->summary);
     }

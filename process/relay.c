@@ -1,6 +1,6 @@
 #include "process/relay.h"
 
-#include "protocol/transport.h"
+#include "common/clock.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -73,7 +73,7 @@ static void read_signals(struct relay *relay, pid_t command)
         relay->pending[number]++;
         if (!asks_to_stop(number))
             continue;
-        relay->stopping_until_ns = transport_deadline(STOPPING_MS);
+        relay->stopping_until_ns = clock_now_ns() + STOPPING_MS * MILLISECOND_NS;
         if (info.ssi_code == SI_KERNEL)
             sigaddset(&relay->from_terminal, number);
     }
@@ -135,7 +135,7 @@ void relay_run(struct relay *relay, pid_t command, bool has_ended)
 
 bool relay_told_to_stop(const struct relay *relay)
 {
-    return transport_deadline(0) < relay->stopping_until_ns;
+    return clock_now_ns() < relay->stopping_until_ns;
 }
 
 int relay_terminal_signal(const struct relay *relay, int code)

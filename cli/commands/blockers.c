@@ -15,11 +15,11 @@ static void print_wait(json_object *wait)
 {
     json_object *blocked_by = row_field(wait, "blocked_by");
     uint64_t count = row_number(wait, "blocker_count");
-    size_t shown = blocked_by ? json_object_array_length(blocked_by) : 0;
+    size_t shown = blocked_by != NULL ? json_object_array_length(blocked_by) : 0;
 
     printf(" has waited %s for %s on %s", show_age(wait, "age_seconds"), show_field(wait, "mode"),
            show_key(wait));
-    if (row_field(wait, "position"))
+    if (row_field(wait, "position") != NULL)
         printf(" (#%s)", show_field(wait, "position"));
     if (count == 0)
         fputs(", and is about to get it", stdout);
@@ -43,7 +43,7 @@ static void print_node(json_object *row)
     if (depth > INDENT_MAX)
         printf("[depth %" PRIu64 "] ", depth);
     fputs(show_client(row), stdout);
-    if (row_field(row, "wait"))
+    if (row_field(row, "wait") != NULL)
         print_wait(row_field(row, "wait"));
     else
         printf(" blocks %s", show_field(row, "blocking"));

@@ -39,19 +39,19 @@ static void print_session(json_object *row)
 {
     json_object *wait = row_field(row, "wait"), *blocked_by = row_field(wait, "blocked_by");
     uint64_t session = row_number(row, "session"), holders = row_number(wait, "holder_count");
-    size_t listed = blocked_by ? json_object_array_length(blocked_by) : 0;
+    size_t listed = blocked_by != NULL ? json_object_array_length(blocked_by) : 0;
     uint64_t behind = row_number(wait, "behind");
 
     print_start();
     printf("  s%" PRIu64 " [label=\"", session);
     print_label_line(show_client(row), SIZE_MAX);
-    if (wait) {
+    if (wait != NULL) {
         printf("waits %s for %s on\\n", show_age(wait, "age_seconds"), show_field(wait, "mode"));
         print_label_line(show_key(wait), KEY_COLUMNS);
     }
     if (holders > listed)
         printf("(%" PRIu64 " more holders have no arrow)\\n", holders - listed);
-    puts(wait ? "\"];" : "\", style=bold, color=red];");
+    puts(wait != NULL ? "\"];" : "\", style=bold, color=red];");
     for (size_t i = 0; i < listed && i < holders; i++) {
         uint64_t holder = json_object_get_uint64(json_object_array_get_idx(blocked_by, i));
 

@@ -14,7 +14,7 @@ static void add_lock(json_object *row)
     bool mark = row_number(row, "session") == 0;
     const char *state = row_flag(row, "granted") ? "held" : mark ? "abandoned" : "waiting";
 
-    if (row_field(row, "position"))
+    if (row_field(row, "position") != NULL)
         state = show("%s #%s", row_flag(row, "passed") ? "passed" : "waiting",
                      show_field(row, "position"));
     if (row_flag(row, "kept") && row_flag(row, "granted"))
@@ -77,9 +77,9 @@ static int locks_main(int argc, char **argv)
             request_number(request, "waiting", 1);
     }
     operands_expect(argc, argv, 0);
-    if (key)
+    if (key != NULL)
         request_key(request, "key", key, hex);
-    if (prefix)
+    if (prefix != NULL)
         request_key(request, "prefix", prefix, hex);
     return listing_print(request, json ? NULL : &view);
 }

@@ -42,7 +42,7 @@ static void print_status(json_object *status)
            show_use(status, "reserved_name_bytes", "max_name_bytes"));
     printf("horizon    %s, next id %s", show_field(status, "horizon"),
            show_field(status, "next_xid"));
-    if (holder)
+    if (holder != NULL)
         printf(", held back by %s", show_client(holder));
     printf("\ngrants     %s, %s of them on the fast path\n", show_field(counters, "grants"),
            show_field(counters, "fast_path_grants"));

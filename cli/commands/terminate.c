@@ -24,7 +24,7 @@ static int parse_signal(const char *text)
     if (isdigit((unsigned char)text[0]))
         return (int)parse_number("--signal", text, 1, (uint64_t)SIGRTMAX);
     for (int number = 1; number < SIGRTMIN; number++) {
-        if (sigabbrev_np(number) && strcasecmp(name, sigabbrev_np(number)) == 0)
+        if (sigabbrev_np(number) != NULL && strcasecmp(name, sigabbrev_np(number)) == 0)
             return number;
     }
     fail_usage("--signal must be a name such as TERM or KILL, or a number, not %s", quoted(text));
@@ -54,10 +54,10 @@ static bool may_map(pid_t pid, uint64_t inode)
     while (!found && getline(&line, &capacity, maps) > 0) {
         const char *field = line;
 
-        for (int i = 0; i < 4 && field; i++)
+        for (int i = 0; i < 4 && field != NULL; i++)
             field = strchr(field + 1, ' ');
         /* overlayfs may put a layer's number in the high bits of what stat reports. */
-        found = field && (uint32_t)strtoull(field, NULL, 10) == (uint32_t)inode;
+        found = field != NULL && (uint32_t)strtoull(field, NULL, 10) == (uint32_t)inode;
         any = true;
     }
     free(line);

@@ -2,7 +2,7 @@
 #include "cli/commands/top_sample.h"
 #include "cli/common/commands.h"
 #include "cli/common/row.h"
-#include "protocol/transport.h"
+#include "common/clock.h"
 
 #include <curses.h>
 #include <langinfo.h>
@@ -46,7 +46,7 @@ static const char *fit(const char *original, int columns)
     const char *cut = text;
 
     if (shown_width(text) > room)
-        cut = room ? show("%.*s~", (int)shown_fit(text, room - 1), text) : "";
+        cut = room > 0 ? show("%.*s~", (int)shown_fit(text, room - 1), text) : "";
     return show("%s%*s", cut, (int)(room - shown_width(cut)), "");
 }
 
@@ -112,7 +112,7 @@ static void draw_summary(int *line, const struct sample *sample)
         draw_phrase(
             line, &column,
             show("fast path %.0f%%", 100 * sample_rate(sample, "fast_path_grants") / grants));
-    if (holder)
+    if (holder != NULL)
         draw_line(line, A_NORMAL,
                   show("horizon %.0f ids back: %s",
                        (double)(row_number(status, "next_xid") - row_number(status, "horizon")),
@@ -123,35 +123,36 @@ static void draw_summary(int *line, const struct sample *sample)
 
 static const char *root_line(const struct sample *sample, const size_t *index)
 {
-    json_object *row = index ? sample->roots[*index] : NULL;
+    json_object *row = index != NULL ? sample->roots[*index] : NULL;
 
-    return show("%7s %8s %8s  %s", row ? show_field(row, "blocking") : "BLOCKS",
-                row ? show_field(row, "session") : "SESSION", row ? show_field(row, "pid") : "PID",
-                row ? show_field(row, "label") : "ROOT BLOCKER");
+    return show("%7s %8s %8s  %s", row != NULL ? show_field(row, "blocking") : "BLOCKS",
+                row != NULL ? show_field(row, "session") : "SESSION",
+                row != NULL ? show_field(row, "pid") : "PID",
+                row != NULL ? show_field(row, "label") : "ROOT BLOCKER");
 }
 
 static const char *key_line(const struct sample *sample, const size_t *index)
 {
-    const struct contended_key *key = index ? &sample->keys[*index] : NULL;
-    json_object *wait = key ? row_field(key->oldest, "wait") : NULL;
+    const struct contended_key *key = index != NULL ? &sample->keys[*index] : NULL;
+    json_object *wait = key != NULL ? row_field(key->oldest, "wait") : NULL;
 
-    return show("%7s %8s  %s", key ? show("%zu", key->waiters) : "WAITERS",
-                key ? show_age(wait, "age_seconds") : "LONGEST",
-                key ? show_key(wait) : "CONTENDED KEY");
+    return show("%7s %8s  %s", key != NULL ? show("%zu", key->waiters) : "WAITERS",
+                key != NULL ? show_age(wait, "age_seconds") : "LONGEST",
+                key != NULL ? show_key(wait) : "CONTENDED KEY");
 }
 
 static const char *wait_line(const struct sample *sample, const size_t *index)
 {
-    json_object *row = index ? sample->waits[*index] : NULL, *wait = row_field(row, "wait");
-    const char *start = show("%7s %8s", row ? show_age(wait, "age_seconds") : "WAITED",
-                             row ? show_field(row, "session") : "SESSION");
-    const char *key = row ? show_key(wait) : "WAITS FOR";
+    json_object *row = index != NULL ? sample->waits[*index] : NULL, *wait = row_field(row, "wait");
+    const char *start = show("%7s %8s", row != NULL ? show_age(wait, "age_seconds") : "WAITED",
+                             row != NULL ? show_field(row, "session") : "SESSION");
+    const char *key = row != NULL ? show_key(wait) : "WAITS FOR";
 
     if (COLS < WIDE_COLUMNS)
         return show("%s  %s", start, key);
-    return show("%s %8s  %s  %s  %s", start, row ? show_field(row, "pid") : "PID",
-                fit(row ? show_field(row, "label") : "LABEL", COLS / 5),
-                fit(row ? show_field(wait, "mode") : "MODE", COLS < 110 ? 13 : 22), key);
+    return show("%s %8s  %s  %s  %s", start, row != NULL ? show_field(row, "pid") : "PID",
+                fit(row != NULL ? show_field(row, "label") : "LABEL", COLS / 5),
+                fit(row != NULL ? show_field(wait, "mode") : "MODE", COLS < 110 ? 13 : 22), key);
 }
 
 struct panel {
@@ -224,10 +225,10 @@ static void draw(const struct sample *sample)
 /* Shows the sample for the interval. False if the user has quit, or the terminal has gone. */
 static bool display(const struct sample *sample, int interval_ms)
 {
-    int64_t deadline_ns = transport_deadline(interval_ms);
+    int64_t deadline_ns = clock_now_ns() + interval_ms * MILLISECOND_NS;
 
     for (;;) {
-        int64_t left_ms = (deadline_ns - transport_deadline(0)) / 1000000;
+        int64_t left_ms = (deadline_ns - clock_now_ns()) / MILLISECOND_NS;
         struct pollfd terminal = {.fd = STDIN_FILENO};
         int key;
 
@@ -252,7 +253,7 @@ static int watch(struct sample *sample, int interval_ms)
     screen = newterm(NULL, stdout, stdin);
     if (screen == NULL)
         return fail(EXIT_SYSTEM, "TERM is %s, which is no terminal known here; try TERM=xterm",
-                    quoted(name ? name : ""));
+                    quoted(name != NULL ? name : ""));
     cbreak();
     noecho();
     curs_set(0);

@@ -1,7 +1,7 @@
 #include "cli/commands/top_sample.h"
 
 #include "cli/common/row.h"
-#include "protocol/transport.h"
+#include "common/clock.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -62,7 +62,7 @@ static void rank(struct sample *sample)
     for (size_t i = 0; i < count; i++) {
         json_object *row = json_object_array_get_idx(sample->rows, i);
 
-        if (row_field(row, "wait"))
+        if (row_field(row, "wait") != NULL)
             sample->waits[sample->wait_count++] = row;
         else
             sample->roots[sample->root_count++] = row;
@@ -97,7 +97,7 @@ int sample_take(struct sample *sample)
     }
     if (code == EXIT_OK) {
         next.status = row_parse(answer_line(&next.answer));
-        next.taken_ns = transport_deadline(0);
+        next.taken_ns = clock_now_ns();
         next.seconds = (double)(next.taken_ns - sample->taken_ns) / 1e9;
         if (json_object_equal(row_field(sample->status, "table"), row_field(next.status, "table")))
             next.counters_before = json_object_get(row_field(sample->status, "counters"));

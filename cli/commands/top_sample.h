@@ -1,4 +1,4 @@
-/* What holdfast top shows: one look at the daemon, ranked. */
+/* What holdfast top shows: one sample of the daemon's state, ranked. */
 #ifndef CLI_COMMANDS_TOP_SAMPLE_H
 #define CLI_COMMANDS_TOP_SAMPLE_H
 

@@ -1,6 +1,7 @@
 #include "cli/common/command.h"
 
 #include "common/duration.h"
+#include "common/mode.h"
 #include "common/text.h"
 #include "protocol/transport.h"
 
@@ -182,7 +183,8 @@ uint64_t parse_number(const char *what, const char *text, uint64_t least, uint64
 
     errno = 0;
     value = strtoull(text, &end, 10);
-    if (strchr(text, '-') || end == text || *end || errno || value < least || value > most)
+    if (strchr(text, '-') != NULL || end == text || *end != '\0' || errno != 0 || value < least ||
+        value > most)
         fail_usage("%s must be a whole number from %" PRIu64 " to %" PRIu64 ", not %s", what, least,
                    most, quoted(text));
     return value;
@@ -199,19 +201,16 @@ int64_t parse_duration_ms(const char *what, const char *text)
 
 hf_mode parse_mode(const char *what, const char *text)
 {
-    static const char *const names[] = {
-        "access_share", "row_share",           "row_exclusive", "share_update_exclusive",
-        "share",        "share_row_exclusive", "exclusive",     "access_exclusive",
-    };
     char name[32] = "";
 
     for (size_t i = 0; text[i] && i < sizeof name - 1; i++)
         name[i] = (char)(text[i] == '-' || text[i] == ' ' ? '_' : tolower((unsigned char)text[i]));
     for (int mode = HF_ACCESS_SHARE; mode <= HF_ACCESS_EXCLUSIVE; mode++) {
-        if (strcmp(name, names[mode - 1]) == 0 || (name[0] == '0' + mode && name[1] == '\0'))
+        if (strcmp(name, mode_name((unsigned)mode)) == 0 ||
+            (name[0] == '0' + mode && name[1] == '\0'))
             return (hf_mode)mode;
     }
     fail_usage("%s must be 1 to 8 or one of %s, %s, %s, %s, %s, %s, %s and %s, not %s", what,
-               names[0], names[1], names[2], names[3], names[4], names[5], names[6], names[7],
-               quoted(text));
+               mode_name(1), mode_name(2), mode_name(3), mode_name(4), mode_name(5), mode_name(6),
+               mode_name(7), mode_name(8), quoted(text));
 }

@@ -29,10 +29,10 @@ static uint64_t print_page(struct answer *answer, const struct view *view, size_
         json_object *row;
 
         line = keepers_add(line);
-        row = view || is_cursor ? row_parse(line) : NULL;
+        row = view != NULL || is_cursor ? row_parse(line) : NULL;
         if (is_cursor)
             cursor = row_number(row, "next");
-        else if (view)
+        else if (view != NULL)
             view->row(row);
         else
             printf("%s\n%s", *count > 0 ? "," : "[", line);
@@ -55,7 +55,7 @@ int listing_print(json_object *request, const struct view *view)
             break;
         request_number(request, "cursor", cursor);
     }
-    if (code == EXIT_OK && view)
+    if (code == EXIT_OK && view != NULL)
         view->end(count);
     else if (code == EXIT_OK)
         puts(count > 0 ? "\n]" : "[]");

@@ -230,10 +230,11 @@ const char *answer_line(struct answer *answer)
 
 json_object *row_parse(const char *line)
 {
-    json_object *row = line ? json_tokener_parse(line) : NULL;
+    json_object *row = line != NULL ? json_tokener_parse(line) : NULL;
 
     if (!json_object_is_type(row, json_type_object))
-        exit(fail(EXIT_SYSTEM, "cannot parse the daemon's answer %s", quoted(line ? line : "")));
+        exit(fail(EXIT_SYSTEM, "cannot parse the daemon's answer %s",
+                  quoted(line != NULL ? line : "")));
     return row;
 }
 

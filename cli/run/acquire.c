@@ -48,7 +48,10 @@ static int connect_and_lock(const struct job *job, struct hold *hold, hf_status 
         code = inherited_close_holders(job, hold->keep_fd, hold->file_fd, &closed);
     }
     if (code == EXIT_OK && closed) {
-        /* The daemon releases what has just ended before it admits a session. -n relies on it. */
+        /*
+         * Closing the descriptors may have ended the holders. The daemon releases their locks
+         * before it admits another session, so after connecting anew even -n finds them free.
+         */
         end_session(hold);
         code = connect_session(job, &hold->session, keep_fd);
     }
@@ -98,8 +101,7 @@ bool acquire(struct job *job, struct hold *hold, int *code)
         *code = connect_and_lock(job, hold, &status);
     if (*code != EXIT_OK)
         return false;
-    /* The name comes first, so that runs queue where listings and the deadlock detector see them.
-     */
+    /* The name is locked first, so that runs queue where listings and the detector see them. */
     if (status == HF_OK && job->path != NULL) {
         int error = file_lock(job, hold->file_fd);
 

@@ -59,7 +59,7 @@ static struct outcome supervise(pid_t child, struct relay *relay, hf_session *se
 
     while (!has_ended) {
         relay_wait(relay, CHECK_INTERVAL_MS);
-        /* Signals come first, or this might consume a SIGCHLD that came after waitpid. */
+        /* This consumes SIGCHLD, so waitpid must follow it, or an exit would be seen late. */
         relay_run(relay, child, false);
         has_ended = waitpid(child, &status, WNOHANG) == child;
         if (outcome.lost || hf_check(session) != HF_LOST)

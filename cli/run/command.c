@@ -36,7 +36,7 @@ static int run_command_under(const struct job *job, struct hold *hold)
 
 static int run_job(struct job *job)
 {
-    int64_t began_ns = deadline_after(0);
+    int64_t began_ns = clock_now_ns();
     struct hold hold;
     int code;
 
@@ -46,7 +46,7 @@ static int run_job(struct job *job)
     }
     if (job->verbose) {
         printf("holdfast run: getting lock took %.6f seconds\nholdfast run: executing %s\n",
-               (double)(deadline_after(0) - began_ns) / 1e9, quoted(job->command[0]));
+               (double)(clock_now_ns() - began_ns) / 1e9, quoted(job->command[0]));
         fflush(stdout);
         clearerr(stdout); /* the exit status is the command's */
     }

@@ -28,7 +28,7 @@ static int64_t answer_deadline(const struct job *job)
     int64_t least_ns = deadline_after(ANSWER_LEAST_MS);
 
     if (!has_timeout(job))
-        return INT64_MAX;
+        return NO_DEADLINE;
     return job->deadline_ns > least_ns ? job->deadline_ns : least_ns;
 }
 

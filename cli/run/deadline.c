@@ -1,16 +1,12 @@
 #include "cli/run/deadline.h"
 
 #include "cli/common/command.h"
-#include "protocol/transport.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-
-#define MILLISECOND_NS INT64_C(1000000)
-#define SECOND_NS (1000 * MILLISECOND_NS)
 
 static struct {
     bool is_set;
@@ -21,18 +17,18 @@ static struct {
 
 int64_t deadline_after(int64_t timeout_ms)
 {
-    int64_t now_ns = transport_deadline(0);
+    int64_t now_ns = clock_now_ns();
 
     if (timeout_ms >= (INT64_MAX - now_ns) / MILLISECOND_NS)
-        return INT64_MAX;
+        return NO_DEADLINE;
     return now_ns + timeout_ms * MILLISECOND_NS;
 }
 
 int64_t deadline_left_ms(int64_t deadline_ns)
 {
-    int64_t left_ns = deadline_ns - transport_deadline(0);
+    int64_t left_ns = deadline_ns - clock_now_ns();
 
-    if (deadline_ns == INT64_MAX)
+    if (deadline_ns == NO_DEADLINE)
         return HF_FOREVER;
     return left_ns > 0 ? (left_ns - 1) / MILLISECOND_NS + 1 : 0;
 }
@@ -43,7 +39,7 @@ void alarm_start(int64_t deadline_ns, void (*handler)(int number))
                               .it_interval = {0, 10 * MILLISECOND_NS}};
     sigset_t alarm_only;
 
-    if (deadline_ns == INT64_MAX)
+    if (deadline_ns == NO_DEADLINE)
         return;
     /* Without an event, a timer sends SIGALRM. */
     if (timer_create(CLOCK_MONOTONIC, NULL, &saved.timer) < 0)

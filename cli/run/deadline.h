@@ -1,11 +1,10 @@
-/* Deadlines, in nanoseconds on the monotonic clock with INT64_MAX for none, and an alarm for them.
- */
+/* Deadlines, as in common/clock.h, and an alarm for the calls that take no timeout. */
 #ifndef CLI_RUN_DEADLINE_H
 #define CLI_RUN_DEADLINE_H
 
-#include <stdint.h>
+#include "common/clock.h"
 
-/* Both take HF_FOREVER to INT64_MAX and back. What is left is rounded up, and is 0 at least. */
+/* Both take HF_FOREVER to NO_DEADLINE and back. What is left is rounded up, and not negative. */
 int64_t deadline_after(int64_t timeout_ms);
 int64_t deadline_left_ms(int64_t deadline_ns);
 

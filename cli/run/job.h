@@ -15,7 +15,7 @@ struct job {
     const char *path; /* with --file, else NULL */
     hf_mode mode;
     int64_t timeout_ms;  /* 0 with -n, and HF_FOREVER without -n or -w */
-    int64_t deadline_ns; /* when that runs out, on the monotonic clock; INT64_MAX for never */
+    int64_t deadline_ns; /* when that runs out, on the monotonic clock; or NO_DEADLINE */
     int conflict_code;
     bool close, no_fork, robust, verbose;
     const char *label;

@@ -8,6 +8,4 @@ holdfast_SOURCES += \
 	cli/run/inherited.c cli/run/inherited.h \
 	cli/run/job.h \
 	cli/run/options.c \
-	process/relay.c process/relay.h \
-	cli/run/robust.c cli/run/robust.h \
-	process/sentinel.c process/sentinel.h
+	cli/run/robust.c cli/run/robust.h

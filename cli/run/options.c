@@ -146,19 +146,19 @@ static void parse_command(struct job *job, char **rest)
     if (rest[0] == NULL && name[strspn(name, "0123456789")] == '\0')
         fail_descriptor_form("a descriptor's number");
 
-    if (rest[0] && (strcmp(rest[0], "-c") == 0 || strcmp(rest[0], "--command") == 0)) {
+    if (rest[0] != NULL && (strcmp(rest[0], "-c") == 0 || strcmp(rest[0], "--command") == 0)) {
         static char default_shell[] = "/bin/sh", flag[] = "-c", *shell_command[4];
         char *shell = getenv("SHELL");
 
         if (rest[1] == NULL || rest[2] != NULL)
             fail_usage("%s takes exactly one argument; quote the command", rest[0]);
-        shell_command[0] = shell && *shell ? shell : default_shell;
+        shell_command[0] = shell != NULL && *shell != '\0' ? shell : default_shell;
         shell_command[1] = flag;
         shell_command[2] = rest[1];
         job->command = shell_command;
         return;
     }
-    job->command = rest[0] && strcmp(rest[0], "--") == 0 ? rest + 1 : rest;
+    job->command = rest[0] != NULL && strcmp(rest[0], "--") == 0 ? rest + 1 : rest;
     if (job->command[0] == NULL)
         fail_usage("a command is missing after the name %s", quoted(name));
 }

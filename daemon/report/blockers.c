@@ -2,6 +2,7 @@
  * The wait tree. Each session that waits or blocks comes once, under the first of its blockers,
  * so the output is linear however many edges there are.
  */
+#include "daemon/report/commands.h"
 #include "daemon/report/waits.h"
 
 #include <stdlib.h>
@@ -143,7 +144,7 @@ static void put_tree(struct tree *tree, uint32_t slot_count)
         branch->next_sibling = branches[branch->parent].first_child;
         branches[branch->parent].first_child = tree->order[i];
     }
-    for (uint32_t root = branches[0].first_child; root; root = branches[root].next_sibling) {
+    for (uint32_t root = branches[0].first_child; root != 0; root = branches[root].next_sibling) {
         uint32_t below = walk(tree, root, false) - 1, blocking = tree->nodes[root].blocking;
 
         branches[root].weight = below > blocking ? below : blocking;

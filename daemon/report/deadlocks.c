@@ -1,8 +1,10 @@
 /* The listing of recent deadlocks, oldest first. */
 #include "daemon/deadlock/recent.h"
+#include "daemon/report/commands.h"
 #include "daemon/report/table.h"
 
 #include <stdio.h>
+#include <time.h>
 
 static void put_time(struct output *out, int64_t time_ms)
 {

@@ -1,4 +1,4 @@
-/* What the handler of one command is given. To add one, declare it here and list it in query.c. */
+/* What the handler of one command is given. */
 #ifndef DAEMON_REPORT_HANDLER_H
 #define DAEMON_REPORT_HANDLER_H
 
@@ -36,39 +36,5 @@ struct argument_bytes {
 uint64_t query_number(struct query *query, const char *name);
 const char *query_string(struct query *query, const char *name);
 void query_bytes(struct query *query, const char *name, struct argument_bytes *out);
-
-/* Listings: one JSON object a line, with the fields that docs/cli.md gives. */
-void report_status(struct query *query);
-void report_sessions(struct query *query);
-void report_blockers(struct query *query);
-void report_deadlocks(struct query *query);
-
-/*
- * One page of locks, filtered by kind, key, prefix, session and waiting. If more follow, the last
- * line is {"next": CURSOR}: ask again with that as "cursor". A reader who takes an hour over a
- * listing thus keeps no worker from its other jobs.
- */
-void report_locks(struct query *query);
-
-/* What "sessions" gives without a table: those who keep a new one from being made. */
-void report_retired_sessions(struct query *query);
-
-/* The "device" and "inode" of the liveness file, by which the tool finds who has it open. */
-void query_liveness(struct query *query);
-
-/* Prometheus text. */
-void report_metrics(struct query *query);
-
-/* Ends the wait of "session". */
-void query_cancel(struct query *query);
-
-/* Says which process runs "session", and in which PID namespace that number holds. */
-void query_process(struct query *query);
-
-/* Clears the mark of the abandoned "key" of "kind". */
-void query_clear(struct query *query);
-
-/* Checks the table's invariants. */
-void query_verify(struct query *query);
 
 #endif

@@ -1,10 +1,11 @@
 /* An operator's commands. */
+#include "common/clock.h"
 #include "common/text.h"
 #include "daemon/base/descriptor.h"
 #include "daemon/base/log.h"
 #include "daemon/jobs/workers.h"
+#include "daemon/report/commands.h"
 #include "daemon/report/table.h"
-#include "protocol/transport.h"
 #include "shm/core/liveness.h"
 #include "shm/lock/mark.h"
 
@@ -12,9 +13,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum {
-    LATCH_TIMEOUT_MS = 1000
-};
+#define LATCH_TIMEOUT_NS SECOND_NS
 
 /* The slot of the request's session, or 0 with the query failed. */
 static uint32_t find_session(struct query *query, struct identity *client)
@@ -77,7 +76,8 @@ void query_process(struct query *query)
     put_open(out, NULL, '{');
     put_client(out, client.session, client.pid, client.label);
     put_number(out, "namespace", stat("/proc/self/ns/pid", &namespace) == 0 ? namespace.st_ino : 0);
-    /* The pid of a session from before this daemon is only the table's word. */
+    /* For a session from before this daemon, the pid comes from the table, which any client can
+     * write. So the tool must check that the process maps the liveness file. */
     put_nonzero(out, "must_map",
                 client.connected_s <= query->context->started_s ? agent->liveness.inode : 0);
     put_close(out, '}');
@@ -123,11 +123,11 @@ void query_clear(struct query *query)
     char shown[256];
 
     query_bytes(query, "key", &text);
-    if (!parse_key(query, kind ? kind : "name", &text, &key) || !query_continues(query))
+    if (!parse_key(query, kind != NULL ? kind : "name", &text, &key) || !query_continues(query))
         return;
     text_escape(shown, sizeof shown, text.bytes, text.length);
     switch (mark_clear(query->context->agent, key, key_kind(key) == KEY_NAME ? text.bytes : NULL,
-                       transport_deadline(LATCH_TIMEOUT_MS))) {
+                       clock_now_ns() + LATCH_TIMEOUT_NS)) {
     case MARK_PRESENT:
         log_event(&limit, LOG_NOTICE, &(struct log_fields){.event = "clear", .key = shown},
                   "uid %u cleared the abandoned %s \"%s\"", query->peer->uid, key_kind_name(key),

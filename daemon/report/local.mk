@@ -1,7 +1,8 @@
 holdfastd_SOURCES += \
 	daemon/report/blockers.c \
+	daemon/report/commands.h \
 	daemon/report/deadlocks.c \
-	daemon/report/handler.h \
+	daemon/report/handler.c daemon/report/handler.h \
 	daemon/report/intervene.c \
 	daemon/report/locks.c \
 	daemon/report/metrics.c \

@@ -1,4 +1,5 @@
 /* The listing of locks. It holds one bucket in memory at a time, so each key is consistent. */
+#include "daemon/report/commands.h"
 #include "daemon/report/table.h"
 
 #include <inttypes.h>
@@ -7,7 +8,7 @@
 #include <string.h>
 
 enum {
-    /* A page ends after the bucket that takes it past either. Each is some tens of milliseconds. */
+    /* A page ends with the bucket that exceeds either limit. Each takes tens of milliseconds. */
     PAGE_BYTES = 1 << 20,
     PAGE_RECORDS = 1 << 16,
 };
@@ -32,13 +33,13 @@ static bool key_matches(const struct filter *filter, struct key key, const void 
 {
     struct key_text shown;
 
-    if (!filter->kind && !filter->key.length && !filter->prefix.length)
+    if (filter->kind == NULL && filter->key.length == 0 && filter->prefix.length == 0)
         return true;
     key_text_init(&shown, key, name);
-    if (filter->kind && strcmp(filter->kind, shown.kind) != 0)
+    if (filter->kind != NULL && strcmp(filter->kind, shown.kind) != 0)
         return false;
-    if (filter->key.length && (shown.length != filter->key.length ||
-                               memcmp(shown.text, filter->key.bytes, shown.length) != 0))
+    if (filter->key.length > 0 && (shown.length != filter->key.length ||
+                                   memcmp(shown.text, filter->key.bytes, shown.length) != 0))
         return false;
     return shown.length >= filter->prefix.length &&
            memcmp(shown.text, filter->prefix.bytes, filter->prefix.length) == 0;
@@ -52,8 +53,7 @@ static void put_age(struct query *query, const struct record_copy *record)
         wait.record == record->index)
         put_seconds(&query->out, "age_seconds", wait_age_ms(&wait));
     else if (record->since_s != 0)
-        put_seconds(&query->out, "age_seconds",
-                    (clock_ms(CLOCK_REALTIME) / 1000 - record->since_s) * 1000);
+        put_seconds(&query->out, "age_seconds", wall_age_ms(record->since_s));
     else
         put_null(&query->out, "age_seconds");
 }
@@ -65,7 +65,7 @@ static void put_lock(struct query *query, const struct filter *filter, const str
     bool mark = record->mode == MODE_MARK;
 
     if ((filter->waiting && record->state != RECORD_WAITING) ||
-        (filter->session && lock->client.session != filter->session) ||
+        (filter->session != 0 && lock->client.session != filter->session) ||
         (!mark && lock->client.session == 0))
         return;
     put_open(out, NULL, '{');
@@ -94,13 +94,13 @@ static void put_bucket(struct query *query, const struct filter *filter,
     if (copy->count > locks->capacity) {
         free(locks->items);
         locks->items = calloc(2 * copy->count, sizeof *locks->items);
-        locks->capacity = locks->items ? 2 * copy->count : 0;
+        locks->capacity = locks->items != NULL ? 2 * copy->count : 0;
         if (locks->items == NULL) {
             query_fail_memory(query);
             return;
         }
     }
-    /* Name every session before writing, which may sleep while slots change hands. */
+    /* Identify every session first: writing may sleep, and a slot may be reused meanwhile. */
     for (size_t first = 0, end; first < copy->count; first = end) {
         struct lock lock = {.name = bucket_name(copy, &copy->records[first]),
                             .abandoned = copy->records[first].mode == MODE_MARK};
@@ -165,7 +165,7 @@ void report_locks(struct query *query)
         bucket_set_waited_for(query, &candidates);
     for (; bucket < table->bucket_count; bucket++) {
         if (bucket_is_empty(table, bucket) ||
-            (candidates.items && !bucket_set_has(&candidates, bucket)))
+            (candidates.items != NULL && !bucket_set_has(&candidates, bucket)))
             continue;
         if (query->out.total >= PAGE_BYTES || records >= PAGE_RECORDS || !query_continues(query))
             break;

@@ -1,5 +1,6 @@
 /* The metrics, in Prometheus's text format. No label has users' text, so their number is fixed. */
 #include "daemon/deadlock/recent.h"
+#include "daemon/report/commands.h"
 #include "daemon/report/stats.h"
 
 #include <inttypes.h>

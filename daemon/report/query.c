@@ -1,12 +1,11 @@
-#include "daemon/report/handler.h"
+/* Parses a query, and calls the handler of its command. */
+#include "daemon/report/query.h"
 
 #include "daemon/files/storage.h"
+#include "daemon/report/commands.h"
 
 #include <errno.h>
 #include <json.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const struct {
@@ -26,73 +25,6 @@ static const struct {
     {"clear", query_clear, NULL},
     {"verify", query_verify, NULL},
 };
-
-void query_fail(struct query *query, enum message_status status, const char *format, ...)
-{
-    va_list arguments;
-
-    if (query->status != MESSAGE_OK)
-        return;
-    query->status = status;
-    va_start(arguments, format);
-    vsnprintf(query->error, QUERY_ERROR_SIZE, format, arguments);
-    va_end(arguments);
-}
-
-void query_fail_memory(struct query *query)
-{
-    query_fail(query, MESSAGE_FULL, "the daemon is out of memory; try again");
-}
-
-bool query_continues(const struct query *query)
-{
-    return query->status == MESSAGE_OK && !query->out.failed && !table_is_retired(query->table);
-}
-
-static json_object *argument(struct query *query, const char *name, json_type type)
-{
-    json_object *value = json_object_object_get(query->request, name);
-
-    if (value == NULL || json_object_is_type(value, type))
-        return value;
-    query_fail(query, MESSAGE_INVALID, "the query's \"%s\" must be of type %s", name,
-               json_type_to_name(type));
-    return NULL;
-}
-
-uint64_t query_number(struct query *query, const char *name)
-{
-    json_object *value = argument(query, name, json_type_int);
-
-    if (json_object_get_int64(value) < 0)
-        query_fail(query, MESSAGE_INVALID, "the query's \"%s\" must not be negative", name);
-    return json_object_get_uint64(value);
-}
-
-const char *query_string(struct query *query, const char *name)
-{
-    return json_object_get_string(argument(query, name, json_type_string));
-}
-
-void query_bytes(struct query *query, const char *name, struct argument_bytes *out)
-{
-    const char *hex = query_string(query, name);
-    size_t digits = hex ? strlen(hex) : 0;
-
-    out->length = digits / 2;
-    if (hex && (digits % 2 || out->length > NAME_MAX_BYTES ||
-                strspn(hex, "0123456789abcdefABCDEF") != digits)) {
-        query_fail(query, MESSAGE_INVALID, "a %s in hex needs two digits for each of 1 to %d bytes",
-                   name, NAME_MAX_BYTES);
-        out->length = 0;
-    }
-    for (size_t i = 0; i < out->length; i++) {
-        char pair[] = {hex[2 * i], hex[2 * i + 1], '\0'};
-
-        out->bytes[i] = (char)strtoul(pair, NULL, 16);
-    }
-    out->bytes[out->length] = '\0';
-}
 
 static json_object *parse_request(const char *request, size_t length)
 {
@@ -148,7 +80,7 @@ enum message_status query_run(const struct job_context *context, const struct pe
     else
         dispatch(&query);
     json_object_put(query.request);
-    /* After a fault this has read zeros, which look like an empty table. */
+    /* If the table's file was cut short, the handler has read zeros and taken them for no locks. */
     if (query.table != NULL && !storage_table_is_sound(query.table))
         query_fail(&query, MESSAGE_LOST, "the lock table was retired (%s); see the daemon's log",
                    retirement_text(GET(query.table->header->retired)));

@@ -4,6 +4,7 @@
  */
 #include "daemon/base/descriptor.h"
 #include "daemon/jobs/workers.h"
+#include "daemon/report/commands.h"
 #include "daemon/report/table.h"
 #include "shm/core/liveness.h"
 
@@ -48,7 +49,7 @@ static void put_session(struct output *out, uint64_t session, bool kept,
     if (client != NULL) {
         put_client(out, session, client->pid, client->label);
         put_number(out, "uid", client->uid);
-        put_seconds(out, "age_seconds", client_age_ms(client));
+        put_seconds(out, "age_seconds", wall_age_ms(client->connected_s));
     } else {
         put_client(out, session, 0, "");
         put_null(out, "uid");

@@ -1,4 +1,5 @@
 /* The listing of sessions. */
+#include "daemon/report/commands.h"
 #include "daemon/report/stats.h"
 #include "daemon/report/table.h"
 #include "shm/xid/horizon.h"
@@ -16,7 +17,7 @@ static void put_session(struct query *query, uint32_t slot, const struct identit
     put_client(out, client->session, client->pid, client->label);
     put_number(out, "uid", client->uid);
     put_string(out, "state", client_is_kept(client) ? "kept" : waiting ? "waiting" : "running");
-    put_seconds(out, "age_seconds", client_age_ms(client));
+    put_seconds(out, "age_seconds", wall_age_ms(client->connected_s));
     put_number(out, "locks", locks);
     if (waiting)
         put_seconds(out, "wait_seconds", wait_age_ms(&wait));

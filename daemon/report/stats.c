@@ -21,7 +21,7 @@ void stats_count_locks(const struct table *table, struct stats *stats, uint32_t 
                 stats->abandoned++;
             } else if (record.state == RECORD_GRANTED || record.state == RECORD_FAST) {
                 stats->locks++;
-                if (held)
+                if (held != NULL)
                     held[slot]++;
             }
         }
@@ -51,9 +51,13 @@ static void totals_add(uint64_t totals[TOTAL_COUNT], const struct counters *coun
 }
 
 /*
- * A session that leaves during the sum takes its counts from its slot to header.departed, which
- * is read first: so they may be missed, and the highest sums so far make up for that. Prometheus
- * would take any drop for a restart, and count everything again.
+ * A sum can miss the counts of a session:
+ *
+ * 1. This thread reads header.departed.
+ * 2. The session ends. The reaper frees its slot, and adds its counts to header.departed.
+ * 3. This thread finds the slot free.
+ *
+ * Prometheus would take the drop for a restart, so no total is given lower than it has been before.
  */
 static void totals_take(const struct table *table, uint64_t totals[TOTAL_COUNT])
 {

@@ -26,7 +26,7 @@ struct stats {
     uint64_t next_xid, horizon;
     uint32_t horizon_slot;
     uint64_t reaped;
-    uint64_t totals[TOTAL_COUNT]; /* for one table, never less than in an earlier census */
+    uint64_t totals[TOTAL_COUNT]; /* for one table, never less than in earlier stats */
     uint64_t waits;               /* the histogram's sum */
 };
 

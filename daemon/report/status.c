@@ -1,5 +1,6 @@
 /* The status: one object. */
 #include "daemon/base/warnings.h"
+#include "daemon/report/commands.h"
 #include "daemon/report/stats.h"
 #include "daemon/report/table.h"
 
@@ -69,8 +70,7 @@ void report_status(struct query *query)
     put_open(out, NULL, '{');
     put_string(out, "version", PACKAGE_VERSION);
     put_number(out, "pid", (uint64_t)getpid());
-    put_seconds(out, "uptime_seconds",
-                (clock_ms(CLOCK_REALTIME) / 1000 - query->context->started_s) * 1000);
+    put_seconds(out, "uptime_seconds", wall_age_ms(query->context->started_s));
     put_string(out, "table", id);
     put_number(out, "sessions", stats.sessions);
     put_number(out, "max_sessions", table->geometry.max_sessions);

@@ -1,5 +1,6 @@
 #include "daemon/report/table.h"
 
+#include "common/clock.h"
 #include "shm/lock/extension.h"
 
 #include <inttypes.h>
@@ -7,17 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-int64_t clock_ms(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 int64_t wait_age_ms(const struct wait *wait)
 {
-    return clock_ms(CLOCK_MONOTONIC) - wait->since_ns / 1000000;
+    return clock_now_ns() / MILLISECOND_NS - wait->since_ns / MILLISECOND_NS;
 }
 
 bool client_read(const struct query *query, uint32_t slot, struct identity *out)
@@ -39,13 +32,11 @@ bool client_is_kept(const struct identity *client)
     return client->state == SLOT_DEAD;
 }
 
-int64_t client_age_ms(const struct identity *client)
+int64_t wall_age_ms(int64_t since_s)
 {
-    int64_t now_s = clock_ms(CLOCK_REALTIME) / 1000;
+    int64_t now_s = clock_read_ns(CLOCK_REALTIME) / SECOND_NS;
 
-    if (client->connected_s <= 0 || client->connected_s >= now_s)
-        return 0;
-    return (now_s - client->connected_s) * 1000;
+    return since_s > 0 && since_s < now_s ? (now_s - since_s) * 1000 : 0;
 }
 
 static int rank(const struct record_copy *record)

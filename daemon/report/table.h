@@ -1,4 +1,4 @@
-/* The table as reports see it: read without stopping anyone, and trusted in nothing. */
+/* Reading the table for reports. Clients go on meanwhile, and may have written anything there. */
 #ifndef DAEMON_REPORT_TABLE_H
 #define DAEMON_REPORT_TABLE_H
 
@@ -7,12 +7,8 @@
 #include "shm/lock/peek.h"
 #include "shm/lock/wait.h"
 
-#include <time.h>
-
 /* Extension slots are listed as a kind of key, whose lo is the slot's number. */
 #define KEY_EXTENSION ((enum key_kind)0xff)
-
-int64_t clock_ms(clockid_t clock);
 
 /* How long a wait has lasted. */
 int64_t wait_age_ms(const struct wait *wait);
@@ -23,11 +19,11 @@ bool client_read(const struct query *query, uint32_t slot, struct identity *out)
 /* Whether its program has gone, so that only a descriptor from hf_keep_fd keeps its locks. */
 bool client_is_kept(const struct identity *client);
 
-/* How long ago it connected, in whole seconds. */
-int64_t client_age_ms(const struct identity *client);
+/* How long ago a second of the wall clock was, rounded to whole seconds; 0 if it is not past. */
+int64_t wall_age_ms(int64_t since_s);
 
 /*
- * Copies a bucket without its parked records, and sorts it key by key: the mark, the holders, and
+ * Copies a bucket without its cached locks, and sorts it key by key: the mark, the holders, and
  * the waiters in queue order. Leaves it empty, and fails the query, without memory.
  */
 void bucket_read(struct query *query, uint32_t bucket, struct bucket_copy *copy);

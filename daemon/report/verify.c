@@ -1,8 +1,8 @@
 /* Checks the table's invariants for an operator. */
 #include "shm/verify/verify.h"
+#include "common/clock.h"
 #include "daemon/base/log.h"
-#include "daemon/report/handler.h"
-#include "shm/core/futex.h"
+#include "daemon/report/commands.h"
 
 #define LATCH_TIMEOUT_NS (2 * SECOND_NS)
 

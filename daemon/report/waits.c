@@ -25,7 +25,7 @@ static bool conflicts(unsigned mode, unsigned modes)
     return conflict_among(mode, modes) != 0;
 }
 
-/* Counts a hold or a request as an obstacle to later requests, each session once. */
+/* Counts a hold or a request as a blocker of later requests, each session once. */
 static void add_blocker(struct blockers blockers[], struct wait_node *node,
                         const struct record_copy *record)
 {
@@ -105,7 +105,7 @@ static void note_wait(struct query *query, struct wait_node *node, const struct 
 static void add_queue(struct query *query, struct wait_node *nodes, const struct queue *queue)
 {
     struct blockers blockers[MODE_LAST + 1] = {0};
-    size_t length = queue->name ? key_name_length(queue->records[0].key) : 0;
+    size_t length = queue->name != NULL ? key_name_length(queue->records[0].key) : 0;
     uint32_t position = 0;
     void *name = NULL;
 
@@ -118,7 +118,7 @@ static void add_queue(struct query *query, struct wait_node *nodes, const struct
         if (node->client.session == 0 && !client_read(query, record->slot, &node->client))
             node->client.session = 0;
         position += record->state == RECORD_WAITING;
-        /* A session that has gone on to wait for this key since another was read keeps that. */
+        /* A session may have begun another wait between two buckets. The first one is shown. */
         if (record->state == RECORD_WAITING && node->mode == 0) {
             if (name == NULL && length > 0) {
                 name = malloc(length);
