@@ -63,7 +63,7 @@ static void *place(struct table *table, char *base, size_t size)
     return base != NULL ? base + offset : NULL;
 }
 
-/* All but the id windows, which table->size leaves out. */
+/* All but the id windows and the annexes, which table->size leaves out. */
 static void lay_out(struct table *table, const struct table_header *header, char *base)
 {
     const struct geometry *geometry = &header->geometry;
@@ -84,6 +84,9 @@ static void lay_out(struct table *table, const struct table_header *header, char
         .windows = {{.capacity = history * HISTORY_FACTOR, .step = HISTORY_STEP},
                     {.capacity = history, .step = TABLE_ALIGN / sizeof(struct inner_id)}}};
     table->bucket_mask = table->bucket_count - 1;
+    table->semaphore_bucket_count =
+        (uint32_t)power_of_two(table->bucket_count / 4, TABLE_ALIGN / sizeof *table->buckets);
+    table->annexes[ANNEX_SEMAPHORES].size = table->semaphore_bucket_count * sizeof *table->buckets;
 
     table->header = place(table, base, sizeof *table->header);
     table->slots = place(table, base, slots * sizeof *table->slots);
@@ -108,11 +111,27 @@ size_t table_windows_size(const struct table *table)
            window_size(&table->windows[WINDOW_INNER]);
 }
 
-/* The id windows end the file. */
 static void place_windows(struct table *table, char *start)
 {
     table->windows[WINDOW_HISTORY].base = start;
     table->windows[WINDOW_INNER].base = start + window_size(&table->windows[WINDOW_HISTORY]);
+}
+
+static size_t annexes_size(const struct table *table)
+{
+    size_t size = 0;
+
+    for (enum annex annex = 0; annex < ANNEX_COUNT; annex++)
+        size += table->annexes[annex].size;
+    return size;
+}
+
+static void place_annexes(struct table *table, char *start)
+{
+    for (enum annex annex = 0; annex < ANNEX_COUNT; annex++) {
+        table->annexes[annex].base = start;
+        start += table->annexes[annex].size;
+    }
 }
 
 /* FNV-1a over the fields that never change. */
@@ -137,9 +156,10 @@ static char *grow_page(void *page, size_t size)
  * mmap, without access and never locked in memory. After mlockall(MCL_FUTURE) a new mapping counts
  * against RLIMIT_MEMLOCK at its full size, but one that has been unlocked may grow freely.
  */
-static char *map_closed(void *hint, size_t size, int flags, int fd)
+static char *map_closed(void *hint, size_t size, int flags, int fd, size_t offset)
 {
-    void *page = mmap(hint, (size_t)getpagesize(), PROT_NONE, flags | MAP_NORESERVE, fd, 0);
+    void *page =
+        mmap(hint, (size_t)getpagesize(), PROT_NONE, flags | MAP_NORESERVE, fd, (off_t)offset);
     char *base = page != MAP_FAILED ? grow_page(page, size) : MAP_FAILED;
     int error = errno;
 
@@ -155,14 +175,14 @@ static char *map_closed(void *hint, size_t size, int flags, int fd)
  */
 static char *map_file(int fd, size_t size, size_t open_size)
 {
-    char *room = map_closed(NULL, size + HUGE_PAGE_SIZE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    char *room = map_closed(NULL, size + HUGE_PAGE_SIZE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     char *base;
     int error;
 
     if (room == MAP_FAILED)
         return MAP_FAILED;
     munmap(room, size + HUGE_PAGE_SIZE);
-    base = map_closed(room + -(uintptr_t)room % HUGE_PAGE_SIZE, size, MAP_SHARED, fd);
+    base = map_closed(room + -(uintptr_t)room % HUGE_PAGE_SIZE, size, MAP_SHARED, fd, 0);
     if (base == MAP_FAILED)
         return MAP_FAILED;
     madvise(base, size, MADV_DONTDUMP); /* a core dump would fill every hole */
@@ -177,13 +197,14 @@ static char *map_file(int fd, size_t size, size_t open_size)
 /* Maps and opens all of a table that has been laid out without a base. */
 static int map_whole(struct table *table, int fd, const struct table_header *header)
 {
-    size_t size = table->size + table_windows_size(table);
+    size_t size = table->size + table_windows_size(table) + annexes_size(table);
     char *base = map_file(fd, size, size);
 
     if (base == MAP_FAILED)
         return -errno;
     lay_out(table, header, base);
     place_windows(table, base + table->size);
+    place_annexes(table, base + size - annexes_size(table));
     table->size = size;
     /* As if the first range were the whole pool, so that every check ends at its first test. */
     SET(table->record_pool.open[0], table->record_pool.count);
@@ -274,14 +295,24 @@ int table_attach_closed(struct table *table, int fd)
 {
     struct table_header header;
     int error = read_header(table, fd, &header);
+    char *annexes;
     char *base;
 
     if (error < 0)
         return error;
-    base = map_file(fd, table->size + (size_t)getpagesize(), table->dense_size);
-    if (base == MAP_FAILED)
+    /* They may lie beyond the end of the file, until a later daemon adds them. */
+    annexes = map_closed(NULL, annexes_size(table), MAP_SHARED, fd,
+                         table->size + table_windows_size(table));
+    if (annexes == MAP_FAILED)
         return -errno;
+    base = map_file(fd, table->size + (size_t)getpagesize(), table->dense_size);
+    if (base == MAP_FAILED) {
+        error = -errno;
+        munmap(annexes, annexes_size(table));
+        return error;
+    }
     lay_out(table, &header, base);
+    place_annexes(table, annexes);
     table->window_seed = base + table->size;
     return 0;
 }
@@ -320,8 +351,10 @@ void table_detach(struct table *table)
     if (table->header == NULL)
         return;
     munmap(table->header, table->size);
-    if (table->window_seed != NULL)
+    if (table->window_seed != NULL) {
         munmap(table->window_seed, has_windows ? table_windows_size(table) : (size_t)getpagesize());
+        munmap(table->annexes[0].base, annexes_size(table));
+    }
     table->header = NULL;
 }
 

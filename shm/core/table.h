@@ -8,6 +8,18 @@
 
 #include <stdbool.h>
 
+/* The regions that later releases append to the file, in their order there. See annex.h. */
+enum annex {
+    ANNEX_SEMAPHORES, /* their buckets */
+    ANNEX_COUNT,
+};
+
+struct annex_view {
+    void *base;
+    size_t size;
+    atomic_bool is_open; /* annex_open has succeeded */
+};
+
 /*
  * Private to the process, so every bound here can be trusted. Only the notes of what is open change
  * after attaching, even through a const pointer. A copy keeps notes of its own.
@@ -34,7 +46,24 @@ struct table {
     size_t dense_size;     /* this much is backed from the start */
     size_t size;           /* of the mapping that begins at header */
     char *window_seed; /* in a client: a page of the windows, from which their mapping is grown */
+    uint32_t semaphore_bucket_count;
+    struct annex_view annexes[ANNEX_COUNT];
 };
+
+/* Semaphores have buckets of their own, which are numbered on from those of the locks. */
+static inline uint32_t table_bucket_limit(const struct table *table)
+{
+    return table->bucket_count + table->semaphore_bucket_count;
+}
+
+/* The word of any bucket below that limit. */
+static inline _Atomic uint64_t *table_bucket(const struct table *table, uint32_t bucket)
+{
+    _Atomic uint64_t *of_semaphores = table->annexes[ANNEX_SEMAPHORES].base;
+
+    return bucket < table->bucket_count ? &table->buckets[bucket]
+                                        : &of_semaphores[bucket - table->bucket_count];
+}
 
 /* Whether every field is within its limit in layout.h. */
 bool geometry_is_valid(const struct geometry *geometry);
