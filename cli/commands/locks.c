@@ -15,7 +15,7 @@ static void add_lock(json_object *row)
     const char *state = row_flag(row, "granted") ? "held" : mark ? "abandoned" : "waiting";
 
     if (row_field(row, "position") != NULL)
-        state = show("%s #%s", row_flag(row, "passed") ? "passed" : "waiting",
+        state = show("%s #%s", row_flag(row, "skipped") ? "skipped" : "waiting",
                      show_field(row, "position"));
     if (row_flag(row, "kept") && row_flag(row, "granted"))
         state = show_keepers(row, "kept");

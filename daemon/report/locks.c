@@ -76,7 +76,7 @@ static void put_lock(struct query *query, const struct filter *filter, const str
     put_bool(out, "kept", client_is_kept(&lock->client));
     put_age(query, record);
     put_nonzero(out, "position", lock->position);
-    put_bool(out, "passed", record->state == RECORD_WAITING && record->is_skipped);
+    put_bool(out, "skipped", record->state == RECORD_WAITING && record->is_skipped);
     put_bool(out, "abandoned", lock->abandoned);
     put_close(out, '}');
 }

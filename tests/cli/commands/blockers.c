@@ -208,7 +208,7 @@ TEST(a_deadlock_is_spelled_out)
     ck_assert_uint_eq(number_at(JSON("status"), "counters/deadlocks"), 1);
 }
 
-TEST(a_passed_waiter_is_listed_but_blocks_nobody)
+TEST(a_skipped_waiter_is_listed_but_blocks_nobody)
 {
     DAEMON_START("claim_timeout=10ms");
     hf_session *s = session_open("holder");
@@ -223,9 +223,9 @@ TEST(a_passed_waiter_is_listed_but_blocks_nobody)
     ASSERT_OK(actor_result(next));
     actor_queue(last, hf_name("k"), HF_EXCLUSIVE);
 
-    ck_assert_str_eq(text_at(row_of(JSON("locks"), stopped->id), "passed"), "true");
-    ck_assert_str_eq(text_at(row_of(JSON("locks"), last->id), "passed"), "false");
-    ASSERT_CONTAINS(EXPECT(0, "locks")->out, "passed #1");
+    ck_assert_str_eq(text_at(row_of(JSON("locks"), stopped->id), "skipped"), "true");
+    ck_assert_str_eq(text_at(row_of(JSON("locks"), last->id), "skipped"), "false");
+    ASSERT_CONTAINS(EXPECT(0, "locks")->out, "skipped #1");
     json_object *rows = JSON("blockers");
     ck_assert_uint_eq(number_at(row_of(rows, stopped->id), "blocking"), 0);
     ck_assert_uint_eq(number_at(row_of(rows, last->id), "wait/blocker_count"), 1);
