@@ -132,8 +132,8 @@ a second, and *run* exits with 71 when it has ended. With *-F* it is not told.
 Signals to *holdfast* are passed on to the command, except those of job control.
 One that is sent to the process group reaches the command once. To tell the two
 apart, *run* has a second child, called *hf-sentinel*. A signal that is sent to both
-that and *holdfast* counts as one to the group, so select the wrapper by its pid, with
-*pkill*(1) or with *holdfast terminate*, and not by its executable, as *pidof*(8) does.
+that and *holdfast* counts as one to the group. It is a program of its own, so
+*pidof*(8), *pkill*(1) and *killall*(1) do not take it for *holdfast*.
 
 If the command dies of Ctrl-C or another signal of the terminal, or exits with 128
 plus its number, *holdfast* dies of it too, so that the calling script stops.

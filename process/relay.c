@@ -133,9 +133,9 @@ void relay_run(struct relay *relay, pid_t command, bool has_ended)
     }
 }
 
-bool relay_told_to_stop(const struct relay *relay)
+bool relay_told_to_stop(const struct relay *relay, int64_t now_ns)
 {
-    return clock_now_ns() < relay->stopping_until_ns;
+    return now_ns < relay->stopping_until_ns;
 }
 
 int relay_terminal_signal(const struct relay *relay, int code)

@@ -32,8 +32,8 @@ void relay_wait(struct relay *relay, int timeout_ms);
 /* Deals with the signals that have come. If the command has ended, they are only noted. */
 void relay_run(struct relay *relay, pid_t command, bool has_ended);
 
-/* Whether TERM, INT, HUP or QUIT has come in the last 10 seconds. */
-bool relay_told_to_stop(const struct relay *relay);
+/* Whether TERM, INT, HUP or QUIT has come in the 10 seconds before now_ns. */
+bool relay_told_to_stop(const struct relay *relay, int64_t now_ns);
 
 /* The signal of the terminal that an exit code of 128 + N stands for, if it has come, or else 0. */
 int relay_terminal_signal(const struct relay *relay, int code);

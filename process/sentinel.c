@@ -1,23 +1,21 @@
 #include "process/sentinel.h"
 
+#include "process/sentinel_loop.h"
+
 #include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
-#include <poll.h>
-#include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define SENTINEL_NAME "hf-sentinel"
-
-/* Every message is one byte. A report is a signal's number, and a question and its answer are 0. */
-static bool send_byte(int fd, unsigned char byte)
-{
-    return send(fd, &byte, 1, MSG_NOSIGNAL) == 1;
-}
 
 /*
  * "pkill holdfast" and "pkill -f" must miss the sentinel, or their signal would pass for one that
@@ -34,25 +32,47 @@ static void change_name(char *const *arguments_end)
     memcpy(first, SENTINEL_NAME, strnlen(SENTINEL_NAME, size));
 }
 
+/* Returns if there is no such file, or if its owner is not that of the running program. */
+static void try_exec(const char *directory, const char *subdirectory)
+{
+    static char name[] = SENTINEL_NAME;
+    char path[2 * PATH_MAX];
+    struct stat own, other;
+
+    snprintf(path, sizeof path, "%s%s/%s", directory, subdirectory, name);
+    if (stat("/proc/self/exe", &own) == 0 && stat(path, &other) == 0 && other.st_uid == own.st_uid)
+        execve(path, (char *[]){name, NULL}, (char *[]){NULL});
+}
+
+/*
+ * pidof, "killall PATH" and "start-stop-daemon --exec" choose processes by their executable, which
+ * only exec changes. The program is looked for as in a build tree, as in an installed tree that has
+ * been moved, and where it was installed. Returns if it is in none of these places.
+ */
+static void change_executable(void)
+{
+    char self[PATH_MAX] = "";
+
+    if (readlink("/proc/self/exe", self, sizeof self - 1) > 0) {
+        char *directory = dirname(self);
+
+        try_exec(directory, strcmp(basename(directory), ".libs") == 0 ? "/.." : "");
+        try_exec(directory, "/../libexec/" PACKAGE_TARNAME);
+    }
+    try_exec(PKGLIBEXECDIR, "");
+}
+
 static _Noreturn void watch(int socket_fd, const sigset_t *signals)
 {
-    struct pollfd fds[] = {{.fd = STDIN_FILENO, .events = POLLIN}, {.events = POLLIN}};
-
     /* It must keep no lock and no pipe open. */
-    dup2(socket_fd, STDIN_FILENO);
-    closefrom(STDIN_FILENO + 1);
-    fds[1].fd = signalfd(-1, signals, SFD_NONBLOCK);
-    while (fds[1].fd >= 0) {
-        struct signalfd_siginfo info;
-        char question;
-
-        if (poll(fds, 2, -1) < 0)
+    dup2(socket_fd, SENTINEL_SOCKET_FD);
+    fcntl(SENTINEL_SOCKET_FD, F_SETFD, 0); /* dup2 has done nothing if the numbers are equal */
+    closefrom(SENTINEL_SOCKET_FD + 1);
+    /* The command starts after the first answer, and should not have to wait for the exec. */
+    if (signalfd(-1, signals, SFD_NONBLOCK) == SENTINEL_SIGNAL_FD && sentinel_serve()) {
+        change_executable();
+        while (sentinel_serve())
             continue;
-        while (read(fds[1].fd, &info, sizeof info) > 0)
-            send_byte(STDIN_FILENO, (unsigned char)info.ssi_signo);
-        if (fds[0].revents != 0 &&
-            (read(STDIN_FILENO, &question, 1) != 1 || !send_byte(STDIN_FILENO, 0)))
-            break;
     }
     _exit(0);
 }
@@ -96,7 +116,7 @@ static bool ask(const struct sentinel *sentinel, unsigned counts[NSIG])
 {
     bool answered = false;
 
-    if (!send_byte(sentinel->fd, 0))
+    if (!sentinel_send(sentinel->fd, 0))
         return false;
     while (!answered) {
         unsigned char bytes[64];
@@ -108,7 +128,8 @@ static bool ask(const struct sentinel *sentinel, unsigned counts[NSIG])
             return false;
         for (ssize_t i = 0; i < size; i++) {
             answered = answered || bytes[i] == 0;
-            counts[bytes[i]]++;
+            if (bytes[i] < NSIG)
+                counts[bytes[i]]++;
         }
     }
     return true;

@@ -1,5 +1,6 @@
 #include "cli/run/child.h"
 
+#include "common/clock.h"
 #include "process/relay.h"
 
 #include <errno.h>
@@ -77,7 +78,7 @@ static struct outcome supervise(pid_t child, struct relay *relay, hf_session *se
 
     outcome.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     outcome.code = WIFSIGNALED(status) ? 128 + outcome.signal : WEXITSTATUS(status);
-    outcome.told_to_stop = outcome.lost || relay_told_to_stop(relay);
+    outcome.told_to_stop = outcome.lost || relay_told_to_stop(relay, clock_now_ns());
     outcome.terminal_signal = relay_terminal_signal(relay, outcome.code);
     return outcome;
 }

@@ -9,3 +9,11 @@ holdfast_SOURCES += \
 	cli/run/job.h \
 	cli/run/options.c \
 	cli/run/robust.c cli/run/robust.h
+
+# The sentinel of "holdfast run" and "holdfastd --private" becomes this program.
+pkglibexec_PROGRAMS = hf-sentinel
+hf_sentinel_SOURCES = process/sentinel_main.c
+hf_sentinel_LDADD = libprocess.la
+libprocess_la_SOURCES += process/sentinel_loop.c process/sentinel_loop.h
+AM_CPPFLAGS += -DPKGLIBEXECDIR='"$(pkglibexecdir)"'
+EXTRA_holdfast_DEPENDENCIES = hf-sentinel$(EXEEXT)

@@ -3,7 +3,7 @@ check_PROGRAMS += tests/cli/run/test-run
 TESTS += tests/cli/run/test-run
 tests_cli_run_test_run_CFLAGS = $(TEST_CFLAGS) $(JSONC_CFLAGS)
 tests_cli_run_test_run_LDFLAGS = $(TEST_LINK_FLAGS)
-tests_cli_run_test_run_LDADD = $(TEST_LIBS) $(JSONC_LIBS)
+tests_cli_run_test_run_LDADD = libprocess.la $(TEST_LIBS) $(JSONC_LIBS)
 tests_cli_run_test_run_SOURCES = \
 	tests/cli/tool.c tests/cli/tool.h \
 	tests/cli/run/basics.c \

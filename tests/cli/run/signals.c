@@ -1,6 +1,10 @@
 /* Signals to the process group, and those of the terminal. */
 #include "tests/cli/run/script.h"
 
+#include "common/clock.h"
+#include "process/relay.h"
+
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -89,6 +93,69 @@ TEST(the_sentinel_has_another_name_and_ends_with_the_wrapper)
     finish_steps();
     run = program_finish(locked_start("", "true"));
     REQUIRE(kill(-run->pid, 0) < 0); /* not even a zombie is left */
+}
+
+static const char *executable_of(pid_t pid)
+{
+    return RUN("readlink", scratch_printf("/proc/%d/exe", pid))->out;
+}
+
+/* Only the pids in the wrapper's own group are signaled, since other tests run the same program. */
+TEST_LOOP(a_signal_to_all_that_pidof_finds_reaches_the_command, 2)
+{
+    static const char *const lines[] = {"exec $LOCK k sh -c \"$SCRIPT\"",
+                                        "exec holdfastd --private -- sh -c \"$SCRIPT\""};
+
+    require_program("pidof");
+    stage(RUN_NAME);
+    REQUIRE(setenv("SCRIPT", "trap 'exit 7' TERM; echo $$; " BUSY, 1) == 0);
+    struct program *run = script_start(lines[_i]);
+
+    await_pid(run);
+    pid_t sentinel = sentinel_of(run->pid);
+    WAIT_UNTIL(strcmp(executable_of(sentinel), executable_of(run->pid)) != 0);
+    char *pids = RUN("sh", "-c", "pidof \"$(readlink /proc/$0/exe)\"", decimal(run->pid))->out;
+
+    /* The wrapper then finds both signals at once, as it would those of one to the group. */
+    child_stop(run->pid);
+    for (pid_t pid; (pid = (pid_t)strtol(pids, &pids, 10)) > 0;) {
+        if (getpgid(pid) == run->pid)
+            REQUIRE(kill(pid, SIGTERM) == 0);
+    }
+    child_continue(run->pid);
+    ck_assert_int_eq(program_finish(run)->status, 7);
+}
+
+/* Raises a signal for the relay to note, between the two times that it returns. */
+static void note_signal(struct relay *relay, int number, int64_t *before_ns, int64_t *after_ns)
+{
+    *before_ns = clock_now_ns();
+    REQUIRE(raise(number) == 0);
+    relay_run(relay, getppid(), true);
+    *after_ns = clock_now_ns();
+}
+
+TEST(a_request_to_stop_counts_for_ten_seconds_from_the_latest)
+{
+    static const int requests[] = {SIGTERM, SIGINT, SIGHUP, SIGQUIT};
+    char *arguments[] = {program_invocation_name, NULL};
+    int64_t before_ns, after_ns;
+    struct relay relay;
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGUSR1);
+    for (size_t i = 0; i < COUNT_OF(requests); i++)
+        sigaddset(&signals, requests[i]);
+    ck_assert_int_eq(relay_init(&relay, &signals, arguments + 1), 0);
+    note_signal(&relay, SIGUSR1, &before_ns, &after_ns);
+    REQUIRE(!relay_told_to_stop(&relay, after_ns));
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        note_signal(&relay, requests[i], &before_ns, &after_ns);
+        REQUIRE(relay_told_to_stop(&relay, before_ns + 10 * SECOND_NS - 1));
+        REQUIRE(!relay_told_to_stop(&relay, after_ns + 10 * SECOND_NS));
+    }
+    relay_deinit(&relay);
 }
 
 /* Runs a line of bash on a new terminal, types the key once it has made "ready", and waits. */
