@@ -11,18 +11,17 @@ bool capture_init(struct capture *capture, const struct agent *agent)
     *capture = (struct capture){
         .agent = agent,
         .graph.waiters = calloc(slots, sizeof *capture->graph.waiters),
-        .sightings = calloc(slots, sizeof *capture->sightings),
+        .views = calloc(slots, sizeof *capture->views),
         .requests = calloc(slots, sizeof *capture->requests),
     };
-    return capture->graph.waiters != NULL && capture->sightings != NULL &&
-           capture->requests != NULL;
+    return capture->graph.waiters != NULL && capture->views != NULL && capture->requests != NULL;
 }
 
 void capture_deinit(struct capture *capture)
 {
     free(capture->graph.waiters);
     free(capture->graph.holds);
-    free(capture->sightings);
+    free(capture->views);
     free(capture->requests);
     bucket_copy_deinit(&capture->copy);
 }
@@ -35,32 +34,32 @@ static bool read_waits(struct capture *capture, uint64_t max_order, int64_t begu
 
     capture->slots_used = table_slots_used(table);
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < capture->slots_used; slot++) {
-        struct sighting *seen = &capture->sightings[slot];
+        struct slot_view *view = &capture->views[slot];
 
-        seen->waiter = WAITGRAPH_NONE;
-        seen->peeked = seen->latched = false;
-        seen->waiting = wait_read(table, slot, &seen->wait) && seen->wait.record != 0;
-        capture->holder_waits |= seen->waiting && seen->wait.order != 0;
-        seen->waiting &= seen->wait.order <= max_order || seen->wait.since_ns < begun_ns;
-        holding |= seen->waiting && seen->wait.order != 0;
+        view->waiter = WAITGRAPH_NONE;
+        view->peeked = view->latched = false;
+        view->waiting = wait_read(table, slot, &view->wait) && view->wait.record != 0;
+        capture->holder_waits |= view->waiting && view->wait.order != 0;
+        view->waiting &= view->wait.order <= max_order || view->wait.since_ns < begun_ns;
+        holding |= view->waiting && view->wait.order != 0;
     }
     return holding;
 }
 
-static struct sighting *sighting_of(const struct capture *capture, const struct record_copy *record)
+static struct slot_view *view_of(const struct capture *capture, const struct record_copy *record)
 {
-    bool seen = record->slot < capture->slots_used && capture->sightings[record->slot].waiting;
+    bool waits = record->slot < capture->slots_used && capture->views[record->slot].waiting;
 
-    return seen && record->mode != MODE_MARK ? &capture->sightings[record->slot] : NULL;
+    return waits && record->mode != MODE_MARK ? &capture->views[record->slot] : NULL;
 }
 
 /* Whether a record is the request of a wait that was read, and has not been met yet. */
 static bool is_new_request(const struct capture *capture, const struct record_copy *record)
 {
-    const struct sighting *seen = sighting_of(capture, record);
+    const struct slot_view *view = view_of(capture, record);
 
-    return record->state == RECORD_WAITING && seen != NULL && seen->wait.record == record->index &&
-           !seen->peeked;
+    return record->state == RECORD_WAITING && view != NULL && view->wait.record == record->index &&
+           !view->peeked;
 }
 
 /* Until resolve_holders, a hold names its holder by slot. */
@@ -85,8 +84,8 @@ static void add_hold(struct capture *capture, const struct record_copy *record)
 
 static int compare_tickets(const void *left, const void *right)
 {
-    uint64_t a = ((const struct request *)left)->ticket;
-    uint64_t b = ((const struct request *)right)->ticket;
+    uint64_t a = ((const struct queued_request *)left)->ticket;
+    uint64_t b = ((const struct queued_request *)right)->ticket;
 
     return (a > b) - (a < b);
 }
@@ -95,7 +94,7 @@ static int compare_tickets(const void *left, const void *right)
 static void add_queue(struct capture *capture, uint32_t group)
 {
     struct waitgraph *graph = &capture->graph;
-    struct request *requests = capture->requests;
+    struct queued_request *requests = capture->requests;
     uint32_t start = graph->waiter_count;
     uint32_t end = start;
     uint32_t holds_before = graph->hold_count;
@@ -104,15 +103,15 @@ static void add_queue(struct capture *capture, uint32_t group)
     for (size_t i = 0; i < capture->copy.count; i++) {
         const struct record_copy *record = &capture->copy.records[i];
 
-        if (record->group != group || sighting_of(capture, record) == NULL)
+        if (record->group != group || view_of(capture, record) == NULL)
             continue;
         if (record->state != RECORD_WAITING && conflict_counts(record->state, false)) {
             add_hold(capture, record);
         } else if (is_new_request(capture, record)) {
             sorted &= end == start || requests[end - 1].ticket < record->ticket;
-            capture->sightings[record->slot].peeked = true;
-            requests[end++] =
-                (struct request){record->ticket, record->slot, record->mode, record->is_skipped};
+            capture->views[record->slot].peeked = true;
+            requests[end++] = (struct queued_request){record->ticket, record->slot, record->mode,
+                                                      record->is_skipped};
         }
     }
     /* No edge leaves a queue whose holders all run, so no cycle passes through it. */
@@ -122,11 +121,11 @@ static void add_queue(struct capture *capture, uint32_t group)
         qsort(&requests[start], end - start, sizeof *requests, compare_tickets);
 
     for (uint32_t i = start; i < end; i++) {
-        struct sighting *seen = &capture->sightings[requests[i].slot];
+        struct slot_view *view = &capture->views[requests[i].slot];
 
-        seen->waiter = i;
-        graph->waiters[i] = (struct waitgraph_waiter){seen->wait.order,
-                                                      seen->wait.since_ns,
+        view->waiter = i;
+        graph->waiters[i] = (struct waitgraph_waiter){view->wait.order,
+                                                      view->wait.since_ns,
                                                       capture->queue_count,
                                                       requests[i].mode,
                                                       false,
@@ -136,28 +135,28 @@ static void add_queue(struct capture *capture, uint32_t group)
     capture->queue_count++;
 }
 
-/* Spares the other waits of a bucket that cannot be read from trying it, each in turn. */
+/* Marks all the waits of a bucket that cannot be read, so that it is not tried for each. */
 static void give_up_bucket(struct capture *capture, uint32_t bucket)
 {
     capture->complete = false;
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < capture->slots_used; slot++)
-        capture->sightings[slot].peeked |= capture->sightings[slot].wait.bucket == bucket;
+        capture->views[slot].peeked |= capture->views[slot].wait.bucket == bucket;
 }
 
-static void add_bucket_of(struct capture *capture, const struct sighting *seen)
+static void add_bucket_of(struct capture *capture, const struct slot_view *view)
 {
     const struct table *table = capture->agent->table;
 
-    if (seen->peeked || table_is_retired(table) || !wait_continues(table, &seen->wait))
+    if (view->peeked || table_is_retired(table) || !wait_continues(table, &view->wait))
         return;
 
-    enum peek_result result = bucket_peek(capture->agent, seen->wait.bucket, &capture->copy);
+    enum peek_result result = bucket_peek(capture->agent, view->wait.bucket, &capture->copy);
 
     for (size_t i = 0; i < capture->copy.count; i++)
         if (is_new_request(capture, &capture->copy.records[i]))
             add_queue(capture, capture->copy.records[i].group);
-    if (result != PEEK_EXACT || (!seen->peeked && wait_continues(table, &seen->wait)))
-        give_up_bucket(capture, seen->wait.bucket);
+    if (result != PEEK_EXACT || (!view->peeked && wait_continues(table, &view->wait)))
+        give_up_bucket(capture, view->wait.bucket);
 }
 
 static void resolve_holders(struct capture *capture)
@@ -168,7 +167,7 @@ static void resolve_holders(struct capture *capture)
     for (uint32_t i = 0; i < graph->hold_count; i++) {
         struct waitgraph_hold hold = graph->holds[i];
 
-        hold.waiter = capture->sightings[hold.waiter].waiter;
+        hold.waiter = capture->views[hold.waiter].waiter;
         if (hold.waiter != WAITGRAPH_NONE)
             graph->holds[kept++] = hold;
     }
@@ -186,31 +185,31 @@ void capture_take(struct capture *capture, uint64_t max_order, int64_t begun_ns)
         return;
 
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < capture->slots_used; slot++) {
-        const struct sighting *seen = &capture->sightings[slot];
+        const struct slot_view *view = &capture->views[slot];
 
-        if (seen->waiting &&
-            (seen->wait.serial != seen->cleared_serial || seen->wait.order != seen->cleared_order))
-            add_bucket_of(capture, seen);
+        if (view->waiting &&
+            (view->wait.serial != view->acyclic_serial || view->wait.order != view->acyclic_order))
+            add_bucket_of(capture, view);
     }
     for (uint32_t i = 0; i < capture->graph.hold_count; i++)
-        add_bucket_of(capture, &capture->sightings[capture->graph.holds[i].waiter]);
+        add_bucket_of(capture, &capture->views[capture->graph.holds[i].waiter]);
     resolve_holders(capture);
 }
 
-void capture_clear(struct capture *capture)
+void capture_note_acyclic(struct capture *capture)
 {
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < capture->slots_used; slot++) {
-        struct sighting *seen = &capture->sightings[slot];
+        struct slot_view *view = &capture->views[slot];
 
-        seen->cleared_serial = seen->waiting ? seen->wait.serial : 0;
-        seen->cleared_order = seen->wait.order;
+        view->acyclic_serial = view->waiting ? view->wait.serial : 0;
+        view->acyclic_order = view->wait.order;
     }
 }
 
-void capture_forget(struct capture *capture)
+void capture_forget_acyclic(struct capture *capture)
 {
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < capture->slots_used; slot++)
-        capture->sightings[slot].cleared_serial = 0;
+        capture->views[slot].acyclic_serial = 0;
 }
 
 void capture_refresh(struct capture *capture)

@@ -2,9 +2,9 @@
  * Reads the wait-for graph from the table, without stopping it. A session changes no hold while it
  * waits, so the graph has every edge among the waits that continue, and any other is stale.
  *
- * For the same reason, waits among which a pass found no cycle cannot come to have one unless a
+ * For the same reason, waits among which a scan found no cycle cannot come to have one unless a
  * queue is reordered. So a capture reads only the buckets that the other waits lead to.
- * A copy of a bucket can be wrong, very rarely, so the detector also makes full passes that rely on
+ * A copy of a bucket can be wrong, very rarely, so the detector also makes full scans that rely on
  * no earlier one.
  */
 #ifndef DAEMON_DEADLOCK_CAPTURE_H
@@ -15,18 +15,19 @@
 #include "shm/lock/wait.h"
 
 /* What was read of one slot. */
-struct sighting {
+struct slot_view {
     struct wait wait;
-    /* The wait that capture_clear last saw. A passed waiter gets a new order on resuming. */
-    uint64_t cleared_serial, cleared_order;
+    /* The wait that capture_note_acyclic last saw. A skipped waiter gets a new order on resuming.
+     */
+    uint64_t acyclic_serial, acyclic_order;
     uint32_t waiter; /* in the graph, or WAITGRAPH_NONE */
     bool waiting;    /* in a wait that this capture considers */
     bool peeked;     /* its bucket has been read */
-    bool latched;    /* its bucket's latch was not to be had during this pass */
+    bool latched;    /* its bucket's latch could not be taken during this scan */
 };
 
 /* A waiter's record. */
-struct request {
+struct queued_request {
     uint64_t ticket;
     uint32_t slot;
     uint8_t mode;
@@ -36,13 +37,13 @@ struct request {
 struct capture {
     const struct agent *agent;
     struct waitgraph graph;
-    struct sighting *sightings; /* by slot, below slots_used */
-    struct request *requests;   /* by waiter */
+    struct slot_view *views;         /* by slot, below slots_used */
+    struct queued_request *requests; /* by waiter */
     struct bucket_copy copy;
     uint32_t slots_used, queue_count;
     size_t hold_capacity;
     bool holder_waits; /* some session that holds locks waits, whether or not that is considered */
-    bool complete; /* else the graph is true but may lack a cycle, and no new wait need follow */
+    bool complete;     /* if not, the graph may lack a cycle, and the scan must be repeated */
 };
 
 /* False without memory. Either way, capture_deinit follows. */
@@ -56,15 +57,15 @@ void capture_deinit(struct capture *capture);
 void capture_take(struct capture *capture, uint64_t max_order, int64_t begun_ns);
 
 /* Notes that the waits of the last capture have no cycle, or forgets all such notes. */
-void capture_clear(struct capture *capture);
-void capture_forget(struct capture *capture);
+void capture_note_acyclic(struct capture *capture);
+void capture_forget_acyclic(struct capture *capture);
 
 /* Marks as gone the waiters whose waits have ended. */
 void capture_refresh(struct capture *capture);
 
 static inline const struct wait *capture_wait(const struct capture *capture, uint32_t waiter)
 {
-    return &capture->sightings[capture->requests[waiter].slot].wait;
+    return &capture->views[capture->requests[waiter].slot].wait;
 }
 
 #endif

@@ -46,9 +46,13 @@ static bool has_sleeper(_Atomic uint32_t *word)
 
 /*
  * To test a liveness byte, the kernel walks a list of every session's, which would make many cycles
- * at once quadratic. But most waiters are asleep on their slot's futex, and a thread leaves that
- * before its process's locks are dropped. If the wait still continues afterwards, the slot has not
- * changed hands, so the sleeper was this session's.
+ * at once quadratic. But most waiters are asleep on their slot's futex, and a dying thread leaves
+ * that before its process's locks are dropped, so a sleeper shows that the session is alive. The
+ * wait is checked again afterwards, to rule out this:
+ *
+ *   1. The detector reads the wait.
+ *   2. The session dies, and its slot is given to another, which waits and sleeps.
+ *   3. The detector finds that sleeper.
  */
 static bool is_alive(const struct agent *agent, const struct wait *wait)
 {
@@ -70,7 +74,7 @@ bool confirm_cycle(struct capture *capture, const struct waitgraph_cycle *cycle)
     }
     if (!waits_continue(capture, cycle))
         return false;
-    /* A dead waiter needs no further pass: the reaper withdraws its request, and ends the cycle. */
+    /* A dead waiter needs no further scan: the reaper withdraws its request, and ends the cycle. */
     for (uint32_t i = 0; i < cycle->length; i++) {
         uint32_t waiter = cycle->steps[i].waiter;
 

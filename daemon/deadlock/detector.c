@@ -1,7 +1,7 @@
 /*
- * When the detector looks. It reads header.waits, lets deadlock_timeout go by, and then passes over
- * the waits that had begun by the reading. While there could be a cycle, it also makes a full pass
- * at intervals.
+ * Decides when to scan. The detector reads header.waits, lets deadlock_timeout go by, and then
+ * scans the waits that had begun by that reading. While there could be a cycle, it also makes a
+ * full scan at intervals.
  */
 #include "daemon/deadlock/detector.h"
 
@@ -11,11 +11,11 @@
 #include <stdlib.h>
 #include <time.h>
 
-/* Each nanosecond of a pass that resolves nothing is paid for with this many on the clock. */
+/* Scans that resolve nothing may use one part in this many of a core. Pauses keep them to it. */
 #define SHARE_DIVISOR 14
-/* A quiet spell of this long is credited, so that a burst of work brings no rest at first. */
+/* Up to this much idle time counts towards later pauses, so a short burst of scans needs none. */
 #define CREDIT_MAX_NS (200 * MILLISECOND_NS)
-#define REST_MAX_NS SECOND_NS
+#define PAUSE_MAX_NS SECOND_NS
 #define RETRY_MIN_NS MILLISECOND_NS
 #define RETRY_MAX_NS (500 * MILLISECOND_NS)
 #define FULL_SCAN_INTERVAL_NS SECOND_NS
@@ -25,12 +25,12 @@ struct detector {
     const struct table *table;
     struct scan *scan;
 
-    uint64_t ripe;    /* waits up to this order are old enough, and have had a pass */
-    uint64_t reading; /* of header.waits; ripe once deadlock_timeout has gone by */
+    uint64_t scanned_order; /* waits up to this order are old enough, and have been scanned */
+    uint64_t reading;       /* of header.waits; becomes scanned_order after deadlock_timeout */
     int64_t read_at_ns;
     int64_t retry_at_ns, retry_delay_ns;
-    int64_t rested_at_ns; /* no pass before this */
-    int64_t full_at_ns;   /* the next full pass */
+    int64_t pause_until_ns; /* no scan before this */
+    int64_t full_at_ns;     /* the next full scan */
 };
 
 static int64_t later(int64_t a, int64_t b)
@@ -46,11 +46,11 @@ static int64_t thread_cpu_ns(void)
     return used.tv_sec * SECOND_NS + used.tv_nsec;
 }
 
-static void pay_for_looking(struct detector *detector, int64_t cpu_ns, int64_t now_ns)
+static void charge_for_scan(struct detector *detector, int64_t cpu_ns, int64_t now_ns)
 {
-    int64_t from_ns = later(detector->rested_at_ns, now_ns - CREDIT_MAX_NS);
+    int64_t from_ns = later(detector->pause_until_ns, now_ns - CREDIT_MAX_NS);
 
-    detector->rested_at_ns = earlier(from_ns + cpu_ns * SHARE_DIVISOR, now_ns + REST_MAX_NS);
+    detector->pause_until_ns = earlier(from_ns + cpu_ns * SHARE_DIVISOR, now_ns + PAUSE_MAX_NS);
 }
 
 static void run_scan(struct detector *detector, int64_t timeout_ns, int64_t began_ns)
@@ -58,12 +58,12 @@ static void run_scan(struct detector *detector, int64_t timeout_ns, int64_t bega
     bool full = began_ns >= detector->full_at_ns;
     int64_t cpu_before_ns = thread_cpu_ns();
     struct scan_outcome outcome =
-        full ? scan_run_full(detector->scan, detector->ripe, began_ns - timeout_ns)
-             : scan_run(detector->scan, detector->ripe);
+        full ? scan_run_full(detector->scan, detector->scanned_order, began_ns - timeout_ns)
+             : scan_run(detector->scan, detector->scanned_order);
     int64_t now_ns = clock_now_ns();
 
     if (!outcome.resolved)
-        pay_for_looking(detector, thread_cpu_ns() - cpu_before_ns, now_ns);
+        charge_for_scan(detector, thread_cpu_ns() - cpu_before_ns, now_ns);
 
     if (outcome.result == SCAN_INCONCLUSIVE)
         detector->retry_delay_ns =
@@ -81,28 +81,29 @@ static void run_scan(struct detector *detector, int64_t timeout_ns, int64_t bega
 
 int64_t detector_step(struct detector *detector, int64_t timeout_ns, int64_t now_ns)
 {
-    int64_t ripe_at_ns = NO_DEADLINE;
+    int64_t old_enough_at_ns = NO_DEADLINE;
 
     if (detector->read_at_ns == NO_DEADLINE) {
         /* Pairs with the increment in wait_begin. */
         detector->reading = atomic_load(&detector->table->header->waits);
-        if (detector->reading != detector->ripe) {
-            /* The later the reading, the more waits the next pass covers. */
-            if (now_ns < detector->rested_at_ns - timeout_ns)
-                return detector->rested_at_ns - timeout_ns;
+        if (detector->reading != detector->scanned_order) {
+            /* The later the reading, the more waits the next scan covers. */
+            if (now_ns < detector->pause_until_ns - timeout_ns)
+                return detector->pause_until_ns - timeout_ns;
             detector->read_at_ns = now_ns;
         }
     }
     if (detector->read_at_ns != NO_DEADLINE)
-        ripe_at_ns = detector->read_at_ns + timeout_ns;
+        old_enough_at_ns = detector->read_at_ns + timeout_ns;
 
-    int64_t wanted_ns = earlier(ripe_at_ns, earlier(detector->retry_at_ns, detector->full_at_ns));
-    int64_t due_ns = later(wanted_ns, detector->rested_at_ns);
+    int64_t wanted_ns =
+        earlier(old_enough_at_ns, earlier(detector->retry_at_ns, detector->full_at_ns));
+    int64_t due_ns = later(wanted_ns, detector->pause_until_ns);
 
     if (now_ns < due_ns)
         return due_ns;
-    if (now_ns >= ripe_at_ns) {
-        detector->ripe = detector->reading;
+    if (now_ns >= old_enough_at_ns) {
+        detector->scanned_order = detector->reading;
         detector->read_at_ns = NO_DEADLINE;
     }
     run_scan(detector, timeout_ns, now_ns);
@@ -111,8 +112,8 @@ int64_t detector_step(struct detector *detector, int64_t timeout_ns, int64_t now
 
 bool detector_is_caught_up(const struct detector *detector, uint64_t *seen_waits)
 {
-    *seen_waits = detector->ripe;
-    return detector->reading == detector->ripe && detector->read_at_ns == NO_DEADLINE;
+    *seen_waits = detector->scanned_order;
+    return detector->reading == detector->scanned_order && detector->read_at_ns == NO_DEADLINE;
 }
 
 struct detector *detector_new(const struct agent *agent)
@@ -121,7 +122,7 @@ struct detector *detector_new(const struct agent *agent)
 
     if (detector == NULL)
         return NULL;
-    /* With ripe at 0, every wait that an earlier daemon left behind gets a pass. */
+    /* With scanned_order at 0, the waits that an earlier daemon left behind are scanned too. */
     *detector = (struct detector){
         .table = agent->table,
         .scan = scan_new(agent),

@@ -11,13 +11,13 @@ struct detector *detector_new(const struct agent *agent);
 void detector_free(struct detector *detector);
 
 /*
- * Makes a pass if one is due; timeout_ns is deadlock_timeout. Returns when to call again, which is
+ * Makes a scan if one is due; timeout_ns is deadlock_timeout. Returns when to call again, which is
  * NO_DEADLINE if nothing is planned.
  */
 int64_t detector_step(struct detector *detector, int64_t timeout_ns, int64_t now_ns);
 
 /*
- * Whether every wait that it knows of has had a pass. If so, detector_step must also be called as
+ * Whether every wait that it knows of has been scanned. If so, detector_step must also be called as
  * soon as header.waits is no longer *seen_waits.
  */
 bool detector_is_caught_up(const struct detector *detector, uint64_t *seen_waits);

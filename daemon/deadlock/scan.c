@@ -8,8 +8,8 @@
 
 enum {
     /*
-     * A pass ends once it has broken cycles of this many steps for each waiter, so that the thread
-     * can do its chores or stop. Only long cycles that share most of their waiters come to that.
+     * A scan ends once it has broken cycles of this many steps for each waiter, so that the thread
+     * can handle notices or stop. Only long cycles that share most of their waiters come to that.
      */
     STEPS_PER_WAITER = 16
 };
@@ -18,7 +18,7 @@ struct scan {
     struct capture capture;
     struct waitgraph_space *space;
     struct deadlock deadlock;
-    bool resolved; /* something, in the current pass */
+    bool resolved; /* something, in the current scan */
 };
 
 struct scan *scan_new(const struct agent *agent)
@@ -47,7 +47,7 @@ static void describe_step(const struct capture *capture, const struct waitgraph_
                           uint32_t index, struct deadlock_step *out)
 {
     const struct table *table = capture->agent->table;
-    const struct request *request = &capture->requests[cycle->steps[index].waiter];
+    const struct queued_request *request = &capture->requests[cycle->steps[index].waiter];
     const struct waitgraph_hold *hold = &capture->graph.holds[cycle->steps[index].hold];
     uint32_t record = capture_wait(capture, cycle->steps[index].waiter)->record;
     struct record_copy peeked = {0};
@@ -77,17 +77,17 @@ static void describe(const struct capture *capture, const struct waitgraph_cycle
 
 static bool is_latched(const struct capture *capture, uint32_t waiter)
 {
-    return capture->sightings[capture->requests[waiter].slot].latched;
+    return capture->views[capture->requests[waiter].slot].latched;
 }
 
-/* Each try at a stuck latch takes milliseconds, so the bucket's other waiters are spared theirs. */
+/* Each try at a stuck latch takes milliseconds, so this scan tries that bucket no more. */
 static void note_latched(struct capture *capture, uint32_t waiter)
 {
     uint32_t bucket = capture_wait(capture, waiter)->bucket;
 
     capture->complete = false;
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < capture->slots_used; slot++)
-        capture->sightings[slot].latched |= capture->sightings[slot].wait.bucket == bucket;
+        capture->views[slot].latched |= capture->views[slot].wait.bucket == bucket;
 }
 
 /* Says whether it ended the victim's wait. In any case it marks a waiter of the cycle as gone. */
@@ -157,8 +157,8 @@ static enum scan_result reorder(struct scan *scan)
             deadlock_log_count_reordering();
         scan->resolved |= change == WAIT_CHANGED;
     }
-    /* The queues have changed, so another pass must look at all of them. */
-    capture_forget(capture);
+    /* The queues have changed, so another scan must look at all of them. */
+    capture_forget_acyclic(capture);
     return result;
 }
 
@@ -178,7 +178,7 @@ static enum scan_result resolve(struct scan *scan)
         return reorder(scan);
     if (verdict != WAITGRAPH_NO_CYCLE || !capture->complete)
         return SCAN_INCONCLUSIVE;
-    capture_clear(capture);
+    capture_note_acyclic(capture);
     return SCAN_CLEAR;
 }
 
@@ -199,6 +199,6 @@ struct scan_outcome scan_run(struct scan *scan, uint64_t max_order)
 
 struct scan_outcome scan_run_full(struct scan *scan, uint64_t max_order, int64_t begun_ns)
 {
-    capture_forget(&scan->capture);
+    capture_forget_acyclic(&scan->capture);
     return run(scan, max_order, begun_ns);
 }

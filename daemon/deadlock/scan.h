@@ -1,4 +1,4 @@
-/* One pass of the detector: capture the graph, then confirm and resolve each cycle in it. */
+/* One scan of the detector: capture the graph, then confirm and resolve each cycle in it. */
 #ifndef DAEMON_DEADLOCK_SCAN_H
 #define DAEMON_DEADLOCK_SCAN_H
 
@@ -18,11 +18,12 @@ struct scan_outcome {
     bool holder_waits; /* some session that holds locks waits, so there could be a cycle */
 };
 
-/* The memory for any number of passes. NULL if there is none. */
+/* The memory for any number of scans. NULL if there is none. */
 struct scan *scan_new(const struct agent *agent);
 void scan_free(struct scan *scan);
 
-/* Considers the waits whose order is at most max_order, skipping what earlier passes cleared. */
+/* Considers the waits whose order is at most max_order, skipping those that are known to be in no
+ * cycle. */
 struct scan_outcome scan_run(struct scan *scan, uint64_t max_order);
 
 /*

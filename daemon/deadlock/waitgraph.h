@@ -77,7 +77,7 @@ bool waitgraph_next_victim(struct waitgraph_space *space, struct waitgraph_cycle
 
 /*
  * Gives the moves that dissolve every cycle and make no other, and returns their number. Unless a
- * waiter is passed, no proper subset of the conflicting pairs that they swap would do that. They
+ * waiter is skipped, no proper subset of the conflicting pairs that they swap would do that. They
  * come queue by queue, must be made in order within a queue, and lie in the workspace until that is
  * next used.
  */

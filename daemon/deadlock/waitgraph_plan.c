@@ -3,7 +3,7 @@
  * the queues agree with it.
  *
  * The order is that in which a depth-first search leaves them. It follows every hard edge, but no
- * soft edge to a waiter that is blocked: one that is on the search's path, or reaches it by hard
+ * soft edge to a waiter that is on the search's path, or reaches that path by hard
  * edges. So no hard edge ever leads back to the path. The soft edges that were not followed are
  * exactly those that the order reverses, and each would close a cycle with edges that are kept.
  * The search takes a component only after all that it has edges to, so it never leaves one.
@@ -17,7 +17,7 @@ struct plan {
     struct waitgraph_space *space;
     struct node *nodes;
     const struct waitgraph_waiter *waiters;
-    uint32_t trail;   /* how many nodes are blocked; space->stack lists them */
+    uint32_t trail;   /* how many nodes reach the path; space->stack lists them */
     uint32_t *placed; /* the waiters in the order of finishing */
     uint32_t placed_count, move_count;
 };
@@ -30,7 +30,7 @@ static void empty_lists(struct plan *plan)
         node->plan.next = WAITGRAPH_NONE;
         node->plan.cursor = node->first_out;
         node->plan.done = node_is_waiter(plan->space, i) && plan->waiters[i].gone;
-        node->plan.blocked = node->plan.has_move = false;
+        node->plan.reaches_path = node->plan.has_move = false;
     }
 }
 
@@ -58,9 +58,9 @@ static uint32_t first_rival(struct plan *plan, uint32_t waiter, unsigned mode)
     return list->plan.next;
 }
 
-static void block(struct plan *plan, uint32_t node)
+static void add_to_trail(struct plan *plan, uint32_t node)
 {
-    plan->nodes[node].plan.blocked = true;
+    plan->nodes[node].plan.reaches_path = true;
     plan->space->stack[plan->trail++] = node;
 }
 
@@ -73,9 +73,9 @@ static void enter(struct plan *plan, uint32_t waiter, uint32_t parent)
     node->plan.done = true;
     node->plan.parent = parent;
     node->plan.trail_before = plan->trail;
-    if (node->component == WAITGRAPH_NONE || node->plan.blocked)
+    if (node->component == WAITGRAPH_NONE || node->plan.reaches_path)
         return;
-    block(plan, waiter);
+    add_to_trail(plan, waiter);
     for (uint32_t next = node->plan.trail_before; next < plan->trail; next++) {
         uint32_t first = plan->nodes[space->stack[next]].first_in;
 
@@ -84,8 +84,8 @@ static void enter(struct plan *plan, uint32_t waiter, uint32_t parent)
 
             space->work++;
             if (plan->nodes[from].component == node->component && !node_is_prefix(space, from) &&
-                !plan->nodes[from].plan.blocked)
-                block(plan, from);
+                !plan->nodes[from].plan.reaches_path)
+                add_to_trail(plan, from);
         }
     }
 }
@@ -95,7 +95,7 @@ static void leave(struct plan *plan, uint32_t waiter)
     plan->nodes[waiter].plan.place = plan->placed_count;
     plan->placed[plan->placed_count++] = waiter;
     while (plan->trail > plan->nodes[waiter].plan.trail_before)
-        plan->nodes[plan->space->stack[--plan->trail]].plan.blocked = false;
+        plan->nodes[plan->space->stack[--plan->trail]].plan.reaches_path = false;
 }
 
 /* A holder in the waiter's way that is not yet entered. Waiters share a holders node's cursor. */
@@ -122,7 +122,7 @@ static uint32_t next_by_hard_edge(struct plan *plan, uint32_t waiter)
 
 /*
  * The lists are in the order of the queue. Waiters for one mode have the same hard edges, so if the
- * first is blocked, so are the rest.
+ * first reaches the path, so do the rest.
  */
 static uint32_t next_by_soft_edge(struct plan *plan, uint32_t waiter)
 {
@@ -130,7 +130,7 @@ static uint32_t next_by_soft_edge(struct plan *plan, uint32_t waiter)
          modes &= modes - 1) {
         uint32_t rival = first_rival(plan, waiter, mode_lowest(modes));
 
-        if (rival < waiter && !plan->nodes[rival].plan.blocked)
+        if (rival < waiter && !plan->nodes[rival].plan.reaches_path)
             return rival;
     }
     return WAITGRAPH_NONE;

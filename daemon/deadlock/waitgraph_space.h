@@ -48,9 +48,9 @@ struct node {
             uint32_t next;         /* in a list of the waiters for one mode of one key */
             uint32_t cursor;       /* a holders node's next edge to follow */
             uint32_t parent;       /* the waiter to return to */
-            uint32_t trail_before; /* how many nodes were blocked when the waiter was entered */
+            uint32_t trail_before; /* how many nodes reached the path before it was entered */
             uint32_t place;        /* in the order of finishing */
-            bool done, blocked, has_move;
+            bool done, reaches_path, has_move;
         } plan;
     };
 };

@@ -1,6 +1,6 @@
 /*
  * The thread listens to the doorbell only while the detector has nothing planned, so that a stream
- * of new waits makes no system calls for it. At other times it looks for chores between short
+ * of new waits makes no system calls for it. At other times it checks for notices between short
  * sleeps.
  */
 #include "daemon/doorbell/listener.h"
@@ -15,8 +15,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* How long a chore or a new setting may go unnoticed while the thread does not listen. */
-#define DEAF_MAX_NS (10 * MILLISECOND_NS)
+/* How long a notice or a new setting may go unseen while the thread does not listen. */
+#define POLL_INTERVAL_NS (10 * MILLISECOND_NS)
 #define LONG_WAIT_SCAN_INTERVAL_NS (100 * MILLISECOND_NS)
 
 struct listener {
@@ -78,7 +78,7 @@ static void run(void *arg)
         if (detector_is_caught_up(listener->detector, &seen_waits))
             doorbell_sleep(listener->table, seen_waits, &listener->stop, until_ns);
         else
-            futex_wait(&listener->stop_word, 0, earlier(until_ns, now_ns + DEAF_MAX_NS));
+            futex_wait(&listener->stop_word, 0, earlier(until_ns, now_ns + POLL_INTERVAL_NS));
     }
 }
 

@@ -1,6 +1,6 @@
 /*
  * The doorbell's only listener: one thread for each table in service. It tells the deadlock
- * detector of new waits and lends it the thread, and sees to the chores that sessions ask for.
+ * detector of new waits and lends it the thread, and handles the notices that sessions post.
  */
 #ifndef DAEMON_DOORBELL_LISTENER_H
 #define DAEMON_DOORBELL_LISTENER_H
@@ -10,8 +10,8 @@
 struct listener;
 
 /*
- * Starts the thread, with an agent of its own that outlasts it. It does NOTICE_UPGRADE_NOTE,
- * NOTICE_LONG_WAIT and NOTICE_SLOW_LATCH itself. It gives any other set of chores to hand_over,
+ * Starts the thread, with an agent of its own that outlasts it. It handles NOTICE_UPGRADE_NOTE,
+ * NOTICE_LONG_WAIT and NOTICE_SLOW_LATCH itself. It gives any other set of notices to hand_over,
  * which never waits; and NOTICE_RETIRED whenever it finds the table retired. 0 or a negative errno.
  */
 int listener_start(struct listener **out, const struct agent *agent,

@@ -6,7 +6,7 @@
 
 struct notices;
 
-/* NULL without memory. Upgrade notes that are already in the table are not news. */
+/* NULL without memory. Upgrade notes that are already in the table are not logged. */
 struct notices *notices_new(const struct agent *agent);
 void notices_free(struct notices *notices);
 

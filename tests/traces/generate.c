@@ -179,7 +179,7 @@ void trace_generate(const char *path, uint32_t seed, int schedule_count)
 {
     FILE *out = fopen(path, "we");
 
-    REQUIRE(out);
+    REQUIRE(out != NULL);
     for (int i = 0; i < schedule_count; i++)
         write_schedule(out, seed + (uint32_t)i);
     REQUIRE(fclose(out) == 0);

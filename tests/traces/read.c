@@ -21,17 +21,17 @@ static char *next_word(char **rest)
 
     do {
         word = strsep(rest, " ");
-    } while (word && !word[0]);
+    } while (word != NULL && word[0] == '\0');
     return word;
 }
 
 static struct effect *effect_parse(struct schedule *schedule, char *word)
 {
-    struct effect *effect = scratch_alloc(sizeof(*effect));
+    struct effect *effect = scratch_alloc(sizeof *effect);
     bool ended = strchr(word, '=');
 
     effect->player = player_named(schedule, strsep(&word, "=<"));
-    REQUIRE(word);
+    REQUIRE(word != NULL);
     if (ended)
         effect->result = word;
     while (!ended && word)
@@ -41,7 +41,7 @@ static struct effect *effect_parse(struct schedule *schedule, char *word)
 
 static struct step *step_parse(struct schedule *schedule, const char *player, char *rest)
 {
-    struct step *step = scratch_alloc(sizeof(*step));
+    struct step *step = scratch_alloc(sizeof *step);
     size_t count = 0;
     char *word;
 
@@ -73,11 +73,11 @@ struct schedule *trace_read(const char *path)
         char *rest = strsep(&whole, "#");
         const char *word = next_word(&rest);
 
-        if (!word)
+        if (word == NULL)
             continue;
-        if (!schedule) {
+        if (schedule == NULL) {
             REQUIRE(strcmp(word, "schedule") == 0);
-            schedule = *next_schedule = scratch_alloc(sizeof(*schedule));
+            schedule = *next_schedule = scratch_alloc(sizeof *schedule);
             *schedule = (struct schedule){.path = path, .name = rest, .number = ++count};
             next_schedule = &schedule->next;
             next_step = &schedule->steps;
@@ -90,6 +90,6 @@ struct schedule *trace_read(const char *path)
             next_step = &(*next_step)->next;
         }
     }
-    REQUIRE(!schedule);
+    REQUIRE(schedule == NULL);
     return first;
 }

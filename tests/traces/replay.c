@@ -45,7 +45,7 @@ struct replay {
 
 static bool is(const char *word, const char *expected)
 {
-    return word && strcmp(word, expected) == 0;
+    return word != NULL && strcmp(word, expected) == 0;
 }
 
 static const char *status_word(hf_status status)
@@ -80,7 +80,7 @@ static hf_key key_parse(const struct schedule *schedule, struct player *player, 
     case 't':
         return hf_tuple(schedule->number, number, 0, 0);
     case 'n':
-        (void)snprintf(player->name, sizeof(player->name), "a name longer than one cell/%u/%u",
+        (void)snprintf(player->name, sizeof player->name, "a name longer than one cell/%u/%u",
                        schedule->number, number);
         return hf_name(player->name);
     default:
@@ -235,8 +235,8 @@ static const char *play_read(struct replay *replay, struct player *player)
     FILE *text = fmemopen(replay->result, RESULT_SIZE, "w");
     const char *separator = "";
 
-    REQUIRE(text);
-    if (!snapshot)
+    REQUIRE(text != NULL);
+    if (snapshot == NULL)
         ASSERT_OK(hf_snapshot_take(player->session, &snapshot));
     for (size_t first = 0, end; first < replay->row_count; first = end + 1) {
         for (end = first; end < replay->row_count && row_is_visible(replay, player, snapshot, end);)
@@ -249,7 +249,7 @@ static const char *play_read(struct replay *replay, struct player *player)
         separator = ",";
     }
     REQUIRE(fclose(text) == 0);
-    if (!player->snapshot)
+    if (player->snapshot == NULL)
         hf_snapshot_release(snapshot);
     return separator[0] ? replay->result : "none";
 }
@@ -283,7 +283,7 @@ static const char *play(struct replay *replay, const struct step *step)
 {
     struct player *player = &replay->players[step->player];
 
-    if (!player->session) {
+    if (player->session == NULL) {
         ASSERT_OK(hf_connect(NULL, replay->schedule->players[step->player], &player->session));
         player->id = hf_session_id(player->session);
     }
@@ -344,7 +344,7 @@ static void settle(struct replay *replay, const struct step *step)
         unlisted -= !effect->result;
     REQUIRE(unlisted == 0);
 
-    /* All must match in one pass: before a reordering, some match by chance. */
+    /* All must match in one round: before a reordering, some match by chance. */
     for (const struct effect *effect = step->effects; effect;) {
         if (effect->result || blockers_match(replay, effect))
             effect = effect->next;
@@ -383,10 +383,10 @@ void schedule_replay(const struct schedule *schedule, hf_session *observer)
         replay.line = step->line;
         const char *result = play(&replay, step);
 
-        if (result) {
+        if (result != NULL) {
             expect(&replay, step->player, result, step->result);
         } else if (is(step->result, "reorders")) {
-            REQUIRE(!step->next);
+            REQUIRE(step->next == NULL);
             break;
         } else if (!is(step->result, "waits")) {
             wait_ends(&replay, step->player, step->result);

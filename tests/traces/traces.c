@@ -49,7 +49,7 @@ static void replay_all(const char *path, int schedule_count, int combination)
         REQUIRE(pthread_create(&workers[i], NULL, work_through, &work) == 0);
     for (size_t i = 0; i < WORKERS; i++)
         REQUIRE(pthread_join(workers[i], NULL) == 0);
-    if (!prefix)
+    if (prefix == NULL)
         ck_assert_int_eq(work.replayed, schedule_count);
     else if (work.replayed == 0)
         test_skip("SCHEDULE matches nothing in this file");

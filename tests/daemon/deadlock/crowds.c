@@ -1,4 +1,4 @@
-/* Crowds that lock at random, with the detector looking as often as it can. */
+/* Crowds that lock at random, with the detector scanning as often as it can. */
 #include "tests/daemon/deadlock/reference.h"
 #include "tests/support/harness.h"
 
@@ -16,7 +16,7 @@ enum {
 
 struct crowd {
     bool ordered;
-    bool impatient;
+    bool gives_up;
     unsigned transactions;
     _Atomic unsigned ready, victims, timeouts, cancels;
 };
@@ -38,7 +38,7 @@ static hf_status take(struct member *member, unsigned number)
 {
     hf_key key = number % 2 ? hf_relation(1, number) : hf_id(number);
     hf_mode mode = (hf_mode)(1 + random_below(&member->random, 8));
-    bool limited = member->crowd->impatient && random_below(&member->random, 3) == 0;
+    bool limited = member->crowd->gives_up && random_below(&member->random, 3) == 0;
 
     return hf_lock(member->session, key, mode, 0,
                    limited ? random_below(&member->random, GIVE_UP_WITHIN_MS) : HF_FOREVER);
@@ -89,7 +89,7 @@ static _Noreturn void run_process(struct crowd *crowd, unsigned index)
         ASSERT_OK(hf_connect(NULL, "crowd", &members[i].session));
         REQUIRE(pthread_create(&members[i].thread, NULL, run_member, &members[i]) == 0);
     }
-    while (crowd->impatient && !members[0].done) {
+    while (crowd->gives_up && !members[0].done) {
         pause_us(5000);
         hf_cancel(members[0].session);
     }
@@ -100,13 +100,13 @@ static _Noreturn void run_process(struct crowd *crowd, unsigned index)
     _exit(0);
 }
 
-static struct crowd *run_crowd(bool ordered, bool impatient, unsigned transactions)
+static struct crowd *run_crowd(bool ordered, bool gives_up, unsigned transactions)
 {
     struct crowd *crowd = scratch_shared(sizeof *crowd);
     pid_t pids[PROCESSES];
 
     crowd->ordered = ordered;
-    crowd->impatient = impatient;
+    crowd->gives_up = gives_up;
     crowd->transactions = transactions;
     for (unsigned i = 0; i < PROCESSES; i++)
         if ((pids[i] = child_fork()) == 0)

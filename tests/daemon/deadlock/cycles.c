@@ -44,8 +44,8 @@ static size_t listed_deadlocks(void)
     return count;
 }
 
-/* Once a later deadlock has been resolved, the detector has looked at every earlier wait. */
-static void await_a_pass(void)
+/* Once a later deadlock has been resolved, the detector has scanned every earlier wait. */
+static void await_a_scan(void)
 {
     static uint64_t keys;
     hf_key firsts = hf_id_in(99, keys++);
@@ -79,7 +79,7 @@ TEST_LOOP(a_ring_has_one_victim_and_then_unwinds, COUNT_OF(ring_sizes))
                                    size - 1, closer->id));
     if (size > 32)
         ASSERT_CONTAINS(actor_errmsg(closer), scratch_printf("; %u more wait in", size - 32));
-    await_a_pass();
+    await_a_scan();
     for (unsigned i = size - 1; i > 0; i--) {
         REQUIRE(!actor_has_result(ring[i - 1]));
         ASSERT_OK(actor_do(ring[i], hf_unlock_all));
@@ -138,7 +138,7 @@ TEST(a_message_with_the_longest_names_keeps_its_ending)
     ASSERT_CONTAINS(actor_errmsg(ring[0]), "before it retries");
 }
 
-TEST(two_upgraders_are_found_without_a_pass_and_are_listed)
+TEST(two_upgraders_are_found_without_a_scan_and_are_listed)
 {
     struct daemon *daemon = DAEMON_START("deadlock_timeout=600s");
     struct pair pair = {actor_start("first"), actor_start("second")};
@@ -265,7 +265,7 @@ TEST(a_try_lock_closes_no_cycle)
         actor_request(pair.second, hf_id(1), HF_EXCLUSIVE, 0, 0);
         ASSERT_STATUS(actor_result(pair.second), HF_BUSY);
     }
-    await_a_pass();
+    await_a_scan();
     ck_assert(!actor_has_result(pair.first));
     WAIT_UNTIL(listed_deadlocks() == 1);
 }
@@ -285,7 +285,7 @@ TEST(sessions_of_one_process_are_told_apart)
     ASSERT_OK(actor_lock(other, hf_id(2), HF_EXCLUSIVE, 0));
     actor_queue(other, hf_id(1), HF_EXCLUSIVE);
     ASSERT_STATUS(hf_lock(waits, hf_id(2), HF_EXCLUSIVE, HF_ASYNC, HF_FOREVER), HF_PENDING);
-    await_a_pass();
+    await_a_scan();
     ASSERT_STATUS(hf_finish(waits), HF_PENDING);
     ASSERT_OK(hf_unlock_all(holds));
     ASSERT_OK(actor_result(other));
@@ -317,11 +317,11 @@ TEST(a_log_that_nobody_reads_holds_up_no_deadlock)
     WAIT_UNTIL(daemon_answers(daemon->socket));
     while (write(pipe, filler, sizeof filler) > 0)
         continue;
-    await_a_pass();
-    await_a_pass();
+    await_a_scan();
+    await_a_scan();
 
     drain_finds(pipe, "");
-    await_a_pass();
+    await_a_scan();
     WAIT_UNTIL(drain_finds(pipe, "were lost, because standard error was not being read\n"));
     daemon_stop(daemon);
     close(pipe);

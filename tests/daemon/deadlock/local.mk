@@ -7,7 +7,7 @@ tests_daemon_deadlock_test_deadlock_LDADD = $(TEST_LIBS) libshm.la libwaitgraph.
 tests_daemon_deadlock_test_deadlock_SOURCES = \
 	tests/daemon/deadlock/crowds.c \
 	tests/daemon/deadlock/cycles.c \
-	tests/daemon/deadlock/full_pass.c \
+	tests/daemon/deadlock/full_scan.c \
 	tests/daemon/deadlock/growth.c \
 	tests/daemon/deadlock/long_waits.c \
 	tests/daemon/deadlock/pairs.c tests/daemon/deadlock/pairs.h \

@@ -88,7 +88,7 @@ static void start_waiter(struct waiter *waiter, hf_key held, hf_key wanted, hf_m
         pause_us(50);
 }
 
-/* Begins a new wait every millisecond, so that the detector always has a reason to look. */
+/* Begins a new wait every millisecond, so that the detector always has a reason to scan. */
 static void *churn(void *arg)
 {
     while (churning)

@@ -29,7 +29,8 @@ struct places {
 uint32_t random_below(uint64_t *state, uint32_t limit);
 bool modes_conflict(unsigned a, unsigned b);
 
-/* A random graph in which every wait has a different order. One seed in four has passed waiters. */
+/* A random graph in which every wait has a different order. One seed in four has skipped waiters.
+ */
 void sample_generate(struct sample *sample, uint64_t seed);
 
 struct places places_as_given(void);

@@ -8,8 +8,8 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
-/* Once a later deadlock has been resolved, the detector has looked at every earlier wait. */
-static void await_a_pass(uint64_t id)
+/* Once a later deadlock has been resolved, the detector has scanned every earlier wait. */
+static void await_a_scan(uint64_t id)
 {
     ASSERT_STATUS(await_result(close_cycle(open_cycle(id))), HF_DEADLOCK);
 }
@@ -20,7 +20,7 @@ static struct slot *slot_of(const struct table *table, hf_session *s)
 }
 
 /* A hold that is hidden for a while stands in for a copy of its bucket that missed it. */
-TEST(a_cycle_that_one_pass_missed_is_found_by_a_later_one)
+TEST(a_cycle_that_one_scan_missed_is_found_by_a_later_one)
 {
     struct daemon *daemon = DAEMON_START();
     struct ring_of_two ring = open_cycle(1);
@@ -30,15 +30,15 @@ TEST(a_cycle_that_one_pass_missed_is_found_by_a_later_one)
     child_stop(daemon->pid);
     close_cycle(ring);
 
-    /* The closer's bucket begins with the first's hold, and a parked record is no hold. */
+    /* The closer's bucket begins with the first's hold, and a cached record is no hold. */
     uint32_t bucket = GET(slot_of(&table, ring.closer)->wait_bucket);
     struct record *hold = &table.records[bucket_head(GET(table.buckets[bucket]))];
     uint8_t state = atomic_exchange(&hold->state, RECORD_CACHED);
 
     REQUIRE(state == RECORD_GRANTED);
     child_continue(daemon->pid);
-    await_a_pass(3);
-    await_a_pass(5);
+    await_a_scan(3);
+    await_a_scan(5);
     ASSERT_STATUS(hf_finish(ring.closer), HF_PENDING);
     SET(hold->state, state);
     ASSERT_STATUS(await_result(ring.closer), HF_DEADLOCK);
@@ -52,7 +52,7 @@ TEST(a_cycle_whose_last_wait_was_never_counted_is_found)
     struct ring_of_two ring = open_cycle(1);
     struct table table;
 
-    await_a_pass(3);
+    await_a_scan(3);
     attach_table(&table, daemon);
     child_stop(daemon->pid);
     close_cycle(ring);
