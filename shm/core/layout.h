@@ -88,6 +88,11 @@ enum slot_state {
     SLOT_DEAD = 3, /* can no longer run; its holds may remain */
 };
 
+/* A slot's tie is 0 for no parent. It is one word, so that one store gives a session a new one. */
+#define TIE_SLOT UINT64_C(0xffff)
+#define TIE_DETACHED (UINT64_C(1) << 16)
+#define TIE_SESSION_SHIFT 17 /* the rest is the parent's session id */
+
 /* One session, or one thread of the daemon. */
 struct slot {
     /* The session's id while it may use the table, else 0. Every call checks it. */
@@ -132,7 +137,12 @@ struct slot {
     _Atomic int32_t own_pid;        /* in that namespace */
     /* Equal to the low bits of session once a try-lock has waited in vain for its reaping. */
     _Atomic uint32_t reaping_overdue;
-    uint32_t spare[32];
+
+    /* Nesting; see nest.h. Only the daemon writes these. */
+    _Atomic uint64_t tie;          /* to the session's parent, if tied_session says so */
+    _Atomic uint64_t tied_session; /* equal to session if it was opened with a parent */
+    _Atomic uint64_t has_children; /* equal to session once it has been given a child */
+    uint32_t spare[26];
 };
 
 /*

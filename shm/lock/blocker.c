@@ -8,7 +8,7 @@ uint32_t blocker_holder(const struct queue *queue, unsigned mode, uint32_t slot)
         uint32_t waiter = GET(first->first_waiter);
 
         /* A session has one record in a list, so a second holder is another's. */
-        if (index != waiter && !conflict_between_sessions(GET(first->slot), slot))
+        if (index != waiter && GET(first->slot) == slot)
             index = GET(first->next);
         if (index != 0 && index != waiter)
             return index;

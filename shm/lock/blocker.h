@@ -24,6 +24,7 @@ uint32_t blocker_first(const struct queue *queue, struct contender request);
 static inline struct contender record_contender(struct latch *latch, const struct record *record)
 {
     return (struct contender){.ticket = GET(record->ticket),
+                              .ties = conflict_ties(latch->table, record_key(record)),
                               .slot = GET(record->slot),
                               .mode = (uint8_t)record_mode(latch, record),
                               .state = GET(record->state),

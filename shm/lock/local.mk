@@ -9,6 +9,7 @@ libshm_la_SOURCES += \
 	shm/lock/lock.c shm/lock/lock.h \
 	shm/lock/mark.c shm/lock/mark.h \
 	shm/lock/move.c shm/lock/move.h \
+	shm/lock/nest.c shm/lock/nest.h \
 	shm/lock/peek.c shm/lock/peek.h \
 	shm/lock/queue.c shm/lock/queue.h \
 	shm/lock/report.c shm/lock/report.h \

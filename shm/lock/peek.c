@@ -60,6 +60,7 @@ static bool copy_record(const struct table *table, uint32_t index, struct record
     out->state = ACQUIRE(record->state); /* pairs with the release that follows its filling */
     out->key = record_key(record);
     out->ticket = GET(record->ticket);
+    out->ties = conflict_ties(table, out->key);
     out->index = index;
     out->since_s = GET(record->since_s);
     out->slot = GET(record->slot);

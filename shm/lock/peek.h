@@ -13,6 +13,7 @@
 struct record_copy {
     struct key key;
     uint64_t ticket;
+    const struct table *ties; /* as in struct contender */
     uint32_t index;
     uint32_t group;       /* the same for the records of one key, with names compared in full */
     uint32_t name_offset; /* in bucket_copy.names */
@@ -27,8 +28,12 @@ struct record_copy {
 
 static inline struct contender record_copy_contender(const struct record_copy *record)
 {
-    return (struct contender){record->ticket, record->slot, record->mode, record->state,
-                              record->is_skipped};
+    return (struct contender){.ticket = record->ticket,
+                              .ties = record->ties,
+                              .slot = record->slot,
+                              .mode = record->mode,
+                              .state = record->state,
+                              .is_skipped = record->is_skipped};
 }
 
 /* List by list, each with its holders and then its waiters. Start with all zero, and reuse it. */

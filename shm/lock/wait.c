@@ -16,12 +16,14 @@ void wait_begin(const struct agent *agent, bool holds_locks, int64_t now_ns)
 {
     _Atomic uint64_t *waits = &agent->table->header->waits;
     struct slot *slot = agent->slot;
+    /* A parent counts as waiting for this session, so even empty-handed it can close a cycle. */
+    bool is_awaited = holds_locks || nest_is_awaited(agent->table, agent->index);
 
-    SET(slot->wait_order, holds_locks ? GET(*waits) + 1 : 0);
+    SET(slot->wait_order, is_awaited ? GET(*waits) + 1 : 0);
     SET(slot->wait_since_ns, now_ns);
     late_note_running(slot, now_ns);
     RELEASE(slot->wait_serial, GET(slot->wait_serial) + 1); /* pairs with wait_read */
-    if (holds_locks)
+    if (is_awaited)
         atomic_fetch_add(waits, 1);
 }
 

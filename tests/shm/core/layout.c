@@ -41,6 +41,7 @@ static const struct fact structs[] = {
     AT(slot, session, 272), AT(slot, connected_s, 280), AT(slot, label, 288),
     AT(slot, moving, 352), AT(slot, ran_ms, 248), AT(slot, new_library, 360),
     AT(slot, pid_namespace, 368), AT(slot, own_pid, 376), AT(slot, reaping_overdue, 380),
+    AT(slot, tie, 384), AT(slot, tied_session, 392), AT(slot, has_children, 400),
     AT(table_header, claim_timeout_ms, 92), AT(table_header, warm_chunks, 96),
     SIZE(counters, 120), AT(counters, grants, 0), AT(counters, fast_grants, 8),
     AT(counters, timeouts, 16), AT(counters, deadlocks, 24), AT(counters, cancels, 32),
@@ -87,6 +88,7 @@ static const struct fact constants[] = {
     FACT(LIVENESS_RUNS, 0), FACT(LIVENESS_KEEPS, 1), FACT(REPORT_SIZE, 8192),
     FACT(NOTICE_RETIRED, 1), FACT(NOTICE_UPGRADE_NOTE, 2), FACT(NOTICE_LONG_WAIT, 4),
     FACT(NOTICE_RESERVE_XIDS, 8), FACT(NOTICE_MARKS_CLEARED, 16), FACT(NOTICE_SLOW_LATCH, 32),
+    FACT(TIE_SLOT, 0xffff), FACT(TIE_DETACHED, 0x10000), FACT(TIE_SESSION_SHIFT, 17),
     FACT(XID_FROZEN, 0x8000000000000000), FACT(COMPLETION_RING_SIZE, 16384),
 };
 
