@@ -15,6 +15,10 @@ struct request {
     unsigned flags;
     struct holdset *set;
     struct deadline deadline; /* lasts through the several requests of one call */
+    /* For a semaphore: what ends its wait in place of request_end_wait, and where the numbers go. */
+    hf_status (*end_wait)(hf_session *s, const struct request *request, struct entry *entry,
+                          enum lock_result result);
+    uint32_t *permits;
 };
 
 /* Fills in all but the key and the mode, from arguments that have been checked. */

@@ -56,6 +56,8 @@ hf_status request_end_wait(hf_session *s, const struct request *request, struct 
     struct blocker blocker;
     hf_status status;
 
+    if (request->end_wait != NULL)
+        return request->end_wait(s, request, entry, result);
     blocker_clear(&blocker);
     if (result == LOCK_TIMEOUT || result == LOCK_CANCELED) {
         enum lock_result withdrawn = lock_withdraw(&s->agent, entry->record, &blocker);

@@ -123,7 +123,7 @@ struct slot {
     _Alignas(64) _Atomic uint32_t state;
     _Atomic int32_t pid; /* in the daemon's PID namespace; 0 if it has none there */
     _Atomic uint32_t uid;
-    uint32_t identity_spare;
+    _Atomic uint32_t label_version; /* odd while label is being changed; see slot_set_label */
     _Atomic uint64_t session;
     _Atomic int64_t connected_s; /* wall clock */
     _Atomic uint64_t label[LABEL_SIZE / 8];
@@ -142,7 +142,11 @@ struct slot {
     _Atomic uint64_t tie;          /* to the session's parent, if tied_session says so */
     _Atomic uint64_t tied_session; /* equal to session if it was opened with a parent */
     _Atomic uint64_t has_children; /* equal to session once it has been given a child */
-    uint32_t spare[26];
+
+    /* These two and label_version are valid if new_library is equal to session. */
+    _Atomic uint64_t sibling_group; /* shared by the sessions of one liveness description, or 0 */
+    _Atomic uint64_t next_label[LABEL_SIZE / 8]; /* stands in for label while that is changed */
+    uint32_t spare[8];
 };
 
 /*
@@ -311,8 +315,9 @@ struct table_header {
     /* The rest of this cache line is zero until a daemon of release 0.2 or later fills it in. */
     _Atomic uint32_t claim_timeout_ms; /* a tunable; 0: a waiter is never passed for being late */
     _Atomic uint64_t warm_chunks;      /* the daemon thread that trims cached chunks; see chunk.h */
-    _Atomic uint32_t
-        features; /* enum table_feature; outside the checksum, and only ever added to */
+    /* enum table_feature. A daemon that stops with no session of release 0.2 left clears it. */
+    _Atomic uint32_t features;
+    _Atomic uint32_t annexes_used; /* a bit for each enum annex that has been backed; see annex.h */
 
     _Alignas(64) _Atomic uint64_t waits; /* waits begun by sessions that held something */
     _Atomic uint32_t doorbell;           /* futex word */

@@ -162,7 +162,7 @@ enum latch_result latch_acquire(struct latch *latch, const struct agent *agent, 
 
     latch->agent = agent;
     latch->table = agent->table;
-    latch->word = &agent->table->buckets[bucket];
+    latch->word = table_bucket(agent->table, bucket);
     latch->bucket = bucket;
     latch->steps_left = STEP_BUDGET;
     latch->wake_count = 0;
@@ -210,7 +210,7 @@ bool latch_release(struct latch *latch)
 
 bool latch_ask_recheck(const struct table *table, uint32_t bucket)
 {
-    _Atomic uint64_t *latch_word = &table->buckets[bucket];
+    _Atomic uint64_t *latch_word = table_bucket(table, bucket);
     uint64_t word = GET(*latch_word);
 
     /* Written even if the bit is set, to release the caller's record to latch_release. */

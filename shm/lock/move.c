@@ -62,15 +62,12 @@ bool move_record(const struct agent *agent, uint32_t from, uint32_t to)
 }
 
 /* Each cell is swapped by one store, so the name is whole at every moment. */
-bool move_name(const struct agent *agent, uint32_t index, uint32_t first_moved, uint32_t *cells)
+void move_name_locked(struct latch *latch, uint32_t index, uint32_t first_moved, uint32_t *cells)
 {
-    struct name_cell *names = agent->table->names;
-    struct record *record = &agent->table->records[index];
+    struct name_cell *names = latch->table->names;
+    struct record *record = &latch->table->records[index];
     _Atomic uint32_t *link = &record->name;
-    struct latch latch;
 
-    if (!enter_bucket_of(&latch, agent, record))
-        return false;
     for (uint32_t left = name_cell_count(key_name_length(record_key(record))); left > 0; left--) {
         uint32_t cell = GET(*link);
 
@@ -85,6 +82,15 @@ bool move_name(const struct agent *agent, uint32_t index, uint32_t first_moved, 
         }
         link = &names[cell].next;
     }
+}
+
+bool move_name(const struct agent *agent, uint32_t index, uint32_t first_moved, uint32_t *cells)
+{
+    struct latch latch;
+
+    if (!enter_bucket_of(&latch, agent, &agent->table->records[index]))
+        return false;
+    move_name_locked(&latch, index, first_moved, cells);
     bucket_leave(&latch);
     return true;
 }

@@ -6,7 +6,7 @@
 #ifndef SHM_LOCK_MOVE_H
 #define SHM_LOCK_MOVE_H
 
-#include "shm/core/table.h"
+#include "shm/lock/latch.h"
 
 /*
  * Moves a hold or a mark to a FREE record, which takes over the name's cells. True if the old
@@ -19,5 +19,8 @@ bool move_record(const struct agent *agent, uint32_t from, uint32_t to);
  * and leaves the cell that it replaced in that place. False if nothing was done.
  */
 bool move_name(const struct agent *agent, uint32_t index, uint32_t first_moved, uint32_t *cells);
+
+/* The same in a bucket that the caller has latched. */
+void move_name_locked(struct latch *latch, uint32_t index, uint32_t first_moved, uint32_t *cells);
 
 #endif

@@ -213,10 +213,15 @@ static enum peek_result result_of(enum walk walk, enum peek_result if_whole,
 enum peek_result bucket_peek(const struct agent *agent, uint32_t bucket, struct bucket_copy *copy)
 {
     const struct table *table = agent->table;
-    _Atomic uint64_t *word = &table->buckets[bucket];
+    _Atomic uint64_t *word;
     struct latch latch;
     enum walk walk;
 
+    if (bucket >= table->bucket_count) { /* a bucket of semaphores, which holds no lock */
+        copy->count = 0;
+        return PEEK_EXACT;
+    }
+    word = &table->buckets[bucket];
     for (int tries = 0; tries < UNLATCHED_TRIES; tries++) {
         uint64_t before = ACQUIRE(*word); /* pairs with latch_release and lock_take_solo */
 

@@ -78,7 +78,7 @@ bool wait_read(const struct table *table, uint32_t index, struct wait *out)
     out->order = GET(slot->wait_order);
     out->since_ns = GET(slot->wait_since_ns);
     return is_same_wait(table, out) &&
-           (out->record != 0 ? out->bucket < table->bucket_count
+           (out->record != 0 ? out->bucket < table_bucket_limit(table)
                              : out->extension < table->geometry.relext_slots);
 }
 

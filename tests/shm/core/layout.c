@@ -42,6 +42,8 @@ static const struct fact structs[] = {
     AT(slot, moving, 352), AT(slot, ran_ms, 248), AT(slot, new_library, 360),
     AT(slot, pid_namespace, 368), AT(slot, own_pid, 376), AT(slot, reaping_overdue, 380),
     AT(slot, tie, 384), AT(slot, tied_session, 392), AT(slot, has_children, 400),
+    AT(slot, label_version, 268), AT(slot, sibling_group, 408), AT(slot, next_label, 416),
+    AT(table_header, features, 104), AT(table_header, annexes_used, 108),
     AT(table_header, claim_timeout_ms, 92), AT(table_header, warm_chunks, 96),
     SIZE(counters, 120), AT(counters, grants, 0), AT(counters, fast_grants, 8),
     AT(counters, timeouts, 16), AT(counters, deadlocks, 24), AT(counters, cancels, 32),

@@ -184,7 +184,7 @@ TEST(a_session_whose_descriptor_became_anothers_does_not_take_that_for_dead)
     hf_session *s = session_open("s"), *later = session_open("later");
     struct latch latch;
 
-    REQUIRE(dup2(later->liveness_file.fd, s->liveness_file.fd) >= 0);
+    REQUIRE(dup2(later->agent.liveness.fd, s->agent.liveness.fd) >= 0);
     latch_key(&latch, later, hf_id(1));
     ASSERT_STATUS(hf_lock(s, hf_id(1), HF_EXCLUSIVE, 0, 0), HF_BUSY);
     bucket_leave(&latch);
