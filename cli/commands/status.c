@@ -13,6 +13,25 @@ static const char *show_use(json_object *status, const char *used, const char *m
                 limit > 0 ? 100 * row_real(status, used) / limit : 0);
 }
 
+static const char *show_bytes(json_object *status, const char *name)
+{
+    double mebibytes = row_real(status, name) / (1 << 20);
+
+    return mebibytes < 1024 ? show("%.1f MiB", mebibytes) : show("%.1f GiB", mebibytes / 1024);
+}
+
+/* A daemon of version 0.1 does not say. */
+static void print_space(json_object *status)
+{
+    if (row_field(status, "table_bytes") == NULL)
+        return;
+    printf("table      %s", show_bytes(status, "table_bytes"));
+    if (row_number(status, "file_system_bytes") > 0)
+        printf("; its file system has %s free of %s", show_bytes(status, "file_system_free_bytes"),
+               show_bytes(status, "file_system_bytes"));
+    putchar('\n');
+}
+
 /* A daemon of version 0.1 sends none. */
 static void print_warnings(json_object *warnings)
 {
@@ -40,6 +59,7 @@ static void print_status(json_object *status)
     printf("reserved   locks: %s; name bytes: %s\n",
            show_use(status, "reserved_locks", "max_locks"),
            show_use(status, "reserved_name_bytes", "max_name_bytes"));
+    print_space(status);
     printf("horizon    %s, next id %s", show_field(status, "horizon"),
            show_field(status, "next_xid"));
     if (holder != NULL)

@@ -11,6 +11,7 @@ struct job_context {
     /* This thread's own, on the table in service. Both are NULL while there is no such table. */
     const struct agent *agent;
     const struct registry *registry;
+    int table_fd;       /* of that table's file, or -1 */
     const char *outage; /* if there is none: why, and the remedy */
     int64_t started_s;  /* when the daemon started, on the wall clock */
 };

@@ -31,7 +31,7 @@ struct workers {
     const struct registry *registry;
     struct problem outage;
     struct roster roster; /* while there is no registry */
-    int liveness_fd;
+    int liveness_fd, table_fd;
     struct worker threads[WORKER_COUNT];
 };
 
@@ -42,7 +42,7 @@ struct workers *workers_new(int wake_fd)
     if (workers == NULL)
         return NULL;
     workers->wake_fd = wake_fd;
-    workers->liveness_fd = -1;
+    workers->liveness_fd = workers->table_fd = -1;
     workers->started_s = time(NULL);
     workers->last = &workers->first;
     pthread_mutex_init(&workers->mutex, NULL);
@@ -93,8 +93,10 @@ static void work(void *arg)
         job = take_job_locked(workers);
         if (workers->agents != NULL)
             agent = &workers->agents[worker - workers->threads];
-        worker->context = (struct job_context){
-            .agent = agent, .registry = workers->registry, .started_s = workers->started_s};
+        worker->context = (struct job_context){.agent = agent,
+                                               .registry = workers->registry,
+                                               .table_fd = agent != NULL ? workers->table_fd : -1,
+                                               .started_s = workers->started_s};
         worker->outage = workers->outage;
         workers->busy++;
         workers->table_users += agent != NULL;
@@ -152,6 +154,13 @@ bool workers_need_back(const struct job_context *context, bool overdue)
              (context->agent != NULL && workers->agents == NULL);
     pthread_mutex_unlock(&workers->mutex);
     return needed;
+}
+
+void workers_set_table_file(struct workers *workers, int table_fd)
+{
+    pthread_mutex_lock(&workers->mutex);
+    workers->table_fd = table_fd;
+    pthread_mutex_unlock(&workers->mutex);
 }
 
 void workers_attach(struct workers *workers, const struct agent agents[WORKER_COUNT],

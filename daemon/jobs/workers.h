@@ -17,6 +17,9 @@ struct workers *workers_new(int wake_fd);
 void workers_stop(struct workers *workers);
 void workers_free(struct workers *workers);
 
+/* Before workers_attach: the table's file, which must stay open until workers_detach returns. */
+void workers_set_table_file(struct workers *workers, int table_fd);
+
 /* Gives later jobs a table. */
 void workers_attach(struct workers *workers, const struct agent agents[WORKER_COUNT],
                     const struct registry *registry);

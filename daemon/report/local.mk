@@ -15,3 +15,6 @@ holdfastd_SOURCES += \
 	daemon/report/table.c daemon/report/table.h \
 	daemon/report/verify.c \
 	daemon/report/waits.c daemon/report/waits.h
+
+alertsdir = $(pkgdatadir)
+dist_alerts_DATA = daemon/report/alerts.yml

@@ -75,6 +75,12 @@ static void put_gauges(struct output *out, const struct stats *stats,
                "The part of the room for names that has been claimed.");
     put_metric(out, type, "max_name_bytes", stats->max_name_bytes,
                "The room for names, which follows from max_locks.");
+    put_metric(out, type, "table_bytes", stats->table_bytes,
+               "The space that the table takes on its file system.");
+    put_metric(out, type, "file_system_bytes", stats->file_system_bytes,
+               "The size of that file system, or 0 if it has no limit.");
+    put_metric(out, type, "file_system_free_bytes", stats->file_system_free_bytes,
+               "The space that is left on that file system.");
     put_metric(out, type, "horizon_age_xids", stats->next_xid - stats->horizon,
                "Transaction ids from the horizon to the next id.");
 }

@@ -5,6 +5,8 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 
 /* Chunks lie side by side, so this is many times quicker than a walk of the buckets. */
 void stats_count_locks(const struct table *table, struct stats *stats, uint32_t *held)
@@ -98,6 +100,19 @@ static void count_sessions(const struct query *query, struct stats *stats)
     }
 }
 
+static void measure_space(int table_fd, struct stats *stats)
+{
+    struct statvfs system;
+    struct stat file;
+
+    if (fstat(table_fd, &file) == 0)
+        stats->table_bytes = (uint64_t)file.st_blocks * 512;
+    if (fstatvfs(table_fd, &system) == 0) {
+        stats->file_system_bytes = (uint64_t)system.f_blocks * system.f_frsize;
+        stats->file_system_free_bytes = (uint64_t)system.f_bavail * system.f_frsize;
+    }
+}
+
 void stats_take(const struct query *query, struct stats *out)
 {
     const struct table *table = query->table;
@@ -110,6 +125,7 @@ void stats_take(const struct query *query, struct stats *out)
         .max_name_bytes = (names->first_kept - names->first_shared) * chunk_name_bytes,
         .reaped = GET(table->header->reaped),
     };
+    measure_space(query->context->table_fd, out);
     count_sessions(query, out);
     stats_count_locks(table, out, NULL);
     out->horizon = horizon_compute(table, &out->horizon_slot);

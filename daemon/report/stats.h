@@ -22,6 +22,8 @@ struct stats {
     uint64_t locks, abandoned;
     uint64_t reserved_locks, reserved_name_bytes; /* what sessions have claimed of the pools */
     uint64_t max_name_bytes;
+    uint64_t table_bytes; /* that the file takes up, without its holes */
+    uint64_t file_system_bytes, file_system_free_bytes; /* 0 where there is no limit */
     int64_t longest_wait_ms;
     uint64_t next_xid, horizon;
     uint32_t horizon_slot;

@@ -81,6 +81,9 @@ void report_status(struct query *query)
     put_number(out, "max_locks", table->geometry.max_locks);
     put_number(out, "reserved_name_bytes", stats.reserved_name_bytes);
     put_number(out, "max_name_bytes", stats.max_name_bytes);
+    put_number(out, "table_bytes", stats.table_bytes);
+    put_number(out, "file_system_bytes", stats.file_system_bytes);
+    put_number(out, "file_system_free_bytes", stats.file_system_free_bytes);
     put_horizon(query, &stats);
     put_counters(out, &stats);
     put_warnings(out);

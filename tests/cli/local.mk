@@ -17,4 +17,4 @@ tests_cli_test_cli_SOURCES = \
 	tests/cli/usage.c
 endif
 
-EXTRA_DIST += tests/cli/surface.txt
+EXTRA_DIST += tests/cli/surface.txt tests/cli/commands/alerts_test.yml

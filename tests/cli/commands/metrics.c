@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 static const char scrape_request[] = "GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n";
@@ -87,6 +88,55 @@ TEST(promtool_accepts_the_metrics)
     struct program *check =
         RUN("sh", "-c", "promtool check metrics <\"$0\"", scratch_path("metrics"));
     ck_assert_msg(check->status == 0, "%s", check->err);
+}
+
+TEST(the_alerts_fire_when_they_should)
+{
+    require_program("promtool");
+    struct program *check =
+        RUN("promtool", "test", "rules", source_path("tests/cli/commands/alerts_test.yml"));
+
+    ck_assert_msg(check->status == 0, "%.1000s%.1000s", check->out, check->err);
+}
+
+TEST(the_alerts_use_only_metrics_that_exist)
+{
+    const char *rules = file_read(source_path("daemon/report/alerts.yml"));
+
+    DAEMON_START();
+    const char *metrics = EXPECT(0, "metrics")->out;
+
+    ASSERT_CONTAINS(rules, "holdfast_");
+    for (const char *name = rules; (name = strstr(name + 1, "holdfast_")) != NULL;) {
+        int length = (int)strspn(name, "abcdefghijklmnopqrstuvwxyz_");
+
+        ASSERT_CONTAINS(metrics, scratch_printf("\n%.*s ", length, name));
+    }
+}
+
+TEST(the_tables_bytes_follow_the_locks_that_are_held)
+{
+    enum {
+        LOCKS = 50000,
+        RECORD_BYTES = 64,
+    };
+    struct statvfs system;
+
+    struct daemon *daemon = DAEMON_START();
+    hf_session *s = session_open("many");
+    uint64_t before = metric("table_bytes");
+
+    for (uint64_t id = 0; id < LOCKS; id++)
+        ASSERT_OK(hf_lock(s, hf_id(id), HF_EXCLUSIVE, 0, 0));
+    json_object *status = JSON("status");
+    ck_assert_uint_gt(before, 0);
+    ck_assert_uint_ge(number_at(status, "table_bytes"), before + LOCKS * RECORD_BYTES * 9 / 10);
+    REQUIRE(statvfs(daemon->dir, &system) == 0);
+    ck_assert_uint_eq(number_at(status, "file_system_bytes"), system.f_blocks * system.f_frsize);
+    ck_assert_uint_eq(metric("file_system_bytes"), system.f_blocks * system.f_frsize);
+    ck_assert_uint_lt(metric("file_system_free_bytes"), metric("file_system_bytes"));
+    ck_assert_uint_gt(number_at(status, "file_system_free_bytes"), 0);
+    ASSERT_CONTAINS(EXPECT(0, "status")->out, " MiB; its file system has ");
 }
 
 struct port {
