@@ -18,14 +18,21 @@ hf_status hf_blockers(hf_session *s, uint64_t session_id, uint64_t *ids,
 *hf_blockers*() lists the sessions that stand in the way of the one whose
 *hf_session_id*(3) is _session_id_: those that hold its key in a conflicting
 mode, and those that are queued ahead of it for one. Each appears once. A
-session that is not waiting has none.
+session that is not waiting has none, and a skipped waiter (see *holdfast*(7)) is
+in nobody's way.
 
 At most _capacity_ ids are stored in _ids_. \*_count_ receives the number that
 there are, which may be greater. The answer can be out of date at once.
 
 # RETURN VALUE
 
-*HF_OK*, or a status that any call may return; see *hf_strerror*(3).
+*HF_OK*, a status that any call may return (see *hf_strerror*(3)), or:
+
+*HF_INVALID*
+	_count_ is NULL, or _ids_ is NULL and _capacity_ is not 0.
+
+*HF_TIMEOUT*
+	A stopped process kept that part of the table latched for 5 seconds.
 
 # SEE ALSO
 

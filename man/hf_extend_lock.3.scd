@@ -33,7 +33,7 @@ extension lock, an ordinary lock and *hf_xid_wait*(3) all return *HF_STATE*.
 *hf_extend_waiters*() counts the sessions that wait, leaving out the holder. A
 holder can use it to grow the file by enough for all of them.
 
-Waiters take turns. One that has not run for *claim_timeout* is passed, and is
+Waiters take turns. One that has not run for *claim_timeout* is skipped, and is
 not counted, until it runs again. The next turn is then its own.
 
 # RETURN VALUE

@@ -35,7 +35,23 @@ do not survive a reboot.
 
 # RETURN VALUE
 
-*HF_OK* on success. Otherwise *hf_errmsg*(3) says why not.
+*HF_OK*, also if there was nothing to change, a status that any call may return
+(see *hf_strerror*(3)), or:
+
+*HF_NOT_HELD*
+	The session does not hold _key_ in one of those two modes.
+
+*HF_INVALID*
+	_key_ is not valid.
+
+*HF_STATE*
+	An *HF_ASYNC* request is pending.
+
+*HF_FULL*, *HF_NO_MEMORY*
+	*hf_mark_abandoned*() found no room for the mark. The lock is still held.
+
+Both calls wait for as long as a stopped process has the key's part of the table
+latched.
 
 # EXAMPLE
 

@@ -48,7 +48,8 @@ Every id below *hf_snapshot_xmin*() had finished at that moment, and none from
 # RETURN VALUE
 
 *hf_snapshot_take*() returns *HF_OK*, or a status that any call may return; see
-*hf_strerror*(3).
+*hf_strerror*(3). *HF_NO_MEMORY* may mean that there is no address space for the
+history of ids; see *holdfast*(7).
 
 # SEE ALSO
 

@@ -59,6 +59,8 @@ snapshot. A version that was deleted by a committed id below it can be removed.
 # RETURN VALUE
 
 *HF_OK*, or a status that any call may return; see *hf_strerror*(3).
+*HF_NO_MEMORY* may mean that there is no address space for the history of ids; see
+*holdfast*(7).
 
 *hf_xid_assign*() returns *HF_STATE* outside a transaction. It returns *HF_FULL*
 when an old snapshot or transaction has let the history fill up, and

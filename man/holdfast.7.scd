@@ -97,13 +97,16 @@ For a reader/writer lock, use *HF_SHARE* and *HF_EXCLUSIVE*.
 
 A request waits if it conflicts with another session's hold, or with a request
 that is already waiting. Conflicting requests are served in the order of their
-arrival, so none starves. That order is changed in three cases:
+arrival, so none starves. That order is changed in four cases:
 
 - A session that already holds the key goes in front of the first waiter that
   its hold blocks.
 - A waiter is moved forward when that undoes a deadlock.
 - Between the moment when the oldest waiter is woken and the moment when it
-  runs, up to *max_overtakes* new requests may go first.
+  runs, up to *max_overtakes* new requests may go first. A waiter further back
+  can be overtaken that often for each waiter ahead of it.
+- A waiter that has not come for its lock within *claim_timeout*, because its
+  process is stopped, is skipped until it runs again. It keeps its place.
 
 If sessions wait for each other in a cycle that moving a waiter cannot undo, one
 request fails with *HF_DEADLOCK*. It is usually the last to have been made.
