@@ -14,12 +14,13 @@ enum hold_flag {
     ENTRY_HELD = 1,
     ENTRY_CACHED = 2,
     ENTRY_LIMBO = 4,      /* its record is still linked, until someone else takes it out */
-    ENTRY_FAST = 8,       /* held, and worth trying to park */
+    ENTRY_FAST = 8,       /* held, and worth caching when it is released */
     ENTRY_ROBUST = 16,    /* held, with record.robust set */
-    ENTRY_RECENT = 32,    /* parked since the last search for one to evict */
+    ENTRY_RECENT = 32,    /* cached since the last search for one to evict */
     ENTRY_EXTENSION = 64, /* the session's extension lock; record is the extension slot */
     HOLD_EXTRA = 128,     /* the hold is in a struct extra_hold */
-    ENTRY_VACATED = 256,  /* its chunk is being given back; see compact.c */
+    ENTRY_VACATED = 256,  /* its chunk is being given back; see client/pool/compact.c */
+    ENTRY_PERMIT = 512,   /* held, and a semaphore's permit; see client/pool/permit.h */
 };
 
 /* One owner's count of one key and mode. */
