@@ -16,13 +16,13 @@ static inline bool is_held(const hf_session *s, struct named_key key)
 }
 
 /*
- * A release wakes only the heir. In case that is stopped, the others look for themselves: after
- * this long at first, and then at doubling intervals.
+ * A release wakes only the successor. In case that is stopped, the others check for themselves:
+ * after this long at first, and then at doubling intervals.
  */
-#define FIRST_LOOK_NS (100 * MILLISECOND_NS)
+#define FIRST_CHECK_NS (100 * MILLISECOND_NS)
 
-/* Passes late waiters, and returns when to look again. */
-static int64_t look_at_heir(hf_session *s, uint32_t index, int64_t now_ns)
+/* Skips late waiters, and returns when to check again. */
+static int64_t check_successor(hf_session *s, uint32_t index, int64_t now_ns)
 {
     int64_t waited_ns = now_ns - GET(s->agent.slot->wait_since_ns);
 
@@ -30,7 +30,7 @@ static int64_t look_at_heir(hf_session *s, uint32_t index, int64_t now_ns)
         return NO_DEADLINE;
     late_note_running(s->agent.slot, now_ns);
     return earlier(extension_skip_late(&s->table, index, now_ns),
-                   now_ns + waited_ns + FIRST_LOOK_NS);
+                   now_ns + waited_ns + FIRST_CHECK_NS);
 }
 
 static enum lock_result wait_for_slot(hf_session *s, uint32_t index, struct deadline *deadline)
@@ -42,7 +42,7 @@ static enum lock_result wait_for_slot(hf_session *s, uint32_t index, struct dead
     counter_add(&s->agent.slot->counters.extension_waits, 1);
     wait_begin(&s->agent, false, now_ns);
     extension_join(&s->table, index, s->agent.index);
-    sleeper.due_ns = look_at_heir(s, index, now_ns);
+    sleeper.due_ns = check_successor(s, index, now_ns);
     while (result == LOCK_QUEUED) {
         sleeper_listen(&sleeper, s);
         if (session_is_lost(s))
@@ -50,7 +50,7 @@ static enum lock_result wait_for_slot(hf_session *s, uint32_t index, struct dead
         extension_rejoin(&s->table, index, s->agent.index);
         if (sleeper.is_overdue) {
             extension_settle(&s->table, index);
-            sleeper.due_ns = look_at_heir(s, index, clock_now_ns());
+            sleeper.due_ns = check_successor(s, index, clock_now_ns());
         }
         result = extension_try(&s->agent, index) ? LOCK_GRANTED : sleeper_pause(&sleeper, s);
     }
@@ -61,13 +61,13 @@ static enum lock_result wait_for_slot(hf_session *s, uint32_t index, struct dead
     return result;
 }
 
-/* The owner or, if there is none, the heir that may not be overtaken. */
+/* The owner or, if there is none, the successor that may not be overtaken. */
 static void find_blocker(hf_session *s, uint32_t index, struct blocker *blocker)
 {
     uint32_t owner = extension_owner(&s->table, index);
 
     blocker->waits = owner == 0;
-    blocker->slot = owner != 0 ? owner : extension_heir(&s->table, index);
+    blocker->slot = owner != 0 ? owner : extension_successor(&s->table, index);
     if (!slot_identify(&s->table, blocker->slot, &blocker->who))
         blocker_clear(blocker);
 }

@@ -39,8 +39,7 @@ static NOINLINE hf_status lock_in_bucket(hf_session *s, struct entry *entry, con
     return request_ask(s, &request, entry);
 }
 
-/* Reading the clock is the one call on the uncontended paths. As the last, it needs nothing saved.
- */
+/* Reading the clock is the only call on the uncontended paths. As a tail call it saves nothing. */
 static NOINLINE hf_status finish_grant(struct record *record)
 {
     record_stamp(record);

@@ -36,6 +36,7 @@ static void report_upgrade(hf_session *s, const struct request *request, unsigne
     upgrade_note_post(&s->table, &facts);
 }
 
+/* How long a request waits for a latch. brief is room for the answer. */
 static struct deadline *latch_deadline(struct request *request, struct deadline *brief)
 {
     *brief =
@@ -45,7 +46,7 @@ static struct deadline *latch_deadline(struct request *request, struct deadline 
 
 /*
  * Behind a queue of sleepers a request would sleep too, though the holder may be about to release
- * and let it overtake. So it first hovers, outside the queue, for as long as a waiter would spin.
+ * and let it overtake. So it first spins, outside the queue, for as long as a waiter would spin.
  */
 static enum lock_result ask_bucket(hf_session *s, struct lock_request *asked,
                                    struct deadline *deadline, struct blocker *blocker)

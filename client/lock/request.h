@@ -15,7 +15,8 @@ struct request {
     unsigned flags;
     struct holdset *set;
     struct deadline deadline; /* lasts through the several requests of one call */
-    /* For a semaphore: what ends its wait in place of request_end_wait, and where the numbers go. */
+    /* For a semaphore: what ends its wait in place of request_end_wait, and where the numbers go.
+     */
     hf_status (*end_wait)(hf_session *s, const struct request *request, struct entry *entry,
                           enum lock_result result);
     uint32_t *permits;
@@ -32,7 +33,7 @@ static inline struct request request_for(hf_session *s, unsigned flags, int64_t 
 }
 
 /*
- * Relations' weak locks are parked from the first. Other locks that can be shared are parked once
+ * Relations' weak locks are cached from the first. Other locks that can be shared are cached once
  * two sessions have met in them, since a lock that is alone in its bucket is as quick.
  */
 static inline enum caching caching_for(const hf_session *s, struct key key, unsigned mode)

@@ -1,5 +1,4 @@
-/* How a request ends, whether the call that made it waited or hf_finish does: a hold or a status.
- */
+/* How a request ends, in the call that made it or in hf_finish: as a hold or as a status. */
 #ifndef CLIENT_LOCK_RESULT_H
 #define CLIENT_LOCK_RESULT_H
 
@@ -14,11 +13,11 @@ hf_status request_accept(hf_session *s, const struct request *request, struct en
 /* Makes a hold robust. HF_ABANDONED if its key is marked, else HF_OK. */
 hf_status request_make_robust(hf_session *s, struct entry *entry, bool is_marked);
 
-/* Ends the wait of a queued request, withdrawing it unless news is LOCK_GRANTED. */
+/* Ends the wait of a queued request, withdrawing it unless result is LOCK_GRANTED. */
 hf_status request_end_wait(hf_session *s, const struct request *request, struct entry *entry,
                            enum lock_result result);
 
-/* The status and message of a request that ends without its lock. obstacle may be NULL. */
+/* The status and message of a request that ends without its lock. blocker may be NULL. */
 hf_status request_fail(hf_session *s, const struct request *request, enum lock_result result,
                        const struct blocker *blocker);
 

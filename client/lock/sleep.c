@@ -12,7 +12,7 @@
 /* So that an operator's cancel is noticed while a latch is stuck. */
 #define LONGEST_CLAIM_NS (100 * MILLISECOND_NS)
 
-/* A try-lock's naps for one dead session double from this, and come to a tenth of a second. */
+/* A try-lock's sleeps for one dead session double from this, and come to a tenth of a second. */
 #define FIRST_REAPING_SLEEP_NS INT64_C(50000)
 enum {
     REAPING_SLEEPS = 11
@@ -138,11 +138,11 @@ bool sleep_for_reaping(hf_session *s, const struct blocker *blocker, struct reap
         return false;
     if (wait->session != session)
         *wait = (struct reaping_wait){.session = session};
-    if (wait->naps == REAPING_SLEEPS) {
+    if (wait->sleeps == REAPING_SLEEPS) {
         death_note_overdue(&s->table, blocker->slot, session);
         return false;
     }
-    until_ns = clock_now_ns() + (FIRST_REAPING_SLEEP_NS << wait->naps++);
+    until_ns = clock_now_ns() + (FIRST_REAPING_SLEEP_NS << wait->sleeps++);
     while (futex_wait(&never_woken, 0, until_ns) != -ETIMEDOUT && clock_now_ns() < until_ns)
         ;
     return true;

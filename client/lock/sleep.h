@@ -9,38 +9,37 @@ enum {
     SPINS_WHEN_NEXT = 256
 };
 
-/* One wait. Start with all but patience, due_ns and spins_left zero. */
+/* One wait. Start with all but deadline, due_ns and spins_left zero. */
 struct sleeper {
     struct deadline *deadline;
-    int64_t due_ns; /* when a waiter ahead may have to be passed, or NO_DEADLINE */
-    uint32_t wake;  /* slot.wake, as it was before the last look for news */
+    int64_t due_ns; /* when a waiter ahead may have to be skipped, or NO_DEADLINE */
+    uint32_t wake;  /* slot.wake, as it was before the last check for a result */
     uint32_t spins_left;
     bool has_slept;
     bool is_reported; /* as a long wait */
     bool is_overdue;  /* the last sleep ended without a wake-up */
 };
 
-/* Call before each look for news. Pairs with slot_wake, which comes after the news. */
+/* Call before each check for a result. Pairs with slot_wake, which comes after the result. */
 static inline void sleeper_listen(struct sleeper *sleeper, const hf_session *s)
 {
     sleeper->wake = ACQUIRE(s->agent.slot->wake);
 }
 
-/* LOCK_LOST, LOCK_CANCELED or LOCK_TIMEOUT if the wait must end without its lock, else LOCK_QUEUED.
- */
+/* LOCK_QUEUED, or why the wait must end: LOCK_LOST, LOCK_CANCELED or LOCK_TIMEOUT. */
 enum lock_result sleeper_check(const hf_session *s, struct deadline *deadline);
 
 /* Until when the next sleep may last. Tells the daemon what it needs to know before that. */
 int64_t sleeper_alarm(struct sleeper *sleeper, const hf_session *s);
 
-/* Lets a moment pass, or sleeps until there may be news. Returns as sleeper_check does. */
+/* Lets a moment pass, or sleeps until there may be a result. Returns as sleeper_check does. */
 enum lock_result sleeper_pause(struct sleeper *sleeper, hf_session *s);
 
 /* LOCK_GRANTED or LOCK_DEADLOCK if a request has been decided, else LOCK_QUEUED. */
 static inline enum lock_result record_result(const struct record *record)
 {
-    uint8_t state =
-        ACQUIRE(record->state); /* pairs with the CAS in grant_waiter and in wait_break */
+    /* Pairs with the CAS in grant_waiter and in wait_break. */
+    uint8_t state = ACQUIRE(record->state);
 
     return state == RECORD_WAITING   ? LOCK_QUEUED
            : state == RECORD_GRANTED ? LOCK_GRANTED
@@ -57,14 +56,14 @@ static inline bool sleeper_must_claim(const struct sleeper *sleeper, const struc
 enum latch_result sleeper_claim(struct sleeper *sleeper, hf_session *s, const struct entry *entry,
                                 int64_t longest_ns);
 
-/* Waits for a request that lock_request has queued. Returns the news for request_end_wait. */
+/* Waits for a request that lock_request has queued. Returns the result for request_end_wait. */
 enum lock_result sleep_for_lock(hf_session *s, const struct entry *entry, struct deadline *deadline,
                                 const struct blocker *blocker);
 
-/* The naps of one request with a timeout of 0. Start with all zero. */
+/* The sleeps of one request with a timeout of 0. Start with all zero. */
 struct reaping_wait {
     uint64_t session; /* the dead one that it last waited for */
-    unsigned naps;
+    unsigned sleeps;
 };
 
 /*

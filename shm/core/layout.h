@@ -186,7 +186,7 @@ struct record {
     _Atomic uint32_t first_waiter; /* derived, in a list's first record */
     _Atomic uint32_t since_s;      /* wall clock */
     _Atomic uint16_t slot;
-    _Atomic uint16_t overtakes; /* requests that have passed this waiter */
+    _Atomic uint16_t overtakes; /* requests that have overtaken this waiter */
     _Atomic uint8_t state;
     _Atomic uint8_t mode;
     _Atomic uint8_t open;   /* derived, in a first record: the list may have FAST or CACHED ones */
@@ -223,7 +223,7 @@ struct name_cell {
 
 /* Followed by a bitmap of the slots that wait, padded to a cache line. */
 struct extension {
-    _Alignas(64) _Atomic uint64_t word; /* owner, heir << 16, overtakes << 32 */
+    _Alignas(64) _Atomic uint64_t word; /* owner, successor << 16, overtakes << 32 */
     uint64_t spare[7];
     _Atomic uint64_t waiters[];
 };
@@ -313,8 +313,8 @@ struct table_header {
     _Atomic uint32_t slots_used; /* every slot from here on is free */
     _Atomic uint32_t marks;      /* about how many keys are abandoned */
     /* The rest of this cache line is zero until a daemon of release 0.2 or later fills it in. */
-    _Atomic uint32_t claim_timeout_ms; /* a tunable; 0: a waiter is never passed for being late */
-    _Atomic uint64_t warm_chunks;      /* the daemon thread that trims cached chunks; see chunk.h */
+    _Atomic uint32_t claim_timeout_ms; /* a tunable; 0: a waiter is never skipped for being late */
+    _Atomic uint64_t warm_chunks;      /* the daemon thread that trims warm chunks; see chunk.h */
     /* enum table_feature. A daemon that stops with no session of release 0.2 left clears it. */
     _Atomic uint32_t features;
     _Atomic uint32_t annexes_used; /* a bit for each enum annex that has been backed; see annex.h */

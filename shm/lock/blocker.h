@@ -12,7 +12,7 @@
 /* A hold that blocks a slot's request for a mode, or 0. Takes constant time. */
 uint32_t blocker_holder(const struct queue *queue, unsigned mode, uint32_t slot);
 
-/* The earliest waiter for any of a set of modes that has not been passed, or 0. */
+/* The earliest waiter for any of a set of modes that has not been skipped, or 0. */
 uint32_t blocker_oldest_waiter(const struct queue *queue, unsigned modes);
 
 /* The earliest waiter that blocks a request for a mode with that ticket, or 0. */

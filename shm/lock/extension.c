@@ -1,7 +1,7 @@
 /*
  * The word and the bitmap are read and written with sequential consistency. A waiter changes its
- * bit and then reads the word; whoever changes the heir then reads the bits. So one of the two
- * always notices a waiter without an heir, or an heir that has left.
+ * bit and then reads the word; whoever changes the successor then reads the bits. So one of the two
+ * always notices a waiter without a successor, or a successor that has left.
  */
 #include "shm/lock/extension.h"
 
@@ -9,7 +9,7 @@
 #include "shm/lock/late.h"
 
 #define OWNER UINT64_C(0xffff)
-#define HEIR_SHIFT 16
+#define SUCCESSOR_SHIFT 16
 #define OVERTAKES_SHIFT 32
 
 enum {
@@ -17,9 +17,9 @@ enum {
     SETTLE_ROUNDS = 1024
 };
 
-static uint32_t heir_of(uint64_t word)
+static uint32_t successor_of(uint64_t word)
 {
-    return word >> HEIR_SHIFT & 0xffff;
+    return word >> SUCCESSOR_SHIFT & 0xffff;
 }
 
 static bool is_waiting(const struct table *table, const struct extension *extension, uint32_t slot)
@@ -54,19 +54,19 @@ void extension_settle(const struct table *table, uint32_t index)
 
     for (int round = 0; round < SETTLE_ROUNDS; round++) {
         uint64_t word = atomic_load(&extension->word);
-        uint32_t heir = heir_of(word);
+        uint32_t successor = successor_of(word);
         uint32_t next;
 
-        if (is_waiting(table, extension, heir)) {
+        if (is_waiting(table, extension, successor)) {
             if ((word & OWNER) == 0)
-                slot_wake(&table->slots[heir]);
+                slot_wake(&table->slots[successor]);
             return;
         }
-        next = next_waiter(table, extension, heir);
-        if (next == 0 && heir == 0)
+        next = next_waiter(table, extension, successor);
+        if (next == 0 && successor == 0)
             return;
         atomic_compare_exchange_strong(&extension->word, &word,
-                                       (word & OWNER) | (uint64_t)next << HEIR_SHIFT);
+                                       (word & OWNER) | (uint64_t)next << SUCCESSOR_SHIFT);
     }
 }
 
@@ -79,7 +79,7 @@ bool extension_try(const struct agent *agent, uint32_t index)
     while ((seen & OWNER) == 0) {
         uint64_t mine = seen | agent->index;
 
-        if (heir_of(seen) != 0 && heir_of(seen) != agent->index) {
+        if (successor_of(seen) != 0 && successor_of(seen) != agent->index) {
             if (seen >> OVERTAKES_SHIFT >= GET(agent->table->header->tunables.max_overtakes))
                 return false;
             mine += UINT64_C(1) << OVERTAKES_SHIFT;
@@ -94,14 +94,14 @@ bool extension_try(const struct agent *agent, uint32_t index)
 void extension_release(const struct table *table, uint32_t index, uint32_t slot)
 {
     _Atomic uint64_t *word = &extension_at(table, index)->word;
-    uint32_t heir;
+    uint32_t successor;
 
     /* Nobody else changes an owner that is not 0. */
     if ((GET(*word) & OWNER) != slot)
         return;
-    heir = heir_of(atomic_fetch_sub(word, slot));
-    if (heir != 0 && heir < table->slot_count)
-        slot_wake(&table->slots[heir]);
+    successor = successor_of(atomic_fetch_sub(word, slot));
+    if (successor != 0 && successor < table->slot_count)
+        slot_wake(&table->slots[successor]);
 }
 
 void extension_join(const struct table *table, uint32_t index, uint32_t slot)
@@ -121,17 +121,17 @@ int64_t extension_skip_late(const struct table *table, uint32_t index, int64_t n
     struct extension *extension = extension_at(table, index);
 
     for (uint32_t round = 0; round < table->slot_count; round++) {
-        uint32_t heir = extension_heir(table, index);
+        uint32_t successor = extension_successor(table, index);
 
-        if (heir == 0)
+        if (successor == 0)
             break;
-        if (is_waiting(table, extension, heir)) {
-            int64_t silent_ns = late_silent_from(table, heir, now_ns);
+        if (is_waiting(table, extension, successor)) {
+            int64_t silent_ns = late_silent_from(table, successor, now_ns);
 
             if (silent_ns > now_ns)
                 return silent_ns;
-            extension_leave(table, index, heir);
-            slot_wake(&table->slots[heir]); /* so that it returns as soon as it can run */
+            extension_leave(table, index, successor);
+            slot_wake(&table->slots[successor]); /* so that it returns as soon as it can run */
         } else {
             extension_settle(table, index);
         }
@@ -150,13 +150,13 @@ void extension_rejoin(const struct table *table, uint32_t index, uint32_t slot)
     atomic_fetch_or(&extension->waiters[slot / 64], UINT64_C(1) << slot % 64);
     word = atomic_load(&extension->word);
     while (!atomic_compare_exchange_weak(&extension->word, &word,
-                                         (word & OWNER) | (uint64_t)slot << HEIR_SHIFT))
+                                         (word & OWNER) | (uint64_t)slot << SUCCESSOR_SHIFT))
         ;
 }
 
-uint32_t extension_heir(const struct table *table, uint32_t index)
+uint32_t extension_successor(const struct table *table, uint32_t index)
 {
-    return heir_of(atomic_load(&extension_at(table, index)->word));
+    return successor_of(atomic_load(&extension_at(table, index)->word));
 }
 
 unsigned extension_waiters(const struct table *table, uint32_t index)
@@ -166,7 +166,7 @@ unsigned extension_waiters(const struct table *table, uint32_t index)
     uint32_t words = (table_slots_used(table) + 63) / 64;
     unsigned count = 0;
 
-    for (uint32_t at = 0; heir_of(word) != 0 && at < words; at++) {
+    for (uint32_t at = 0; successor_of(word) != 0 && at < words; at++) {
         uint64_t bits = GET(extension->waiters[at]);
 
         if (at == (word & OWNER) / 64)

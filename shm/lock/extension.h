@@ -1,8 +1,9 @@
 /*
  * Relation-extension slots: exclusive, chosen by key hash, outside the buckets and the deadlock
- * graph. Waiters set their bit in the slot's bitmap and become its heir in turn. Others may take a
- * free slot ahead of the heir, max_overtakes times at most. Every step can be repeated, so a
- * reaper only has to take the dead session's steps out for it.
+ * graph. Waiters set their bit in the slot's bitmap. They take turns at being the successor, which
+ * is the waiter that a release wakes. Others may take a free slot ahead of the successor,
+ * max_overtakes times at most. Every step can be repeated, so the reaper simply releases and leaves
+ * on a dead session's behalf.
  */
 #ifndef SHM_LOCK_EXTENSION_H
 #define SHM_LOCK_EXTENSION_H
@@ -39,7 +40,7 @@ static inline bool extension_take_idle(const struct agent *agent, uint32_t index
                                           agent->index);
 }
 
-/* Takes it if it is free and the heir allows. */
+/* Takes it if it is free and the successor allows. */
 bool extension_try(const struct agent *agent, uint32_t index);
 
 /* Releases it, if the session in slot holds it. */
@@ -49,20 +50,20 @@ void extension_release(const struct table *table, uint32_t index, uint32_t slot)
 void extension_join(const struct table *table, uint32_t index, uint32_t slot);
 void extension_leave(const struct table *table, uint32_t index, uint32_t slot);
 
-/* Makes sure that the heir is a waiter if there is one, and wakes it if the slot is free. */
+/* Makes sure that the successor is a waiter if there is one, and wakes it if the slot is free. */
 void extension_settle(const struct table *table, uint32_t index);
 
 /*
- * While the heir is silent (see late.h), takes it out of the bitmap. Returns from when the heir
- * that remains is silent unless it runs, or NO_DEADLINE.
+ * While the successor is silent (see late.h), takes it out of the bitmap. Returns from when the
+ * successor that remains is silent unless it runs, or NO_DEADLINE.
  */
 int64_t extension_skip_late(const struct table *table, uint32_t index, int64_t now_ns);
 
-/* For a waiter, each time it wakes. If it has been passed, it comes back as the heir. */
+/* For a waiter, each time it wakes. If it has been skipped, it comes back as the successor. */
 void extension_rejoin(const struct table *table, uint32_t index, uint32_t slot);
 
 /* The slot of the waiter whose turn is next, or 0. Check it against table.slot_count. */
-uint32_t extension_heir(const struct table *table, uint32_t index);
+uint32_t extension_successor(const struct table *table, uint32_t index);
 
 unsigned extension_waiters(const struct table *table, uint32_t index);
 

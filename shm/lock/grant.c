@@ -1,8 +1,30 @@
+/*
+ * The grant pass runs under the bucket's latch whenever something may have left a waiter's way. It
+ * visits the key's waiters in the order of their tickets. A waiter is blocked if it conflicts with
+ * a hold, or with an earlier waiter that goes on waiting. One that is not blocked gets the lock in
+ * one of three ways:
+ *
+ *   lazily    It is woken, and new requests may overtake it until it runs, max_overtakes times at
+ *             most. Only a release does this, and only if the first such waiter is asleep. It
+ *             keeps the key from lying idle for as long as a wake-up takes.
+ *   reserved  It is woken, and nobody may overtake it. It grants itself in lock_claim, so that a
+ *             stopped process never becomes a holder. See late.h.
+ *   directly  The pass makes it a holder. This is for a waiter of release 0.1, for one that still
+ *             spins, and for all if claim_timeout is off.
+ *
+ * In the first two cases it is still a waiter, and blocks the later ones that conflict with it.
+ * A pass that may be lazy is called lazy, and any other strict.
+ *
+ * All waiters of a list want the same mode, so what blocks one blocks those behind it too, and the
+ * pass leaves the list there. Its cost therefore depends on how many it wakes, and not on how many
+ * wait. It can be repeated at any point, which is how a repair finishes a dead process's pass.
+ */
 #include "shm/lock/grant.h"
 
 #include "shm/lock/blocker.h"
 #include "shm/lock/late.h"
 
+/* Turns a list's fast holds into ordinary ones, and unlinks its cached locks. */
 static void close_list(struct queue *queue, unsigned mode)
 {
     uint32_t end = queue_first_waiter(queue, mode);
@@ -39,6 +61,7 @@ static bool can_be_overtaken(const struct queue *queue, const struct record *wai
     return GET(waiter->overtakes) < (limit < MAX_OVERTAKES_LIMIT ? limit : MAX_OVERTAKES_LIMIT);
 }
 
+/* Counts an overtake against the oldest waiter, if that was woken lazily and has some to spare. */
 static bool try_overtake(struct queue *queue)
 {
     struct record *oldest = queue_record(queue, blocker_oldest_waiter(queue, ALL_MODES));
@@ -69,11 +92,11 @@ enum verdict grant_judge(struct queue *queue, unsigned mode, unsigned held, uint
         return VERDICT_CLEAR;
     is_held = blocker_holder(queue, mode, queue->latch->agent->index) != 0;
     rival = blocker_waiter(queue, mode, UINT64_MAX);
-    /* The fast path stays closed beside a passed waiter, which may return at any time. */
+    /* The fast path stays closed beside a skipped waiter, which may return at any time. */
     if (!is_held && rival == 0)
         return queue_oldest_waiter(queue, conflicts) == 0 ? VERDICT_CLEAR : VERDICT_OVERTAKE;
 
-    /* A holder goes ahead of the first waiter that it blocks, whether passed or not. */
+    /* A holder goes ahead of the first waiter that it blocks, whether skipped or not. */
     *ahead_of = held != 0 ? queue_oldest_waiter(queue, conflicts_of_set(held)) : 0;
     if (*ahead_of != 0) {
         const struct record *blocked = queue_record(queue, *ahead_of);
@@ -93,7 +116,7 @@ bool grant_waiter(struct queue *queue, uint32_t index)
     uint32_t first_waiter = queue_first_waiter(queue, mode);
     uint8_t waiting = RECORD_WAITING;
 
-    /* A list has its holders first, so it must get ahead of those that have not come yet. */
+    /* A list has its holders first, so it must get ahead of the waiters that are before it. */
     if (index != first_waiter)
         queue_move_waiter(queue, index, first_waiter);
     SET(waiter->marked, queue->first[MODE_MARK] != 0);
@@ -130,9 +153,9 @@ bool grant_is_near(const struct queue *queue, unsigned mode)
 }
 
 /*
- * A pass skips the rest of a list once one waiter is blocked, for the others want the same mode.
- * But the blocker itself may be among them, if a reordering has put it behind, and its own holds
- * are not in its way. Returns its request, if that can be granted.
+ * The exception to leaving a list at its first blocked waiter. The blocking holder may itself wait
+ * further back in that list, if the deadlock detector has reordered it, and its own holds are not
+ * in its way. Returns its request, if that can be granted.
  */
 static uint32_t blocker_behind(struct queue *queue, uint32_t blocked, uint32_t holder)
 {
@@ -170,7 +193,7 @@ struct pass {
     int64_t now_ns; /* 0 until it is needed */
 };
 
-static int64_t skip_time_ns(struct pass *pass)
+static int64_t pass_time_ns(struct pass *pass)
 {
     if (pass->now_ns == 0)
         pass->now_ns = clock_now_ns();
@@ -182,7 +205,7 @@ static bool wake(struct pass *pass, struct record *waiter)
 {
     if (GET(waiter->woken))
         return false;
-    SET(waiter->woken_ms, late_stamp(skip_time_ns(pass)));
+    SET(waiter->woken_ms, late_stamp(pass_time_ns(pass)));
     SET(waiter->woken, WAKE_SENT);
     latch_wake_later(pass->queue->latch, GET(waiter->slot));
     return true;
@@ -203,7 +226,7 @@ static bool hand_over(struct pass *pass, uint32_t index, unsigned mode)
         pass->has_woken_lazily = true;
         is_new = wake(pass, waiter);
     } else if (late_applies_to(queue->latch->table, slot) &&
-               !late_has_just_run(&queue->latch->table->slots[slot], skip_time_ns(pass))) {
+               !late_has_just_run(&queue->latch->table->slots[slot], pass_time_ns(pass))) {
         pass->handoff = HANDOFF_STRICT;
         is_new = !grant_is_reserved(waiter);
         SET(waiter->overtakes, MAX_OVERTAKES_LIMIT);
@@ -214,7 +237,10 @@ static bool hand_over(struct pass *pass, uint32_t index, unsigned mode)
             latch_wake_later(queue->latch, slot);
         return true;
     }
-    /* Otherwise each of a crowd of readers would visit all that have yet to come. */
+    /*
+     * An earlier pass woke this waiter and those behind it, and the release cannot have unblocked
+     * more of them. Going on would make each of a crowd of readers visit all that have yet to run.
+     */
     if (!is_new && !conflict_among(mode, pass->freed))
         pass->walk.modes &= ~mode_bit(mode);
     pass->ahead |= mode_bit(mode);
@@ -231,7 +257,7 @@ static bool hold_back(struct pass *pass, uint32_t index, unsigned mode, uint32_t
         queue_move_waiter(queue, blocker, index);
         return false;
     }
-    /* Its session has released it, but may have been stopped before it could ask for this. */
+    /* The hold has been released, but its session may have stopped before asking for a recheck. */
     if (holder != 0 && GET(queue_record(queue, holder)->state) == RECORD_CANCELED)
         latch_ask_recheck(queue->latch->table, queue->latch->bucket);
     pass->walk.modes &= ~mode_bit(mode);

@@ -31,7 +31,7 @@ bool grant_is_near(const struct queue *queue, unsigned mode);
 
 /*
  * The grant pass: reserves the key for every waiter that nothing blocks, and wakes it to take the
- * lock. One that cannot be passed (see late.h) is granted instead.
+ * lock. One that cannot be skipped (see late.h) is granted instead.
  */
 void grant_pass(struct queue *queue);
 

@@ -12,7 +12,7 @@ enum {
     SPINS = 100,
     /* Granting the most waiters that a table can have takes a tenth of this. */
     STEP_BUDGET = 1 << 25,
-    /* One sighting of a latch that its owner knows nothing of could be a wrapped version. */
+    /* How often is_forged must hold. Once could be an accident, if the version came round. */
     STRIKES = 3,
 };
 
@@ -88,11 +88,11 @@ struct latch_wait {
     int64_t since_ns; /* when the word last changed */
     uint64_t word;
     unsigned strikes;
-    bool overdue; /* the last nap ran out, so the owner may be dead */
+    bool overdue; /* the last sleep ran out, so the owner may be dead */
     bool reported;
 };
 
-/* Sleeps once on a latched word. False if the caller has had enough of signals. */
+/* Sleeps once on a latched word. False if a signal has ended an interruptible wait. */
 static bool sleep_on_latch(struct latch *latch, uint64_t word, struct deadline *deadline,
                            struct latch_wait *latch_wait)
 {

@@ -60,8 +60,7 @@ void latch_set_head(struct latch *latch, uint32_t head);
 /* Wakes a slot after unlatching. */
 void latch_wake_later(struct latch *latch, uint32_t slot);
 
-/* Retires the table. From then on latch_record gives a record with no links, which ends any walk.
- */
+/* Retires the table. From then on latch_record gives a record with no links, so walks end. */
 struct record *latch_fail(struct latch *latch, enum retirement reason);
 
 /* The record at an index that came from the bucket. */

@@ -42,7 +42,7 @@ int64_t late_silent_from(const struct table *table, uint32_t slot, int64_t now_n
 static bool skip_silent_waiters(struct queue *queue, int64_t now_ns)
 {
     struct queue_walk walk;
-    bool has_passed = false;
+    bool has_skipped = false;
 
     queue_walk_start(&walk, queue, ALL_MODES);
     for (uint32_t index; (index = queue_walk_next(&walk, queue)) != 0;) {
@@ -53,10 +53,10 @@ static bool skip_silent_waiters(struct queue *queue, int64_t now_ns)
             late_silent_from(queue->latch->table, slot, now_ns) <= now_ns) {
             SET(waiter->woken, WAKE_SKIPPED);
             latch_wake_later(queue->latch, slot); /* so that it returns as soon as it can run */
-            has_passed = true;
+            has_skipped = true;
         }
     }
-    return has_passed;
+    return has_skipped;
 }
 
 /* Whoever a later waiter of a list blocks is blocked by the first as well, so the first decides. */

@@ -6,17 +6,17 @@
  *
  * A waiter that runs wakes at least twice in each claim_timeout, and notes the time in its slot.
  * One that has not done so for a whole claim_timeout is silent. All the silent waiters of a key are
- * passed together, so that many of them cost no more time than one.
+ * skipped together, so that many of them cost no more time than one.
  */
 #ifndef SHM_LOCK_LATE_H
 #define SHM_LOCK_LATE_H
 
 #include "shm/lock/queue.h"
 
-/* The claim_timeout in force, or 0 if nobody is passed. */
+/* The claim_timeout in force, or 0 if nobody is skipped. */
 uint32_t late_timeout_ms(const struct table *table);
 
-/* Whether the waiter in a slot takes its lock itself, and can be passed. */
+/* Whether the waiter in a slot takes its lock itself, and can be skipped. */
 bool late_applies_to(const struct table *table, uint32_t slot);
 
 /* Times are kept in 32 bits, and only their differences are used. */
@@ -41,11 +41,11 @@ static inline bool late_has_just_run(const struct slot *slot, int64_t now_ns)
     return (uint64_t)(now_ns - GET(slot->wait_since_ns)) < 10000 && !GET(slot->asleep);
 }
 
-/* From when the waiter in a slot is silent, unless it runs. NO_DEADLINE if it cannot be passed. */
+/* From when the waiter in a slot is silent, unless it runs. NO_DEADLINE if it cannot be skipped. */
 int64_t late_silent_from(const struct table *table, uint32_t slot, int64_t now_ns);
 
 /*
- * If a waiter of the key was woken a claim_timeout ago and has not come, passes all its silent
+ * If a waiter of the key was woken a claim_timeout ago and has not come, skips all its silent
  * waiters and returns true; the caller must then run a grant pass. Otherwise sets *due_ns to when
  * that may be so, or to NO_DEADLINE. The caller has the bucket's latch.
  */

@@ -51,7 +51,10 @@ static inline bool lock_take_solo(const struct agent *agent, _Atomic uint64_t *w
     return false;
 }
 
-/* Unlinks a held or parked record if it is alone in its bucket. The word says so, so no ABA. */
+/*
+ * Unlinks a held or cached record if it is alone in its bucket. The bucket's word alone says that,
+ * so the CAS is right even if the word has changed and changed back.
+ */
 static inline bool lock_release_solo(const struct agent *agent, _Atomic uint64_t *word,
                                      uint32_t bucket, struct record *record, uint32_t index)
 {
@@ -81,7 +84,7 @@ static inline bool lock_leave_cached(struct record *record)
                                                    memory_order_release, memory_order_relaxed);
 }
 
-/* Takes a parked lock again. False if a conflicting request has come since. */
+/* Takes a cached lock again. False if a conflicting request has come since. */
 static inline bool lock_retake(struct record *record)
 {
     uint8_t cached = RECORD_CACHED;
@@ -99,7 +102,7 @@ static inline bool record_is_free(const struct record *record)
 
 enum caching {
     CACHE_NEVER,
-    CACHE_IF_SHARED, /* if another session has the same mode, or has parked it */
+    CACHE_IF_SHARED, /* if another session has the same mode, or has cached it */
     CACHE_ALWAYS,
 };
 
@@ -124,8 +127,8 @@ struct blocker {
     int64_t due_ns;      /* for LOCK_QUEUED: as lock_claim gives it */
     uint32_t slot;       /* of who */
     uint32_t since_s;
-    uint32_t
-        waiters_ahead; /* up to WAITERS_COUNTED after lock_withdraw, and 1 after lock_request */
+    /* Counted up to WAITERS_COUNTED by lock_withdraw, and only up to 1 by lock_request. */
+    uint32_t waiters_ahead;
     uint8_t mode;
     uint8_t held; /* for LOCK_DEADLOCK */
     bool waits;
@@ -150,15 +153,15 @@ enum lock_result {
 };
 
 /*
- * Asks for a lock, with patience for the latch alone. After LOCK_QUEUED the wait has begun; watch
- * the record: it becomes GRANTED or, for a deadlock's victim, CANCELED and then FREE.
+ * Asks for a lock. The deadline is only for the latch. After LOCK_QUEUED the wait has begun, and
+ * the record becomes GRANTED or, for a deadlock's victim, CANCELED and then FREE.
  */
 enum lock_result lock_request(const struct agent *agent, const struct lock_request *request,
                               struct deadline *deadline, struct blocker *blocker);
 
 /*
- * For a waiter that has been woken or passed, or has slept long: takes the lock if nothing blocks
- * it, and runs a grant pass. *due_ns is when to call again to pass a late waiter, or NO_DEADLINE.
+ * For a waiter that has been woken or skipped, or has slept long: takes the lock if nothing blocks
+ * it, and runs a grant pass. *due_ns is when to call again to skip a late waiter, or NO_DEADLINE.
  */
 enum latch_result lock_claim(const struct agent *agent, uint32_t index, struct deadline *deadline,
                              int64_t *due_ns);

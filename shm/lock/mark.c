@@ -3,24 +3,25 @@
 #include "shm/core/doorbell.h"
 #include "shm/lock/bucket.h"
 
-static enum mark_result look(const struct agent *agent, struct key key, const void *name,
-                             int64_t deadline_ns, bool clear)
+/* Says whether the key has a mark and, with clear, unlinks every one. */
+static enum mark_result find_mark(const struct agent *agent, struct key key, const void *name,
+                                  int64_t deadline_ns, bool clear)
 {
     struct latch latch;
     struct queue queue;
     bool present;
-    bool kept = false;
+    bool was_stored = false;
 
     if (!bucket_enter_by(&latch, agent, key_bucket(agent->table, key), deadline_ns))
         return MARK_LATCHED;
     queue_of_key(&queue, &latch, key, name);
     present = queue.first[MODE_MARK] != 0;
     while (clear && queue.first[MODE_MARK] != 0 && latch.steps_left > 0) {
-        kept |= GET(queue_record(&queue, queue.first[MODE_MARK])->slot) == MARK_STORE_SLOT;
+        was_stored |= GET(queue_record(&queue, queue.first[MODE_MARK])->slot) == MARK_STORE_SLOT;
         queue_remove(&queue, queue.first[MODE_MARK]);
     }
     bucket_leave(&latch);
-    if (kept) {
+    if (was_stored) {
         uint32_t marks = GET(agent->table->header->marks);
 
         while (marks > 0 &&
@@ -34,13 +35,13 @@ static enum mark_result look(const struct agent *agent, struct key key, const vo
 enum mark_result mark_test(const struct agent *agent, struct key key, const void *name,
                            int64_t deadline_ns)
 {
-    return look(agent, key, name, deadline_ns, false);
+    return find_mark(agent, key, name, deadline_ns, false);
 }
 
 enum mark_result mark_clear(const struct agent *agent, struct key key, const void *name,
                             int64_t deadline_ns)
 {
-    return look(agent, key, name, deadline_ns, true);
+    return find_mark(agent, key, name, deadline_ns, true);
 }
 
 /* Linked while CANCELED, so that a mark in any other state is known to be linked. */

@@ -109,18 +109,18 @@ static void rechain(struct latch *latch, uint32_t old, uint32_t replacement)
     latch_fail(latch, RETIRED_INCONSISTENT);
 }
 
-/* Makes heir the first record of the list that old begins. */
-static void succeed(struct queue *queue, unsigned mode, uint32_t old, uint32_t heir)
+/* Makes successor the first record of the list that old begins. */
+static void succeed(struct queue *queue, unsigned mode, uint32_t old, uint32_t successor)
 {
     const struct record *from = queue_record(queue, old);
-    struct record *to = queue_record(queue, heir);
+    struct record *to = queue_record(queue, successor);
 
     SET(to->chain, GET(from->chain));
     SET(to->prev, GET(from->prev));
     SET(to->first_waiter, GET(from->first_waiter));
     SET(to->open, GET(from->open));
-    rechain(queue->latch, old, heir);
-    set_first(queue, mode, heir);
+    rechain(queue->latch, old, successor);
+    set_first(queue, mode, successor);
 }
 
 /* Links a record into its list ahead of successor, or for 0 at the end. Returns the first. */

@@ -156,12 +156,12 @@ enum wait_change wait_move(const struct agent *agent, const struct wait *wait,
         return WAIT_LATCHED;
     if (wait_continues(table, wait) && wait_continues(table, ahead_of)) {
         const struct record *mover = latch_record(&latch, wait->record);
-        const struct record *passed = latch_record(&latch, ahead_of->record);
+        const struct record *overtaken = latch_record(&latch, ahead_of->record);
 
         queue_of_record(&queue, &latch, mover);
-        queue_of_record(&other, &latch, passed);
+        queue_of_record(&other, &latch, overtaken);
         if (memcmp(queue.first, other.first, sizeof queue.first) == 0 &&
-            GET(mover->ticket) > GET(passed->ticket)) {
+            GET(mover->ticket) > GET(overtaken->ticket)) {
             queue_move_waiter(&queue, wait->record, ahead_of->record);
             grant_pass(&queue);
             change = WAIT_CHANGED;

@@ -28,7 +28,7 @@ struct wait {
 void wait_begin(const struct agent *agent, bool holds_locks, int64_t now_ns);
 
 /*
- * For a waiter that was passed and is in others' way again. That can close a cycle, so the wait
+ * For a waiter that was skipped and is in others' way again. That can close a cycle, so the wait
  * gets a new order, and the daemon is told.
  */
 void wait_resume(const struct agent *agent);
@@ -72,7 +72,7 @@ struct slot_set {
 
 /*
  * Adds the sessions in the wait's way to an empty set: those that hold a conflicting mode, and
- * those that wait for one further ahead and are not passed. False if the bucket's latch was not
+ * those that wait for one further ahead and are not skipped. False if the bucket's latch was not
  * free by the deadline.
  */
 bool wait_blockers(const struct agent *agent, const struct wait *wait, int64_t deadline_ns,

@@ -22,7 +22,7 @@ bool recheck;
 
 mtype state[3] = FREE;
 bool exclusive[3], linked[3], woken[3];
-bool passed[3];    /* WAKE_SKIPPED; woken is set too */
+bool skipped[3];    /* WAKE_SKIPPED; woken is set too */
 bool self_grants[3]; /* late_applies_to its slot */
 byte ticket[3];
 bool queued[3]; /* derived: at or behind its list's first_waiter */
@@ -37,7 +37,7 @@ bool working[3], finished[3], reaped[3]; /* only for the checks */
 #define conflict(a, b) ((a) != (b) && (exclusive[a] || exclusive[b]))
 #define holds_against(a, b) (linked[a] && !queued[a] && conflict(a, b))
 #define queued_against(a, b) (linked[a] && queued[a] && conflict(a, b))
-#define waits_against(a, b) (queued_against(a, b) && !passed[a])
+#define waits_against(a, b) (queued_against(a, b) && !skipped[a])
 #define ahead_of(a, b) (waits_against(a, b) && ticket[a] < ticket[b])
 #define is_held(b) (holds_against(0, b) || holds_against(1, b) || holds_against(2, b))
 #define has_rival(b) (waits_against(0, b) || waits_against(1, b) || waits_against(2, b))
@@ -45,7 +45,7 @@ bool working[3], finished[3], reaped[3]; /* only for the checks */
 #define is_behind(b) (ahead_of(0, b) || ahead_of(1, b) || ahead_of(2, b))
 #define is_grantable(b) (linked[b] && queued[b] && !is_held(b) && !is_behind(b))
 /* A grant pass has something to do for this waiter. */
-#define is_due(b) (is_grantable(b) && !passed[b] && !(self_grants[b] && woken[b] && state[b] == WAITING))
+#define is_due(b) (is_grantable(b) && !skipped[b] && !(self_grants[b] && woken[b] && state[b] == WAITING))
 #define is_canceled(a) (linked[a] && state[a] == CANCELED)
 #define really_holds(a, b) (holds_against(a, b) && state[a] != CANCELED)
 #define only_canceled_hold(b) (is_held(b) && !really_holds(0, b) && !really_holds(1, b) && !really_holds(2, b))
@@ -59,7 +59,7 @@ inline queue_remove(r)
 {
     state[r] = CANCELED;
     linked[r] = false;
-    atomic { queued[r] = false; woken[r] = false; passed[r] = false; ticket[r] = 0; state[r] = FREE }
+    atomic { queued[r] = false; woken[r] = false; skipped[r] = false; ticket[r] = 0; state[r] = FREE }
 }
 
 inline grant(r)
@@ -201,7 +201,7 @@ inline close_list()
     atomic { is_open = false; i = 0; seen = 0 }
 }
 
-#define is_summoned(a) (linked[a] && queued[a] && woken[a])
+#define is_woken_waiter(a) (linked[a] && queued[a] && woken[a])
 #define ticket_of(a) (queued[a] -> ticket[a] : 0)
 
 /* Leaves the record GRANTED or FAST, or the session waiting. */
@@ -220,7 +220,7 @@ inline request(me)
     fi;
 #endif
     if
-#ifdef BUG_FAST_BESIDE_PASSED
+#ifdef BUG_FAST_BESIDE_SKIPPED
     :: !is_held(me) && !has_rival(me) && !exclusive[me] ->
 #else
     :: !is_held(me) && !has_any_rival(me) && !exclusive[me] ->
@@ -228,8 +228,8 @@ inline request(me)
         state[me] = FAST;
         linked[me] = true;
         is_open = true
-    :: !is_held(me) && (has_rival(me) -> ANY(is_summoned) : exclusive[me] || has_any_rival(me)) ->
-#ifdef BUG_OVERTAKER_PARKS
+    :: !is_held(me) && (has_rival(me) -> ANY(is_woken_waiter) : exclusive[me] || has_any_rival(me)) ->
+#ifdef BUG_OVERTAKER_CACHES
         state[me] = (exclusive[me] -> GRANTED : FAST);
 #else
         state[me] = GRANTED;
@@ -261,15 +261,15 @@ inline withdraw(me)
     fi
 }
 
-#define is_late(a) (self_grants[a] && linked[a] && queued[a] && woken[a] && !passed[a])
+#define is_late(a) (self_grants[a] && linked[a] && queued[a] && woken[a] && !skipped[a])
 
 /* Any woken waiter may be found late, whether it runs or not. */
-inline pass_late(slot)
+inline skip_late(slot)
 {
     enter(slot, false);
     if
-    :: atomic { ANY(is_late) -> pick(is_late); passed[i] = true; wakes = wakes | 1 << i; i = 0 };
-#ifndef BUG_NO_PASS_AFTER_PASSING
+    :: atomic { ANY(is_late) -> pick(is_late); skipped[i] = true; wakes = wakes | 1 << i; i = 0 };
+#ifndef BUG_NO_PASS_AFTER_SKIPPING
         grant_pass()
 #endif
     :: else
@@ -277,7 +277,7 @@ inline pass_late(slot)
     leave()
 }
 
-inline await(me, impatient)
+inline await(me, may_give_up)
 {
     do
     :: atomic { state[me] != WAITING -> got = state[me] == GRANTED }; break
@@ -285,7 +285,7 @@ inline await(me, impatient)
         enter(me, false);
         if
         :: state[me] == WAITING ->
-            atomic { woken[me] = false; passed[me] = false };
+            atomic { woken[me] = false; skipped[me] = false };
             if
 #ifdef BUG_CLAIM_WITHOUT_LOOKING
             :: self_grants[me] -> grant(me)
@@ -301,7 +301,7 @@ inline await(me, impatient)
     :: else ->
         if
         :: atomic { wake[me] -> wake[me] = false }
-        :: impatient -> withdraw(me); break
+        :: may_give_up -> withdraw(me); break
         fi
     od;
     atomic { waits[me] = false; wake[me] = false }

@@ -1,20 +1,20 @@
 /*
- * Passing a waiter that does not run.
+ * Skipping a waiter that does not run.
  *
  * The key has just been released. Session 1 waits for it exclusively and has been woken, but may be
  * stopped for good. Session 2 waits behind it, and either grants itself or is granted. Session 0
- * comes to ask for a shared mode. Session 1 may be passed at any time, once; the daemon stands in
+ * comes to ask for a shared mode. Session 1 may be skipped at any time, once; the daemon stands in
  * for whoever does that. Nobody is killed in this one.
  *
  * Checked: holders never overlap, the fast path is never open beside the writer, a stopped waiter
- * holds nobody up, and a passed one that runs gets the lock.
+ * holds nobody up, and a skipped one that runs gets the lock.
  *
- * Seeded in bucket.inc: BUG_CLAIM_WITHOUT_LOOKING BUG_FAST_BESIDE_PASSED BUG_NO_PASS_AFTER_PASSING
+ * Seeded in bucket.inc: BUG_CLAIM_WITHOUT_LOOKING BUG_FAST_BESIDE_SKIPPED BUG_NO_PASS_AFTER_SKIPPING
  */
 #define KILLS 0
 #include "bucket.inc"
 
-bool stops, has_passed;
+bool stops, has_skipped;
 
 proctype locker(byte me) MORTAL(me)
 {
@@ -46,7 +46,7 @@ proctype daemon() IMMORTAL
     LOCALS;
 
     do
-    :: atomic { !has_passed && is_late(1) -> has_passed = true }; pass_late(DAEMON)
+    :: atomic { !has_skipped && is_late(1) -> has_skipped = true }; skip_late(DAEMON)
     od
 }
 

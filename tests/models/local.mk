@@ -9,6 +9,6 @@ EXTRA_DIST += \
 	tests/models/kill.inc \
 	tests/models/late.pml \
 	tests/models/latch.pml \
-	tests/models/parking.pml \
+	tests/models/caching.pml \
 	tests/models/snapshot.pml \
 	tests/models/xid.inc

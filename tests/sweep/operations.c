@@ -107,7 +107,7 @@ static void fill_own_chunk(void)
         ASSERT_OK(hf_lock(victim, hf_page(9, 9, i), HF_EXCLUSIVE, 0, HF_FOREVER));
 }
 
-static void park_own_chunk(void)
+static void cache_own_chunk(void)
 {
     for (uint32_t i = 0; i < CHUNK_RECORDS; i++) {
         ASSERT_OK(hf_lock(victim, hf_relation(9, i), HF_ACCESS_SHARE, 0, HF_FOREVER));
@@ -178,7 +178,7 @@ static struct record *queue_silently(hf_session *silent)
     return &silent->table.records[request.record];
 }
 
-static void leave_passed_waiter(void)
+static void leave_skipped_waiter(void)
 {
     queue_silently(connect_silent())->woken = WAKE_SKIPPED;
 }
@@ -194,7 +194,7 @@ static void leave_late_waiter(void)
     waiter->woken_ms -= HOUR_MS;
 }
 
-static void leave_late_heir(void)
+static void leave_late_successor(void)
 {
     hf_session *silent = connect_silent();
     uint32_t index = extension_of_key(&silent->table, key_from_numbers(stage.key).key);
@@ -320,9 +320,9 @@ const struct operation operations[] = {
      REACHES(slot_wake)},
     {"unlock, granting several", .held = X, .waiters = {{S, HF_ASYNC}, {HF_ROW_SHARE}, {S}},
      .run = unlock, .mode = X, REACHES(slot_wake)},
-    {"passing a late waiter", .prepare = leave_late_waiter, .run = lock_and_unlock, .mode = X,
+    {"skipping a late waiter", .prepare = leave_late_waiter, .run = lock_and_unlock, .mode = X,
      REACHES(late_skip_waiters)},
-    {"granting itself past a passed waiter", .holders = {X}, .prepare = leave_passed_waiter,
+    {"granting itself past a skipped waiter", .holders = {X}, .prepare = leave_passed_waiter,
      .run = lock, .mode = X, REACHES(queue_move_waiter), .behind = {X}},
     {"timeout", .holders = {S}, .prepare = warm_up, .run = lock, .mode = X, .refusal = HF_TIMEOUT,
      REACHES(lock_withdraw), .behind = {S}},
@@ -332,7 +332,7 @@ const struct operation operations[] = {
      .behind = {X}},
     {"lock_many, undone", .holders = {X}, .prepare = warm_up, .run = lock_many,
      .refusal = HF_TIMEOUT, REACHES(lock_withdraw)},
-    {"holder passes the queue", .held = S, .waiters = {{X}}, .run = lock, .mode = HF_ROW_SHARE,
+    {"holder overtakes the queue", .held = S, .waiters = {{X}}, .run = lock, .mode = HF_ROW_SHARE,
      REACHES(queue_add_holder)},
     {"holder jumps into the queue", .holders = {HF_ROW_EXCLUSIVE}, .held = HF_ACCESS_SHARE,
      .waiters = {{S}, {HF_ACCESS_EXCLUSIVE}}, .run = lock, .mode = S, .refusal = HF_TIMEOUT,
@@ -342,14 +342,14 @@ const struct operation operations[] = {
     {"taking over a dead latch", .holders = {HF_ROW_SHARE}, .prepare = warm_up, .waiters = {{X}},
      .has_dead_latch = true, .run = lock, .mode = HF_ACCESS_SHARE, REACHES(bucket_repair)},
 
-    {"fast path, parking", BY_RELATION, .holders = {HF_ROW_EXCLUSIVE}, .prepare = warm_up,
+    {"fast path, caching", BY_RELATION, .holders = {HF_ROW_EXCLUSIVE}, .prepare = warm_up,
      .run = lock_and_unlock, .mode = HF_ROW_EXCLUSIVE},
-    {"fast path, unparking", BY_RELATION, .prepare = lock_and_unlock, .run = lock_and_unlock,
+    {"fast path, retaking", BY_RELATION, .prepare = lock_and_unlock, .run = lock_and_unlock,
      .mode = HF_ROW_EXCLUSIVE},
-    {"closing parked lists", BY_RELATION, .cached = HF_ROW_EXCLUSIVE,
+    {"closing cached lists", BY_RELATION, .cached = HF_ROW_EXCLUSIVE,
      .holders = {HF_ACCESS_SHARE, HF_ROW_EXCLUSIVE}, .prepare = warm_up, .run = lock, .mode = S,
      .refusal = HF_BUSY, REACHES(queue_remove)},
-    {"evicting parked locks", .prepare = park_own_chunk, .run = lock, .mode = X},
+    {"evicting cached locks", .prepare = cache_own_chunk, .run = lock, .mode = X},
     {"claiming a chunk", .prepare = fill_own_chunk, .run = lock, .mode = X, REACHES(chunks_claim)},
     {"giving a chunk back", .prepare = lock_beyond_own_records, .run = unlock, .mode = X,
      REACHES(chunks_release)},
@@ -369,7 +369,7 @@ const struct operation operations[] = {
      REACHES(extension_join), .behind = {EXTEND}},
     {"extension slot, timeout", .holders = {EXTEND}, .run = lock, .mode = EXTEND,
      .refusal = HF_TIMEOUT, REACHES(extension_leave), .behind = {EXTEND}},
-    {"extension slot, passing a late heir", .prepare = leave_late_heir, .run = lock_and_unlock,
+    {"extension slot, skipping a late successor", .prepare = leave_late_successor, .run = lock_and_unlock,
      .mode = EXTEND, REACHES(extension_skip_late)},
 
     {"commit", .prepare = begin_with_locks, .waiters = {{X}}, .run = commit, .mode = X},

@@ -73,7 +73,7 @@ void waiter_start(unsigned index, struct plea plea);
 /* Waits for every answer. Returns how many are this one; any other must be HF_OK. */
 unsigned waiters_finish(hf_status other);
 
-/* Leaves the key abandoned, with a mark of the keeper's. */
+/* Leaves the key abandoned, with a mark in the mark store. */
 void stage_abandon_key(void);
 
 /* Waits until the table has no clients but the stage's own. */

@@ -192,16 +192,16 @@ TEST_LOOP(waiters_are_counted_and_each_gets_its_turn, 2)
 
 TEST_LOOP(a_stopped_waiter_gets_the_slot_in_the_end_and_its_death_frees_it, 2)
 {
-    int passes = 0;
+    int overtakes = 0;
 
     open_sessions(0);
     ASSERT_OK(hf_extend_lock(s, key, 0, 0));
     struct actor *stopped = start_waiter(0);
     child_stop(stopped->pid);
     ASSERT_OK(unextend(s));
-    while (passes <= 16 && is_free())
-        passes++;
-    ck_assert_int_le(passes, 16);
+    while (overtakes <= 16 && is_free())
+        overtakes++;
+    ck_assert_int_le(overtakes, 16);
     if (_i) {
         child_kill(stopped->pid);
         ASSERT_OK(hf_extend_lock(s, key, 0, WAIT_LIMIT_MS));

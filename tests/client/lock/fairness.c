@@ -47,25 +47,25 @@ TEST_LOOP(readers_do_not_starve_a_writer, 2)
     ASSERT_OK(background_result(read));
 }
 
-TEST_LOOP(a_stopped_waiter_is_passed_at_most_max_overtakes_times, 6)
+TEST_LOOP(a_stopped_waiter_is_overtaken_at_most_max_overtakes_times, 6)
 {
     static const int limits[] = {0, 1, 16};
-    int limit = limits[_i % 3], passes = 0;
+    int limit = limits[_i % 3], overtakes = 0;
     hf_mode mode = _i < 3 ? HF_EXCLUSIVE : HF_ROW_EXCLUSIVE;
     hf_key key = hf_relation(1, 1);
 
     DAEMON_START("max_locks=1000", scratch_printf("max_overtakes=%d", limit));
     struct actor *stopped = actor_start("stopped"), *behind = actor_start("behind");
-    hf_session *passers[] = {session_open("even"), session_open("odd")};
-    ASSERT_OK(hf_lock(passers[0], key, mode, 0, 0));
+    hf_session *overtakers[] = {session_open("even"), session_open("odd")};
+    ASSERT_OK(hf_lock(overtakers[0], key, mode, 0, 0));
     actor_queue(stopped, key, HF_EXCLUSIVE);
     actor_queue(behind, key, HF_EXCLUSIVE);
     child_stop(stopped->pid);
-    ASSERT_OK(hf_unlock_all(passers[0]));
+    ASSERT_OK(hf_unlock_all(overtakers[0]));
 
-    while (passes <= limit && session_can_lock(passers[passes % 2], key, mode))
-        passes++;
-    ck_assert_int_le(passes, limit);
+    while (overtakes <= limit && session_can_lock(overtakers[overtakes % 2], key, mode))
+        overtakes++;
+    ck_assert_int_le(overtakes, limit);
     ck_assert(!actor_has_result(behind));
     child_continue(stopped->pid);
     ASSERT_OK(actor_result(stopped));

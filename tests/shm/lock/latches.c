@@ -193,7 +193,7 @@ TEST(a_session_whose_descriptor_became_anothers_does_not_take_that_for_dead)
 TEST(a_dead_waiter_in_a_stuck_bucket_loses_its_other_locks)
 {
     DAEMON_START(SMALL_TABLE);
-    hf_session *stuck = session_open("stuck"), *heir = session_open("heir");
+    hf_session *stuck = session_open("stuck"), *successor = session_open("successor");
     struct actor *waiter = actor_start("waiter");
     struct latch latch;
 
@@ -202,9 +202,9 @@ TEST(a_dead_waiter_in_a_stuck_bucket_loses_its_other_locks)
     actor_queue(waiter, hf_id(1), HF_EXCLUSIVE);
     latch_key(&latch, stuck, hf_id(1));
     child_kill(waiter->pid);
-    ASSERT_OK(hf_lock(heir, hf_id(2), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
+    ASSERT_OK(hf_lock(successor, hf_id(2), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
 
     bucket_leave(&latch);
     ASSERT_OK(hf_unlock(stuck, hf_id(1), HF_EXCLUSIVE, 0));
-    ASSERT_OK(hf_lock(heir, hf_id(1), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
+    ASSERT_OK(hf_lock(successor, hf_id(1), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
 }

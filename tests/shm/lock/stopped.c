@@ -59,8 +59,8 @@ static void age(const struct actor *actor)
         atomic_fetch_sub(&request_of(actor)->woken_ms, HOUR_MS);
 }
 
-/* Leaves s holding the key, ahead of the actor that it has passed. */
-static void pass(struct actor *actor)
+/* Leaves s holding the key, ahead of the actor that it has skipped. */
+static void skip(struct actor *actor)
 {
     ASSERT_OK(hf_unlock(s, key, HF_EXCLUSIVE, 0));
     while (session_can_lock(s, key, HF_EXCLUSIVE))
@@ -111,19 +111,19 @@ TEST(a_release_wakes_a_reader_behind_any_number_of_stopped_ones)
     assert_sound(s);
 }
 
-TEST_LOOP(stopped_waiters_are_passed_together_and_keep_their_places, 2)
+TEST_LOOP(stopped_waiters_are_skipped_together_and_keep_their_places, 2)
 {
     struct actor *stopped[CROWD];
-    int passes = 0;
+    int overtakes = 0;
 
     start(_i ? "max_overtakes=1" : "max_overtakes=16");
     ASSERT_OK(hf_lock(s, key, HF_EXCLUSIVE, 0, 0));
     for (int i = 0; i < CROWD; i++)
         stopped[i] = stop(queue(i % 2 ? HF_ACCESS_EXCLUSIVE : HF_EXCLUSIVE));
     ASSERT_OK(hf_unlock_all(s));
-    while (passes < 100 && session_can_lock(s, key, HF_EXCLUSIVE))
-        passes++;
-    ck_assert_int_eq(passes, _i ? 1 : 16);
+    while (overtakes < 100 && session_can_lock(s, key, HF_EXCLUSIVE))
+        overtakes++;
+    ck_assert_int_eq(overtakes, _i ? 1 : 16);
 
     for (int i = 0; i < CROWD; i++)
         age(stopped[i]);
@@ -204,7 +204,7 @@ TEST_LOOP(a_stopped_waiter_never_becomes_a_holder, WAYS)
     ASSERT_OK(actor_result(stopped));
 }
 
-TEST_LOOP(a_running_waiter_passes_stopped_ones_unprompted, 3)
+TEST_LOOP(a_running_waiter_skips_stopped_ones_unprompted, 3)
 {
     bool extends = _i == 2;
     struct actor *stopped[3];
@@ -234,7 +234,7 @@ TEST_LOOP(a_running_waiter_passes_stopped_ones_unprompted, 3)
     }
 }
 
-TEST_LOOP(a_stopped_waiter_is_granted_where_passing_is_off_or_unknown_to_it, 3)
+TEST_LOOP(a_stopped_waiter_is_granted_where_skipping_is_off_or_unknown_to_it, 3)
 {
     start(_i == 0 ? "max_overtakes=0" : "max_overtakes=1");
     ASSERT_OK(hf_lock(s, key, HF_EXCLUSIVE, 0, 0));
@@ -250,12 +250,12 @@ TEST_LOOP(a_stopped_waiter_is_granted_where_passing_is_off_or_unknown_to_it, 3)
     ck_assert_int_eq(GET(request_of(stopped)->state), RECORD_GRANTED);
 }
 
-TEST(a_waiter_of_an_old_library_is_granted_past_a_passed_one)
+TEST(a_waiter_of_an_old_library_is_granted_past_a_skipped_one)
 {
     start("max_overtakes=1");
     ASSERT_OK(hf_lock(s, key, HF_EXCLUSIVE, 0, 0));
-    struct actor *passed = stop(queue(HF_EXCLUSIVE));
-    pass(passed);
+    struct actor *skipped = stop(queue(HF_EXCLUSIVE));
+    skip(skipped);
     struct actor *old = stop(queue(HF_EXCLUSIVE));
     SET(slot_of(old)->new_library, 0);
     ASSERT_OK(hf_unlock_all(s));
@@ -264,28 +264,28 @@ TEST(a_waiter_of_an_old_library_is_granted_past_a_passed_one)
     assert_sound(s);
 }
 
-TEST(the_fast_path_stays_closed_beside_a_passed_waiter)
+TEST(the_fast_path_stays_closed_beside_a_skipped_waiter)
 {
     start("max_overtakes=1");
     ASSERT_OK(hf_lock(s, key, HF_EXCLUSIVE, 0, 0));
-    struct actor *passed = stop(queue(HF_EXCLUSIVE));
-    pass(passed);
+    struct actor *skipped = stop(queue(HF_EXCLUSIVE));
+    skip(skipped);
     ASSERT_OK(hf_unlock_all(s));
     ck_assert(session_can_lock(s, key, HF_ROW_EXCLUSIVE));
     assert_sound(s);
-    child_continue(passed->pid);
-    ASSERT_OK(actor_result(passed));
+    child_continue(skipped->pid);
+    ASSERT_OK(actor_result(skipped));
 }
 
-TEST(a_deadlock_through_a_passed_waiters_holds_is_found)
+TEST(a_deadlock_through_a_skipped_waiters_holds_is_found)
 {
     start("max_overtakes=1");
-    struct actor *passed = actor_start("passed");
+    struct actor *skipped = actor_start("skipped");
 
     ASSERT_OK(hf_lock(s, key, HF_EXCLUSIVE, 0, 0));
-    ASSERT_OK(actor_lock(passed, hf_id(2), HF_EXCLUSIVE, 0));
-    actor_queue(passed, key, HF_EXCLUSIVE);
-    pass(stop(passed));
+    ASSERT_OK(actor_lock(skipped, hf_id(2), HF_EXCLUSIVE, 0));
+    actor_queue(skipped, key, HF_EXCLUSIVE);
+    skip(stop(skipped));
     ASSERT_STATUS(hf_lock(s, hf_id(2), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS), HF_DEADLOCK);
 }
 
@@ -293,38 +293,38 @@ TEST(a_waiter_that_returns_is_shown_to_the_detector_anew)
 {
     start("max_overtakes=1");
     ASSERT_OK(hf_lock(s, key, HF_EXCLUSIVE, 0, 0));
-    struct actor *passed = stop(queue(HF_EXCLUSIVE));
-    pass(passed);
+    struct actor *skipped = stop(queue(HF_EXCLUSIVE));
+    skip(skipped);
     uint64_t waits = GET(s->table.header->waits);
-    child_continue(passed->pid);
+    child_continue(skipped->pid);
     WAIT_UNTIL(GET(s->table.header->waits) > waits);
-    ck_assert_uint_gt(GET(slot_of(passed)->wait_order), waits);
+    ck_assert_uint_gt(GET(slot_of(skipped)->wait_order), waits);
 }
 
-TEST(the_verifier_refuses_a_passed_waiter_of_an_old_library)
+TEST(the_verifier_refuses_a_skipped_waiter_of_an_old_library)
 {
     start("max_overtakes=1");
     ASSERT_OK(hf_lock(s, key, HF_EXCLUSIVE, 0, 0));
-    struct actor *passed = stop(queue(HF_EXCLUSIVE));
-    pass(passed);
-    SET(slot_of(passed)->new_library, 0);
-    ASSERT_CONTAINS(verify_as(s)->violations.texts[0], "it is passed");
-    SET(slot_of(passed)->new_library, passed->id);
+    struct actor *skipped = stop(queue(HF_EXCLUSIVE));
+    skip(skipped);
+    SET(slot_of(skipped)->new_library, 0);
+    ASSERT_CONTAINS(verify_as(s)->violations.texts[0], "though its library");
+    SET(slot_of(skipped)->new_library, skipped->id);
 }
 
-TEST(stopped_extenders_are_passed_together_and_come_first_when_they_return)
+TEST(stopped_extenders_are_skipped_together_and_come_first_when_they_return)
 {
     struct actor *stopped[CROWD];
-    int passes = 0;
+    int overtakes = 0;
 
     start("max_overtakes=16");
     ASSERT_OK(hf_extend_lock(s, key, 0, 0));
     for (int i = 0; i < CROWD; i++)
         stopped[i] = stop(queue_to_extend());
     ASSERT_OK(hf_extend_unlock(s, key));
-    while (passes < 100 && can_extend())
-        passes++;
-    ck_assert_int_eq(passes, 16);
+    while (overtakes < 100 && can_extend())
+        overtakes++;
+    ck_assert_int_eq(overtakes, 16);
     ASSERT_CONTAINS(hf_errmsg(s), "it is the turn of session");
     for (int i = 0; i < CROWD; i++)
         age(stopped[i]);
@@ -336,7 +336,7 @@ TEST(stopped_extenders_are_passed_together_and_come_first_when_they_return)
     struct actor *later = stop(queue_to_extend());
     uint32_t index = s->extension.record;
     child_continue(stopped[3]->pid);
-    WAIT_UNTIL(extension_heir(&s->table, index) == slot_find(&s->table, stopped[3]->id));
+    WAIT_UNTIL(extension_successor(&s->table, index) == slot_find(&s->table, stopped[3]->id));
     ASSERT_OK(hf_extend_unlock(s, key));
     ASSERT_OK(actor_result(stopped[3]));
     actor_finish(stopped[3]);

@@ -43,13 +43,13 @@ static hf_status keep(hf_session *session, struct call *call)
 {
     int fd;
     hf_status status = hf_keep_fd(session, &fd);
-    pid_t keeper = fork();
+    pid_t inheritor = fork();
 
-    if (keeper == 0) {
+    if (inheritor == 0) {
         alarm(TEST_TIMEOUT_S);
         pause();
     }
-    call->value = (uint64_t)keeper;
+    call->value = (uint64_t)inheritor;
     return status;
 }
 
@@ -126,10 +126,10 @@ TEST(a_kept_session_is_busy_and_is_not_waited_for)
     ASSERT_OK(actor_lock(holder, hf_id(1), HF_EXCLUSIVE, 0));
     actor_send(holder, keep, (struct call){0});
     ASSERT_OK(actor_result(holder));
-    pid_t keeper = (pid_t)actor_value(holder);
+    pid_t inheritor = (pid_t)actor_value(holder);
     child_kill(holder->pid);
     hf_status status = hf_lock(s, hf_id(1), HF_SHARE, 0, 0);
-    kill(keeper, SIGKILL);
+    kill(inheritor, SIGKILL);
     ASSERT_STATUS(status, HF_BUSY);
     ck_assert(!was_waited_for_in_vain());
 }

@@ -1,14 +1,14 @@
 /*
  * Closing the fast path.
  *
- * Session 0 takes a key in a shared mode twice. It parks its record if it can, and takes it again
- * without the latch if it can. Session 1 has left a parked record there. Session 2 takes the key
+ * Session 0 takes a key in a shared mode twice. It caches its record if it can, and takes it again
+ * without the latch if it can. Session 1 has left a cached record there. Session 2 takes the key
  * exclusively. Any of them may be killed, also half way through opening or closing the list.
  *
- * Checked: the writer never overlaps a reader, is never left waiting for a parked record, and only
- * the living's parked records stay linked.
+ * Checked: the writer never overlaps a reader, is never left waiting for a cached record, and only
+ * the living's cached records stay linked.
  *
- * Seeded in bucket.inc: BUG_CLOSE_WITHOUT_CAS BUG_OVERTAKER_PARKS
+ * Seeded in bucket.inc: BUG_CLOSE_WITHOUT_CAS BUG_OVERTAKER_CACHES
  */
 #include "bucket.inc"
 
