@@ -20,7 +20,11 @@ AM_PROG_AR
 # there. Without one it would not start until somebody ran ldconfig.
 : ${lt_cv_sys_lib_dlsearch_path_spec="/lib /lib64 /usr/lib /usr/lib64 \
 /usr/lib/$($CC -print-multiarch 2>/dev/null)"}
-LT_INIT([disable-static pic-only])
+# client/static.mk makes the static library, so --disable-static applies to that and not to libtool.
+AM_CONDITIONAL([BUILD_STATIC], [test "$enable_static" != no])
+enable_static=no
+LT_INIT([pic-only])
+AC_CHECK_TOOL([OBJCOPY], [objcopy], [objcopy])
 PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
 AC_PROG_AWK
@@ -30,6 +34,7 @@ AM_CONDITIONAL([HAVE_SCDOC], [test "$SCDOC" != no])
 
 # These follow the prefix, not pkg-config, so that installing writes nothing outside it.
 HF_ARG_DIR([systemdsystemunitdir], [systemd units], [${prefix}/lib/systemd/system])
+HF_ARG_DIR([systemduserunitdir], [systemd user units], [${prefix}/lib/systemd/user])
 HF_ARG_DIR([sysusersdir], [the sysusers file], [${prefix}/lib/sysusers.d])
 HF_ARG_DIR([bashcompletiondir], [bash completion], [${datadir}/bash-completion/completions])
 
@@ -38,15 +43,33 @@ AC_CHECK_SIZEOF([void *])
 AS_IF([test "$ac_cv_sizeof_void_p" != 8], [AC_MSG_ERROR([holdfast needs a 64-bit target])])
 
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8.0])
-PKG_CHECK_MODULES([LIBEVENT], [libevent >= 2.1.12 libevent_pthreads])
-PKG_CHECK_MODULES([URCU], [liburcu-memb >= 0.12])
-PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
-PKG_CHECK_MODULES([JSONC], [json-c >= 0.15])
-PKG_CHECK_MODULES([NCURSES], [ncursesw])
-PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
-AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
-HF_BENCH_PEERS
+AC_ARG_ENABLE([programs],
+    [AS_HELP_STRING([--disable-programs], [build the library alone, which needs only xxHash])],
+    [], [enable_programs=yes])
+AC_ARG_WITH([systemd],
+    [AS_HELP_STRING([--without-systemd],
+        [do without libsystemd and install no units @<:@default: if it is missing@:>@])],
+    [], [with_systemd=auto])
+
+have_check=no have_systemd=no
+AS_IF([test "$enable_programs" != no], [
+    PKG_CHECK_MODULES([LIBEVENT], [libevent >= 2.1.12 libevent_pthreads])
+    PKG_CHECK_MODULES([URCU], [liburcu-memb >= 0.12])
+    PKG_CHECK_MODULES([JSONC], [json-c >= 0.14])
+    PKG_CHECK_MODULES([NCURSES], [ncursesw])
+    AS_IF([test "$with_systemd" != no],
+        [PKG_CHECK_MODULES([SYSTEMD], [libsystemd], [have_systemd=yes], [:])])
+    AS_IF([test "$with_systemd:$have_systemd" = yes:no],
+        [AC_MSG_ERROR([--with-systemd needs the development files of libsystemd])])
+    PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [:])
+    HF_BENCH_PEERS
+])
+AS_IF([test "$have_systemd" = yes],
+    [AC_DEFINE([HAVE_LIBSYSTEMD], [1], [Define to 1 if the daemon uses libsystemd.])])
+AM_CONDITIONAL([BUILD_PROGRAMS], [test "$enable_programs" != no])
+AM_CONDITIONAL([HAVE_SYSTEMD], [test "$have_systemd" = yes])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
 HF_PROBE_CFLAGS([PROBED_CFLAGS], [-Wall -Wextra -Wshadow -Wstrict-prototypes \
     -Wmissing-prototypes -Wold-style-definition -Wformat=2 -Wundef -Wvla -Wwrite-strings \
@@ -54,6 +77,9 @@ HF_PROBE_CFLAGS([PROBED_CFLAGS], [-Wall -Wextra -Wshadow -Wstrict-prototypes \
 # Packing pairs of stores into vectors costs the lock path more instructions than it saves.
 HF_PROBE_CFLAGS([CLIENT_CFLAGS], [-fno-tree-slp-vectorize])
 AC_SUBST([CLIENT_CFLAGS])
+# Under -flto, gcc would leave intermediate code in the static library, which objcopy cannot edit.
+AS_CASE([$CC:$CFLAGS], [*clang*:*], [], [*-flto*], [PARTIAL_LINK_FLAGS=-flinker-output=nolto-rel])
+AC_SUBST([PARTIAL_LINK_FLAGS])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [PROBED_CFLAGS="$PROBED_CFLAGS -Werror"])
 AC_SUBST([PROBED_CFLAGS])
@@ -69,6 +95,8 @@ AC_MSG_RESULT([
 holdfast $VERSION
     prefix:    $prefix
     compiler:  $CC $CFLAGS
+    programs:  $enable_programs
+    systemd:   $have_systemd
     tests:     $have_check
     man pages: $SCDOC
 ])

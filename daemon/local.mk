@@ -7,6 +7,7 @@ libconfig_la_SOURCES = \
 	daemon/base/log.c daemon/base/log.h \
 	daemon/base/problem.c daemon/base/problem.h \
 	daemon/base/rcu.h \
+	daemon/base/systemd.h \
 	daemon/base/thread.c daemon/base/thread.h \
 	daemon/config/config.c daemon/config/config.h \
 	daemon/config/keys.c daemon/config/keys.h \
@@ -22,6 +23,7 @@ holdfastd_LDADD = libconfig.la libwaitgraph.la libverify.la libshm.la libprocess
 	$(LIBEVENT_LIBS) $(URCU_LIBS) $(SYSTEMD_LIBS) $(JSONC_LIBS)
 holdfastd_SOURCES = \
 	daemon/base/descriptor.h \
+	daemon/base/prerequisites.c daemon/base/prerequisites.h \
 	daemon/base/registry.c daemon/base/registry.h \
 	daemon/base/reply.c daemon/base/reply.h \
 	daemon/base/warnings.c daemon/base/warnings.h \
@@ -49,9 +51,7 @@ holdfastd_SOURCES = \
 	daemon/loop/reload.c daemon/loop/reload.h \
 	daemon/loop/server.c daemon/loop/server.h \
 	daemon/loop/unmapped.c daemon/loop/unmapped.h \
-	daemon/main.c \
-	process/relay.c process/relay.h \
-	process/sentinel.c process/sentinel.h
+	daemon/main.c
 
 include daemon/deadlock/local.mk
 include daemon/doorbell/local.mk

@@ -1,24 +1,20 @@
 #include "daemon/base/journal.h"
 
+#include "daemon/base/systemd.h"
 #include "daemon/base/thread.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/queue.h>
 #include <sys/stat.h>
 #include <syslog.h>
 #include <time.h>
 #include <unistd.h>
 
-#define SD_JOURNAL_SUPPRESS_LOCATION
-#include <systemd/sd-journal.h>
-
 #define JOURNAL_SOCKET "/run/systemd/journal/socket"
 
 struct entry {
-    STAILQ_ENTRY(entry) link;
     int count;
     struct iovec fields[]; /* followed by their texts, each with a NUL */
 };
@@ -26,10 +22,10 @@ struct entry {
 static void (*refused)(const char *message); /* set once the thread runs */
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards all that follows */
-static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
-/* The first is being sent. */
-static STAILQ_HEAD(, entry) backlog = STAILQ_HEAD_INITIALIZER(backlog);
-static unsigned backlog_count;
+static pthread_cond_t changed;
+/* A ring, whose first entry is the one being sent. */
+static struct entry *backlog[JOURNAL_BACKLOG_MAX];
+static unsigned backlog_first, backlog_count;
 static uint64_t lost;
 
 /*
@@ -42,7 +38,7 @@ static bool stderr_is_journal(void)
     struct stat status;
     char ours[48];
 
-    if (stream == NULL || fstat(STDERR_FILENO, &status) < 0)
+    if (!HAS_SYSTEMD || stream == NULL || fstat(STDERR_FILENO, &status) < 0)
         return false;
     snprintf(ours, sizeof ours, "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
     return strcmp(stream, ours) == 0 && access(JOURNAL_SOCKET, W_OK) == 0;
@@ -66,15 +62,15 @@ static void run(void *arg)
         struct entry *entry;
         uint64_t lost_count;
 
-        while (STAILQ_EMPTY(&backlog))
+        while (backlog_count == 0)
             pthread_cond_wait(&changed, &mutex);
-        entry = STAILQ_FIRST(&backlog);
+        entry = backlog[backlog_first];
         lost_count = backlog_count == 1 ? lost : 0;
         lost -= lost_count;
         pthread_mutex_unlock(&mutex);
         deliver(entry, lost_count);
         pthread_mutex_lock(&mutex);
-        STAILQ_REMOVE_HEAD(&backlog, link);
+        backlog_first = (backlog_first + 1) % JOURNAL_BACKLOG_MAX;
         backlog_count--;
         free(entry);
         pthread_cond_broadcast(&changed);
@@ -83,10 +79,15 @@ static void run(void *arg)
 
 bool journal_start(void (*fallback)(const char *message))
 {
+    pthread_condattr_t monotonic;
     pthread_t thread;
 
     if (refused != NULL || !stderr_is_journal())
         return refused != NULL;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
     refused = fallback;
     if (thread_start(&thread, "hf-journal", run, NULL) == 0)
         pthread_detach(thread);
@@ -122,8 +123,7 @@ void journal_send(const char *const *fields, int count)
     pthread_mutex_lock(&mutex);
     entry = backlog_count < JOURNAL_BACKLOG_MAX ? entry_new(fields, count) : NULL;
     if (entry != NULL) {
-        STAILQ_INSERT_TAIL(&backlog, entry, link);
-        backlog_count++;
+        backlog[(backlog_first + backlog_count++) % JOURNAL_BACKLOG_MAX] = entry;
         pthread_cond_broadcast(&changed);
     } else {
         lost++;
@@ -139,7 +139,7 @@ void journal_drain(void)
     deadline.tv_sec += JOURNAL_DRAIN_S;
     pthread_mutex_lock(&mutex);
     while (backlog_count > 0 &&
-           pthread_cond_clockwait(&changed, &mutex, CLOCK_MONOTONIC, &deadline) == 0)
+           pthread_cond_timedwait(&changed, &mutex, &deadline) == 0)
         continue;
     pthread_mutex_unlock(&mutex);
 }

@@ -302,7 +302,9 @@ static bool build_table(struct storage *storage, const struct geometry *geometry
         storage->table = (struct table){0};
         if (result == -EINVAL)
             return problem_set(problem,
-                               "cannot make the table: holdfast needs Linux 5.14 or later");
+                               "cannot make the table: the file system of %s lacks mmap(MAP_SHARED) "
+                               "or madvise(MADV_POPULATE_WRITE); choose a --runtime-dir on a tmpfs",
+                               SHOWN(storage->runtime.path));
         return directory_problem(&storage->runtime, "make", TABLE_FILE_NAME, result, problem);
     }
     fault_guard(&storage->table, storage->table_fd);

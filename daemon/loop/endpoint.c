@@ -1,6 +1,7 @@
 #include "daemon/loop/endpoint.h"
 
 #include "daemon/base/descriptor.h"
+#include "daemon/base/systemd.h"
 #include "protocol/transport.h"
 
 #include <fcntl.h>
@@ -8,7 +9,6 @@
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <systemd/sd-daemon.h>
 
 bool endpoint_init(struct endpoint *endpoint, const char *runtime_dir, bool may_inherit,
                    struct problem *problem)
@@ -16,6 +16,9 @@ bool endpoint_init(struct endpoint *endpoint, const char *runtime_dir, bool may_
     int count = may_inherit ? sd_listen_fds(1) : 0;
 
     *endpoint = (struct endpoint){.fd = -1, .inherited = count > 0};
+    if (count < 0 && !HAS_SYSTEMD)
+        return problem_set(problem, "this holdfastd was built without libsystemd, so it cannot take "
+                                    "a socket from the service manager; start it directly");
     if (count > 1 ||
         (count == 1 && sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_SEQPACKET, 1, NULL, 0) <= 0))
         return problem_set(problem, "the service manager must pass exactly one listening socket, "

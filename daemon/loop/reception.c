@@ -9,7 +9,6 @@
 
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/queue.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
@@ -21,7 +20,7 @@ enum {
 
 /* An admitted peer whose request has yet to arrive. */
 struct caller {
-    TAILQ_ENTRY(caller) link;
+    struct caller *older, *newer;
     struct reception *reception;
     struct event *event;
     struct peer peer;
@@ -34,7 +33,7 @@ struct reception {
     struct manager *manager;
     struct workers *workers;
     int spare_fd;                /* given up to refuse a connection when no descriptor is left */
-    TAILQ_HEAD(, caller) silent; /* the oldest first */
+    struct caller *oldest, *newest; /* of the callers that have sent nothing yet */
     size_t silent_count, silent_max;
     struct message message;
 };
@@ -87,10 +86,11 @@ static bool receive(struct reception *reception, int socket, const struct peer *
     return true;
 }
 
-/* Gives a caller its last chance. */
+/* Stops waiting for a caller. Its request is served if it has arrived, and refused otherwise. */
 static void dismiss(struct reception *reception, struct caller *caller)
 {
-    TAILQ_REMOVE(&reception->silent, caller, link);
+    *(caller->older != NULL ? &caller->older->newer : &reception->oldest) = caller->newer;
+    *(caller->newer != NULL ? &caller->newer->older : &reception->newest) = caller->older;
     reception->silent_count--;
     event_free(caller->event);
     if (!receive(reception, caller->socket, &caller->peer)) {
@@ -125,10 +125,12 @@ static void await_request(struct reception *reception, int socket, const struct 
         return;
     }
     if (reception->silent_count >= reception->silent_max)
-        dismiss(reception, TAILQ_FIRST(&reception->silent));
+        dismiss(reception, reception->oldest);
     *caller =
         (struct caller){.reception = reception, .event = event, .peer = *peer, .socket = socket};
-    TAILQ_INSERT_TAIL(&reception->silent, caller, link);
+    caller->older = reception->newest;
+    *(caller->older != NULL ? &caller->older->newer : &reception->oldest) = caller;
+    reception->newest = caller;
     reception->silent_count++;
 }
 
@@ -191,7 +193,6 @@ struct reception *reception_new(struct event_base *base, int listener, struct ma
     reception->workers = workers;
     reception->spare_fd = eventfd(0, EFD_CLOEXEC);
     reception->silent_max = limit.rlim_cur / 4 < SILENT_MAX ? limit.rlim_cur / 4 + 1 : SILENT_MAX;
-    TAILQ_INIT(&reception->silent);
     reception->listening =
         event_new(base, listener, EV_READ | EV_PERSIST, on_connection, reception);
     reception->resume = evtimer_new(base, on_resume, reception);
@@ -208,8 +209,8 @@ void reception_free(struct reception *reception)
 
     if (reception == NULL)
         return;
-    for (struct caller *caller = TAILQ_FIRST(&reception->silent); caller != NULL; caller = next) {
-        next = TAILQ_NEXT(caller, link);
+    for (struct caller *caller = reception->oldest; caller != NULL; caller = next) {
+        next = caller->newer;
         event_free(caller->event);
         close(caller->socket);
         free(caller);

@@ -1,13 +1,13 @@
 #include "daemon/loop/reload.h"
 
+#include "common/clock.h"
 #include "daemon/base/log.h"
+#include "daemon/base/systemd.h"
 #include "daemon/config/lookup.h"
-#include "shm/core/futex.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <systemd/sd-daemon.h>
 
 enum {
     LOOKUP_SILENCE_S = 10, /* without any answer, after which the reload fails */

@@ -2,6 +2,8 @@
 
 #include "daemon/base/descriptor.h"
 #include "daemon/base/log.h"
+#include "daemon/base/prerequisites.h"
+#include "daemon/base/systemd.h"
 #include "daemon/files/fault.h"
 #include "daemon/jobs/workers.h"
 #include "daemon/loop/admission.h"
@@ -15,7 +17,6 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
-#include <systemd/sd-daemon.h>
 
 enum {
     EVENT_SIGNAL,
@@ -244,7 +245,7 @@ static bool start(struct server *server, const struct allowlist *allowlist,
     const struct options *options = server->options;
     struct manager_hooks hooks = {directories_checked, manager_gave_up, server};
 
-    if (!has_descriptors(heritage, problem) ||
+    if (!has_descriptors(heritage, problem) || !prerequisites_check(problem) ||
         !endpoint_init(&server->endpoint, options->runtime_dir, options->command == NULL, problem))
         return false;
     server->storage.runtime.exclusion.socket_is_inherited = server->endpoint.inherited;
