@@ -21,7 +21,7 @@ static double time_set(struct idset *set, struct quiz *quiz, bool hash, uint32_t
 
     for (int trial = 0; trial < TRIALS; trial++) {
         uint32_t asked = quiz->asked, wrong = 0;
-        int64_t began_ns = bench_now_ns();
+        int64_t began_ns = clock_now_ns();
 
         idset_seal(set, quiz->count, 0);
         if (hash)
@@ -33,7 +33,7 @@ static double time_set(struct idset *set, struct quiz *quiz, bool hash, uint32_t
             wrong |= idset_has(set, (uint32_t)quiz->first + distance) ^ (distance % 2 == 0);
         }
 
-        int64_t spent_ns = bench_now_ns() - began_ns;
+        int64_t spent_ns = clock_now_ns() - began_ns;
         best_ns = spent_ns < best_ns ? spent_ns : best_ns;
         quiz->asked = asked;
         if (wrong)

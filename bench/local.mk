@@ -5,7 +5,7 @@ check_PROGRAMS += bench/holdfast-bench
 bench_holdfast_bench_CFLAGS = $(AM_CFLAGS) $(LIBPQ_CFLAGS) $(HIREDIS_CFLAGS) \
 	-DBENCH_BUILD_DIR='"$(abs_top_builddir)"' -DBENCH_PG_CONFIG='"$(PG_CONFIG)"'
 bench_holdfast_bench_LDFLAGS = $(AM_LDFLAGS) -no-install
-bench_holdfast_bench_LDADD = bench/harness/libbench.la libholdfast.la libcommon.la \
+bench_holdfast_bench_LDADD = bench/harness/libbench.la libholdfast.la libprocess.la libcommon.la \
 	$(LIBPQ_LIBS) $(HIREDIS_LIBS) $(BERKELEY_LIBS) -lm
 bench_holdfast_bench_SOURCES = \
 	bench/crossover.c bench/crossover.h \

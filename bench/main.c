@@ -83,17 +83,17 @@ static enum bench_start not_chosen(struct bench_peer *peer)
 
 static void choose_peers(const char *names)
 {
-    if (names)
+    if (names != NULL)
         check_peers(names);
     for (size_t i = 0; i < PEER_COUNT; i++) {
-        if (names ? !list_has(names, peers[i]->name) : peers[i] == &unlocked_peer)
+        if (names != NULL ? !list_has(names, peers[i]->name) : peers[i] == &unlocked_peer)
             peers[i]->start = not_chosen;
     }
 }
 
 static bool matches_any(const char *name, char **patterns)
 {
-    for (; *patterns; patterns++) {
+    for (; *patterns != NULL; patterns++) {
         if (fnmatch(*patterns, name, 0) == 0)
             return true;
     }
@@ -105,10 +105,10 @@ static size_t choose_workloads(struct workload *chosen, char **patterns)
     size_t count = 0;
 
     for (size_t i = 0; i < workload_count; i++) {
-        if (!*patterns || matches_any(workloads[i].name, patterns))
+        if (*patterns == NULL || matches_any(workloads[i].name, patterns))
             chosen[count++] = workloads[i];
     }
-    for (; *patterns; patterns++) {
+    for (; *patterns != NULL; patterns++) {
         size_t i = 0;
 
         while (i < count && fnmatch(*patterns, chosen[i].name, 0) != 0)
@@ -159,7 +159,7 @@ static void put_build_in_path(void)
     const char *others = getenv("PATH");
     char *path;
 
-    if (asprintf(&path, "%s:%s", BENCH_BUILD_DIR, others ? others : "/usr/bin:/bin") < 0 ||
+    if (asprintf(&path, "%s:%s", BENCH_BUILD_DIR, others != NULL ? others : "/usr/bin:/bin") < 0 ||
         setenv("PATH", path, true))
         bench_fail("out of memory");
     free(path);
@@ -182,7 +182,7 @@ int main(int argc, char **argv)
         .peers = peers,
         .peer_count = PEER_COUNT,
         .rounds = 21,
-        .duration_ns = NS_PER_S / 10,
+        .duration_ns = SECOND_NS / 10,
         .progress = show_round,
     };
     const char *peer_names = NULL, *output = NULL;
@@ -193,7 +193,7 @@ int main(int argc, char **argv)
             peer_names = optarg;
             break;
         case 't':
-            plan.duration_ns = (int64_t)(parse_between(optarg, 0.001, 600) * NS_PER_S);
+            plan.duration_ns = (int64_t)(parse_between(optarg, 0.001, 600) * SECOND_NS);
             break;
         case 'r':
             plan.rounds = (uint32_t)parse_between(optarg, 1, PLAN_ROUNDS_MAX);
@@ -217,7 +217,7 @@ int main(int argc, char **argv)
     }
 
     struct workload *chosen = calloc(workload_count, sizeof *chosen);
-    if (!chosen)
+    if (chosen == NULL)
         bench_fail("out of memory");
     plan.workloads = chosen;
     plan.workload_count = choose_workloads(chosen, argv + optind);
@@ -229,5 +229,5 @@ int main(int argc, char **argv)
         return outcome == OUTCOME_OVERLAP ? EXIT_OVERLAP : EXIT_TROUBLE;
     table_write(stdout, &plan);
     table_write_scale(stdout, &plan);
-    return !output || report_write(output, &plan) ? EXIT_SUCCESS : EXIT_TROUBLE;
+    return output == NULL || report_write(output, &plan) ? EXIT_SUCCESS : EXIT_TROUBLE;
 }

@@ -97,7 +97,7 @@ static void write_data(FILE *out, const struct plan *plan, const struct plot *pl
             double y = y_of(plan, w, series[i]);
 
             if (y > 0)
-                fprintf(out, " %g", is_time ? y / NS_PER_S : y);
+                fprintf(out, " %g", is_time ? y / SECOND_NS : y);
             else
                 fputs(" -", out);
         }
@@ -160,7 +160,7 @@ bool report_write(const char *directory, const struct plan *plan)
 
     FILE *page = create(directory, "results.md");
     bool written = page != NULL;
-    if (page) {
+    if (page != NULL) {
         table_write(page, plan);
         for (size_t i = 0; i < sizeof plots / sizeof *plots && written; i++)
             written = write_plot(page, directory, &plots[i], plan);

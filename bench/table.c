@@ -86,7 +86,7 @@ static bool fill_row(struct line *line, const struct plan *plan, const struct ro
     for (size_t i = 0; i < plan->peer_count; i++) {
         double value = row_value(plan, row, plan->peers[i]->name);
         bool wins =
-            !row->base_workload && (more_is_better(row->unit) ? value > ours : value < ours);
+            row->base_workload == NULL && (more_is_better(row->unit) ? value > ours : value < ours);
 
         if (!isnan(value)) {
             set_cell(line, COLUMN_PEERS + i, wins ? "**%s**" : "%s",
@@ -143,15 +143,16 @@ static void print_processor(FILE *out, const char *architecture)
     char line[256];
     cpu_set_t allowed;
 
-    while (file && !model && fgets(line, sizeof line, file)) {
+    while (file != NULL && model == NULL && fgets(line, sizeof line, file) != NULL) {
         line[strcspn(line, "\n")] = '\0';
         model = strncmp(line, "model name", 10) == 0 ? strstr(line, ": ") : NULL;
     }
-    if (file)
+    if (file != NULL)
         fclose(file);
     CPU_ZERO(&allowed);
     sched_getaffinity(0, sizeof allowed, &allowed);
-    fprintf(out, "%d processors (%s)", CPU_COUNT(&allowed), model ? model + 2 : architecture);
+    fprintf(out, "%d processors (%s)", CPU_COUNT(&allowed),
+            model != NULL ? model + 2 : architecture);
 }
 
 static void print_machine(FILE *out, const struct plan *plan)
@@ -249,13 +250,13 @@ void table_write(FILE *out, const struct plan *plan)
     const char *heading = NULL;
     size_t count = 1;
 
-    if (!lines || COLUMN_PEERS + plan->peer_count > COLUMNS_MAX)
+    if (lines == NULL || COLUMN_PEERS + plan->peer_count > COLUMNS_MAX)
         bench_fail("there is no room for the table");
     lines[0] = (struct line){{"workload", "as good as"}};
     for (size_t i = 0; i < plan->peer_count; i++)
         set_cell(&lines[0], COLUMN_PEERS + i, "%s", plan->peers[i]->title);
     for (const struct row *row = rows; row < rows + row_count; row++) {
-        heading = row->heading ? row->heading : heading;
+        heading = row->heading != NULL ? row->heading : heading;
         if (fill_row(&line, plan, row))
             count += add_line(&lines[count], &heading, &line);
     }

@@ -22,6 +22,11 @@ static inline int64_t clock_now_ns(void)
     return clock_read_ns(CLOCK_MONOTONIC);
 }
 
+static inline int64_t clock_now_ms(void)
+{
+    return clock_now_ns() / MILLISECOND_NS;
+}
+
 static inline int64_t earlier(int64_t a_ns, int64_t b_ns)
 {
     return a_ns < b_ns ? a_ns : b_ns;

@@ -5,6 +5,9 @@
 #ifndef BENCH_HARNESS_JOB_H
 #define BENCH_HARNESS_JOB_H
 
+#include "bench/harness/failure.h"
+#include "common/clock.h"
+
 #include <linux/futex.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -14,10 +17,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#define NS_PER_S INT64_C(1000000000)
-
 /* How long one process of a job waits for another before it gives up. */
-#define BENCH_TIMEOUT_NS (300 * NS_PER_S)
+#define BENCH_TIMEOUT_NS (300 * SECOND_NS)
 
 enum {
     BENCH_PROCESSES_MAX = 800,
@@ -98,24 +99,13 @@ static inline struct bench_worker bench_worker_in(struct bench_arena *arena, con
     return (struct bench_worker){arena, path, NULL, arena->job, index, &arena->tallies[index]};
 }
 
-/* Ends a worker, and with it the run. Whatever hosts the loops defines it. */
-_Noreturn void bench_fail(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
-
-static inline int64_t bench_now_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
 static inline void bench_sleep_us(long microseconds)
 {
     nanosleep(&(struct timespec){.tv_nsec = microseconds * 1000}, NULL);
 }
 
 /* Sleeps while *word is seen, for less than a second. */
-static inline void bench_doze(_Atomic uint32_t *word, uint32_t seen, long milliseconds)
+static inline void bench_sleep_on(_Atomic uint32_t *word, uint32_t seen, long milliseconds)
 {
     syscall(SYS_futex, word, FUTEX_WAIT, seen,
             &(struct timespec){.tv_nsec = milliseconds * 1000000});
@@ -135,13 +125,13 @@ static inline void bench_announce(_Atomic uint32_t *word, uint32_t value)
 /* Waits until *word is at least value, and returns what it is. */
 static inline uint32_t bench_await(_Atomic uint32_t *word, uint32_t value)
 {
-    int64_t deadline_ns = bench_now_ns() + BENCH_TIMEOUT_NS;
+    int64_t deadline_ns = clock_now_ns() + BENCH_TIMEOUT_NS;
     uint32_t seen;
 
     while ((seen = atomic_load(word)) < value) {
-        if (bench_now_ns() > deadline_ns)
+        if (clock_now_ns() > deadline_ns)
             bench_fail("another process of the job has stalled");
-        bench_doze(word, seen, 999);
+        bench_sleep_on(word, seen, 999);
     }
     return seen;
 }

@@ -1,6 +1,7 @@
 # What runs and times jobs. `holdfast bench` borrows it.
 noinst_LTLIBRARIES += bench/harness/libbench.la
 bench_harness_libbench_la_SOURCES = \
+	bench/harness/failure.c bench/harness/failure.h \
 	bench/harness/job.h \
 	bench/harness/lockers.c bench/harness/lockers.h \
 	bench/harness/loops.h \

@@ -2,6 +2,7 @@
 #include "bench/harness/lockers.h"
 
 #include "bench/harness/peer.h"
+#include "process/private_daemon.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -24,25 +25,12 @@ void *holdfast_open(const struct bench_worker *worker)
     return s;
 }
 
-static bool socket_exists(const char *path)
-{
-    return access(path, F_OK) == 0;
-}
-
 enum bench_start holdfast_start(struct bench_peer *peer)
 {
     if (peer->site.directory[0] == '\0' && !site_create(&peer->site, NULL))
         return START_FAILED;
-    snprintf(peer->address, sizeof peer->address, "%s/socket", peer->site.directory);
-
-    const char *argv[] = {peer->program != NULL ? peer->program : "holdfastd",
-                          "--config=/dev/null",
-                          "--runtime-dir",
-                          peer->site.directory,
-                          peer->setting ? "--set" : NULL,
-                          peer->setting,
-                          NULL};
-    return site_serve(&peer->site, argv, socket_exists, peer->address) ? START_OK : START_FAILED;
+    snprintf(peer->address, sizeof peer->address, "%s" PRIVATE_DAEMON_SOCKET, peer->site.directory);
+    return site_serve_holdfast(&peer->site, peer->setting, peer->address) ? START_OK : START_FAILED;
 }
 
 enum bench_start mutex_start(struct bench_peer *peer)
@@ -88,7 +76,7 @@ void *flock_open(const struct bench_worker *worker)
     int *fds = malloc((worker->job.keys + 1) * sizeof *fds);
     char path[PATH_MAX];
 
-    if (!fds)
+    if (fds == NULL)
         bench_fail("out of memory");
     for (uint32_t i = 0; i < worker->job.keys; i++) {
         snprintf(path, sizeof path, "%s/%u", worker->address, i);

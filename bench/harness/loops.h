@@ -145,7 +145,7 @@ LOOP void loop_after_spike(const struct locker *locker, void *client,
     for (int figure = FIGURE_BEFORE; figure <= FIGURE_AFTER; figure++) {
         if (figure == FIGURE_AFTER)
             transact(locker, client, KEY_ID, SPIKE_KEYS, 1);
-        meter = meter_until(worker, keys, bench_now_ns() + worker->job.duration_ns / 2);
+        meter = meter_until(worker, keys, clock_now_ns() + worker->job.duration_ns / 2);
         while (meter_next(&meter))
             transact(locker, client, KEY_ID, keys, meter.batch);
         worker->arena->figures[figure] = meter_cost(&meter);
@@ -162,11 +162,11 @@ LOOP void loop_basic(const struct locker *locker, const struct bench_worker *wor
     if (loop == LOOP_IDS) {
         loop_cycle(locker, client, worker,
                    (struct cycle){KEY_ID, LOCK_EXCLUSIVE, 0, CYCLE_KEYS - 1, 1});
-    } else if (loop == LOOP_TRANSACTIONS && locker->begin) {
+    } else if (loop == LOOP_TRANSACTIONS && locker->begin != NULL) {
         loop_transactions(locker, client, worker, KEY_ID);
-    } else if (loop == LOOP_PARTITIONS && locker->begin) {
+    } else if (loop == LOOP_PARTITIONS && locker->begin != NULL) {
         loop_transactions(locker, client, worker, KEY_RELATION);
-    } else if (loop == LOOP_AFTER_SPIKE && locker->begin) {
+    } else if (loop == LOOP_AFTER_SPIKE && locker->begin != NULL) {
         loop_after_spike(locker, client, worker);
     } else {
         bench_fail("this peer cannot run the workload");

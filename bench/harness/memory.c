@@ -11,7 +11,7 @@
 double table_bytes(const struct bench_worker *worker)
 {
     const char *slash = strrchr(worker->address, '/');
-    int length = slash ? (int)(slash + 1 - worker->address) : 0;
+    int length = slash != NULL ? (int)(slash + 1 - worker->address) : 0;
     char path[PATH_MAX];
     struct stat facts;
 
@@ -28,7 +28,7 @@ static double private_bytes(void)
     FILE *file = fopen("/proc/self/smaps_rollup", "re");
     char line[256];
 
-    while (file && fgets(line, sizeof line, file)) {
+    while (file != NULL && fgets(line, sizeof line, file) != NULL) {
         if (strncmp(line, field, strlen(field)) == 0) {
             fclose(file);
             return strtod(line + strlen(field), NULL) * 1024;

@@ -19,7 +19,7 @@ struct meter {
 static inline struct meter meter_until(const struct bench_worker *worker, uint64_t weight,
                                        int64_t deadline_ns)
 {
-    int64_t now_ns = bench_now_ns();
+    int64_t now_ns = clock_now_ns();
 
     return (struct meter){
         .began_ns = now_ns,
@@ -42,7 +42,7 @@ static inline bool meter_next(struct meter *meter)
 {
     int64_t before_ns = meter->now_ns;
 
-    meter->now_ns = bench_now_ns();
+    meter->now_ns = clock_now_ns();
     meter->done += meter->batch;
     if (meter->limit)
         meter->batch = meter->limit - meter->done;

@@ -15,7 +15,6 @@ struct bench_peer {
     const char *name; /* one word */
     const char *title;
     const char *setting; /* for holdfast's daemon, or NULL */
-    const char *program; /* holdfast's daemon, or NULL for the one in PATH */
     /* Sets up the site and the address, or says why it cannot. */
     enum bench_start (*start)(struct bench_peer *peer);
     /* If not NULL, runs before the workers of each job. False after saying what failed. */
@@ -27,7 +26,7 @@ struct bench_peer {
 
     bool running;
     struct site site;
-    char address[SITE_PATH_SIZE + 32];
+    char address[TEMPORARY_PATH_SIZE + 32];
     char version[64];
 };
 

@@ -50,7 +50,7 @@ static enum bench_outcome run_workload(struct plan *plan, struct runner *runner,
                                                       : "the workload could not be run");
             return outcome;
         }
-        if (plan->progress)
+        if (plan->progress != NULL)
             plan->progress(workload, peer, round, figures);
     }
     return OUTCOME_OK;
@@ -81,7 +81,7 @@ enum bench_outcome plan_run(struct plan *plan)
     struct runner runner;
 
     plan->samples = calloc(count, sizeof *plan->samples);
-    if (!plan->samples) {
+    if (plan->samples == NULL) {
         bench_complain("out of memory");
         return OUTCOME_FAILED;
     }

@@ -119,7 +119,7 @@ static void crew_kill(const struct crew *crew)
 
 static bool may_go_on(int64_t deadline_ns)
 {
-    if (bench_now_ns() > deadline_ns) {
+    if (clock_now_ns() > deadline_ns) {
         bench_complain("the workers have stalled");
         return false;
     }
@@ -130,24 +130,24 @@ static bool may_go_on(int64_t deadline_ns)
 static bool crew_admit(struct crew *crew, struct bench_arena *arena, const struct bench_job *job,
                        enum bench_phase phase)
 {
-    int64_t deadline_ns = bench_now_ns() + job->duration_ns + BENCH_TIMEOUT_NS +
+    int64_t deadline_ns = clock_now_ns() + job->duration_ns + BENCH_TIMEOUT_NS +
                           (int64_t)job->operations * OPERATION_TIMEOUT_NS;
     uint32_t arrivals;
 
     while ((arrivals = atomic_load(&arena->arrivals)) < crew->count * phase) {
         if (crew_collect(crew) < 0 || !may_go_on(deadline_ns))
             return false;
-        bench_doze(&arena->arrivals, arrivals, 500);
+        bench_sleep_on(&arena->arrivals, arrivals, 500);
     }
     if (phase == PHASE_MEASURING)
-        arena->deadline_ns = bench_now_ns() + job->duration_ns;
+        arena->deadline_ns = clock_now_ns() + job->duration_ns;
     bench_announce(&arena->gate, phase);
     return true;
 }
 
 static bool crew_finish(struct crew *crew)
 {
-    int64_t deadline_ns = bench_now_ns() + BENCH_TIMEOUT_NS;
+    int64_t deadline_ns = clock_now_ns() + BENCH_TIMEOUT_NS;
     int left;
 
     while ((left = crew_collect(crew)) > 0 && may_go_on(deadline_ns))
@@ -190,7 +190,7 @@ static void derive_figures(const struct bench_arena *arena, uint32_t count, doub
     }
     if (operations > 0 && ended_ns > began_ns) {
         figures[FIGURE_COST] = (double)(ended_ns - began_ns) * count / operations;
-        figures[FIGURE_RATE] = operations * NS_PER_S / (double)(ended_ns - began_ns);
+        figures[FIGURE_RATE] = operations * SECOND_NS / (double)(ended_ns - began_ns);
         figures[FIGURE_SLOWEST] = least * count / operations;
     }
     figures[FIGURE_P50] = wait_quantile(arena->tallies, count, 0.5);
@@ -223,7 +223,7 @@ enum bench_outcome runner_run(struct runner *runner, const struct bench_peer *pe
     for (size_t i = 0; i < FIGURE_COUNT; i++)
         arena->figures[i] = NAN;
 
-    if (!share_arena(runner, &peer->site) || (peer->prepare && !peer->prepare(peer, job)))
+    if (!share_arena(runner, &peer->site) || (peer->prepare != NULL && !peer->prepare(peer, job)))
         return OUTCOME_FAILED;
     if (!crew_start(&crew, runner, peer, job) || !crew_admit(&crew, arena, job, PHASE_MEASURING) ||
         !crew_admit(&crew, arena, job, PHASE_LEAVING) || !crew_finish(&crew)) {
@@ -234,7 +234,7 @@ enum bench_outcome runner_run(struct runner *runner, const struct bench_peer *pe
         bench_announce(&arena->turn, INT32_MAX);
         return OUTCOME_FAILED;
     }
-    if (peer->settle && !peer->settle(peer))
+    if (peer->settle != NULL && !peer->settle(peer))
         return OUTCOME_FAILED;
     derive_figures(arena, job->processes, figures);
     return exclusion_held(arena, job->processes) ? OUTCOME_OK : OUTCOME_OVERLAP;

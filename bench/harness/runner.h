@@ -12,7 +12,7 @@ enum bench_outcome {
 
 struct runner {
     struct site site;
-    char arena_path[SITE_PATH_SIZE + 8];
+    char arena_path[TEMPORARY_PATH_SIZE + 8];
     int arena_fd;
     struct bench_arena *arena;
 };

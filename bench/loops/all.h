@@ -33,9 +33,9 @@ LOOP void loop_spikes(const struct locker *locker, void *client, const struct be
     struct meter meter = meter_start(worker, small_locks + SPIKE_KEYS);
     while (meter_next(&meter)) {
         for (uint64_t n = meter.batch; n > 0; n--) {
-            small_ns -= bench_now_ns();
+            small_ns -= clock_now_ns();
             transact(locker, client, KEY_ID, worker->job.keys, SPIKE_PERIOD - 1);
-            small_ns += bench_now_ns();
+            small_ns += clock_now_ns();
             transact_apart(locker, client, KEY_ID, SPIKE_KEYS, stride, 1);
         }
     }
@@ -70,7 +70,7 @@ LOOP void loop_any(const struct locker *locker, const struct bench_worker *worke
         break;
     case LOOP_SPIKES:
     case LOOP_SCATTERED_SPIKES:
-        if (!locker->begin)
+        if (locker->begin == NULL)
             bench_fail("this peer has no transactions");
         loop_spikes(locker, client, worker, worker->job.loop == LOOP_SPIKES ? 1 : SCATTER_STRIDE);
         break;

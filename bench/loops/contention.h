@@ -152,21 +152,21 @@ LOOP void loop_crowd(const struct locker *locker, void *client, const struct ben
     bench_enter(worker, PHASE_MEASURING);
 
     int64_t deadline_ns = limit ? INT64_MAX : worker->arena->deadline_ns;
-    int64_t now_ns = tally->began_ns = bench_now_ns();
+    int64_t now_ns = tally->began_ns = clock_now_ns();
     while (now_ns < deadline_ns && (!limit || tally->operations < limit)) {
         uint32_t number = zipf_draw(&zipf, &random);
         bool write = random_below(&random, 2);
         enum lock_mode mode = write ? LOCK_EXCLUSIVE : LOCK_SHARED;
         struct lock_key key = locker->key(KEY_ID, number);
-        int64_t asked_ns = bench_now_ns();
+        int64_t asked_ns = clock_now_ns();
 
         locker->lock(client, key, mode);
 
-        int64_t granted_ns = bench_now_ns();
+        int64_t granted_ns = clock_now_ns();
         uint64_t seen = guard_enter(worker, number, write);
         bench_record_wait(tally, granted_ns - asked_ns);
         do {
-            now_ns = bench_now_ns();
+            now_ns = clock_now_ns();
         } while (now_ns - granted_ns < CROWD_WORK_NS);
         guard_leave(worker, number, write, seen);
         locker->unlock(client, key, mode);

@@ -37,7 +37,7 @@ static inline bool another_trial(const struct bench_worker *worker, uint64_t tri
         atomic_store(&arena->stamp_ns, 0);
         atomic_store(&arena->argument, worker->job.operations
                                            ? trial < worker->job.operations
-                                           : trial == 0 || bench_now_ns() < arena->deadline_ns);
+                                           : trial == 0 || clock_now_ns() < arena->deadline_ns);
     }
     turn_meet(arena, turn);
     return atomic_load(&arena->argument);
@@ -46,7 +46,7 @@ static inline bool another_trial(const struct bench_worker *worker, uint64_t tri
 /* Records the time since the other's stamp. Without one, the wait should not have ended. */
 static inline void record_rescue(const struct bench_worker *worker)
 {
-    int64_t now_ns = bench_now_ns(), stamp_ns = atomic_load(&worker->arena->stamp_ns);
+    int64_t now_ns = clock_now_ns(), stamp_ns = atomic_load(&worker->arena->stamp_ns);
 
     if (stamp_ns)
         bench_record_wait(worker->tally, now_ns - stamp_ns);
@@ -69,7 +69,7 @@ LOOP void loop_deadlock(const struct locker *locker, void *client,
         turn_meet(worker->arena, &turn);
         if (worker->index == 1) {
             bench_sleep_us(SETTLE_US);
-            atomic_store(&worker->arena->stamp_ns, bench_now_ns());
+            atomic_store(&worker->arena->stamp_ns, clock_now_ns());
         }
         if (lock_unless_victim(client, theirs))
             locker->unlock(client, theirs, LOCK_EXCLUSIVE);
@@ -88,14 +88,14 @@ LOOP void kill_holder(const struct locker *locker, const struct bench_worker *wo
     if (holder == 0) {
         locker->lock(locker->open(worker), locker->key(KEY_ID, 0), LOCK_EXCLUSIVE);
         turn_pass(worker->arena);
-        sleep(BENCH_TIMEOUT_NS / NS_PER_S);
+        sleep(BENCH_TIMEOUT_NS / SECOND_NS);
         _exit(0);
     }
     if (holder < 0)
         bench_fail("there is no holder to kill");
     bench_await(&worker->arena->turn, turn + 1);
     bench_sleep_us(SETTLE_US);
-    atomic_store(&worker->arena->stamp_ns, bench_now_ns());
+    atomic_store(&worker->arena->stamp_ns, clock_now_ns());
     kill(holder, SIGKILL);
     waitpid(holder, NULL, 0);
 }
@@ -108,7 +108,7 @@ LOOP void loop_kill(const struct locker *locker, const struct bench_worker *work
 
     bench_enter(worker, PHASE_MEASURING);
     for (uint64_t trial = 0; another_trial(worker, trial, &turn); trial++, turn++) {
-        if (!waiter) {
+        if (waiter == NULL) {
             kill_holder(locker, worker, turn);
             continue;
         }
@@ -118,7 +118,7 @@ LOOP void loop_kill(const struct locker *locker, const struct bench_worker *work
         locker->unlock(waiter, key, LOCK_EXCLUSIVE);
     }
     bench_enter(worker, PHASE_LEAVING);
-    if (waiter)
+    if (waiter != NULL)
         locker->close(waiter);
 }
 

@@ -25,7 +25,7 @@ static inline uint64_t *shuffled_values(uint32_t owners, uint32_t count, uint64_
     uint64_t *values = calloc((size_t)owners * count, sizeof *values);
     uint64_t random = random_seed(0);
 
-    if (!values)
+    if (values == NULL)
         bench_fail("out of memory");
     for (uint64_t *run = values; run < values + (size_t)owners * count; run += count) {
         for (uint32_t i = 0; i < count; i++) {
@@ -55,12 +55,12 @@ LOOP void loop_forget(const struct bookkeeper *bookkeeper, void *client,
                 for (uint32_t k = 0; k < count; k++)
                     bookkeeper->remember(owners[i], k * stride);
             }
-            spent_ns -= bench_now_ns();
+            spent_ns -= clock_now_ns();
             for (uint32_t i = 0; i < owner_count; i++) {
                 for (uint32_t k = 0; k < count; k++)
                     bookkeeper->forget(owners[i], values[i * count + k]);
             }
-            spent_ns += bench_now_ns();
+            spent_ns += clock_now_ns();
             for (uint32_t i = 0; i < owner_count; i++)
                 bookkeeper->end(owners[i]);
         }

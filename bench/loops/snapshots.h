@@ -55,7 +55,7 @@ LOOP double time_snapshots(const struct snapshotter *snapshotter, void *client, 
                            bool take, uint32_t lookups, bool scan)
 {
     uint32_t repetitions = lookups > 1 ? 4 : 64, asked = quiz->asked, wrong = 0;
-    int64_t began_ns = bench_now_ns();
+    int64_t began_ns = clock_now_ns();
 
     for (uint32_t repetition = 0; repetition < repetitions; repetition++) {
         snapshotter->outdate(client);
@@ -75,7 +75,7 @@ LOOP double time_snapshots(const struct snapshotter *snapshotter, void *client, 
     if (wrong)
         bench_fail("a snapshot gave a wrong answer");
     quiz->asked = asked;
-    return (double)(bench_now_ns() - began_ns) / repetitions;
+    return (double)(clock_now_ns() - began_ns) / repetitions;
 }
 
 /*

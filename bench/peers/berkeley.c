@@ -31,7 +31,7 @@ static void *berkeley_open(const struct bench_worker *worker)
 {
     struct client *client = calloc(1, sizeof *client);
 
-    if (!client)
+    if (client == NULL)
         bench_fail("out of memory");
     check(db_env_create(&client->environment, 0));
     check(client->environment->open(client->environment, worker->address, DB_INIT_LOCK, 0));

@@ -33,14 +33,14 @@ static const struct sizing
 static struct {
     struct site *site;
     const struct sizing *sizing;
-    char programs[PATH_MAX - 16], server[PATH_MAX], data[SITE_PATH_SIZE + 8];
+    char programs[PATH_MAX - 16], server[PATH_MAX], data[TEMPORARY_PATH_SIZE + 8];
 } cluster;
 
 static const char *pg_config(void)
 {
     const char *chosen = getenv("PG_CONFIG");
 
-    return chosen && *chosen ? chosen : BENCH_PG_CONFIG;
+    return chosen != NULL && *chosen ? chosen : BENCH_PG_CONFIG;
 }
 
 PGconn *cluster_connect(const char *address)
@@ -68,7 +68,7 @@ static bool give_to_nobody(struct site *site)
 {
     const struct passwd *nobody = getpwnam("nobody");
 
-    if (!nobody || chown(site->directory, nobody->pw_uid, nobody->pw_gid)) {
+    if (nobody == NULL || chown(site->directory, nobody->pw_uid, nobody->pw_gid)) {
         bench_complain("cannot give PostgreSQL's directory to the user nobody; do not run as root");
         return false;
     }
@@ -120,7 +120,7 @@ static bool cluster_prepare(const struct bench_peer *peer, const struct bench_jo
 
 enum bench_start cluster_start(struct bench_peer *peer)
 {
-    if (!cluster.site) {
+    if (cluster.site == NULL) {
         if (!program_says(pg_config(), "--bindir", cluster.programs, sizeof cluster.programs))
             return peer_absent(peer, "set PG_CONFIG to the pg_config of a PostgreSQL server");
         snprintf(cluster.server, sizeof cluster.server, "%s/postgres", cluster.programs);

@@ -61,12 +61,12 @@ static void postgres_work(const struct bench_worker *worker)
 /* Backends outlive their connections for a moment. The next job must not meet them. */
 static void await_backends(const struct bench_peer *peer)
 {
-    int64_t deadline_ns = bench_now_ns() + BENCH_TIMEOUT_NS;
+    int64_t deadline_ns = clock_now_ns() + BENCH_TIMEOUT_NS;
     PGconn *connection = cluster_connect(peer->address);
 
     while (ask(connection, "SELECT count(*) FROM pg_stat_activity WHERE "
                            "backend_type = 'client backend'") > 1) {
-        if (bench_now_ns() > deadline_ns)
+        if (clock_now_ns() > deadline_ns)
             bench_fail("PostgreSQL's backends do not exit");
         bench_sleep_us(10000);
     }
@@ -139,7 +139,7 @@ static void *advisory_open(const struct bench_worker *worker)
 {
     struct advisory *client = calloc(1, sizeof *client);
 
-    if (!client)
+    if (client == NULL)
         bench_fail("out of memory");
     client->connection = cluster_connect(worker->address);
     return client;

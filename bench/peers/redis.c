@@ -20,8 +20,8 @@ static void *redis_open(const struct bench_worker *worker)
 {
     redisContext *context = redisConnectUnix(worker->address);
 
-    if (!context || context->err)
-        bench_fail("Redis: %s", context ? context->errstr : "out of memory");
+    if (context == NULL || context->err)
+        bench_fail("Redis: %s", context != NULL ? context->errstr : "out of memory");
     /* Until it has answered, the connection is only in the server's backlog. */
     freeReplyObject(redisCommand(context, "PING"));
     return context;
@@ -40,8 +40,8 @@ static bool command(redisContext *context, const char *format, struct lock_key k
             ? redisCommand(context, format, (void *)(uintptr_t)key.words[0], (size_t)NAME_BYTES)
             : redisCommand(context, format, key.words, sizeof key.words[0]);
 
-    if (!reply || reply->type == REDIS_REPLY_ERROR)
-        bench_fail("Redis: %s", reply ? reply->str : context->errstr);
+    if (reply == NULL || reply->type == REDIS_REPLY_ERROR)
+        bench_fail("Redis: %s", reply != NULL ? reply->str : context->errstr);
 
     bool done = reply->type != REDIS_REPLY_NIL;
     freeReplyObject(reply);
@@ -75,7 +75,7 @@ static void redis_work(const struct bench_worker *worker)
 static bool redis_answers(const char *address)
 {
     redisContext *context = redisConnectUnix(address);
-    bool connected = context && !context->err;
+    bool connected = context != NULL && !context->err;
 
     redisFree(context);
     return connected;
@@ -88,7 +88,7 @@ static enum bench_start redis_start(struct bench_peer *peer)
     if (!program_says("redis-server", "--version", line, sizeof line))
         return peer_absent(peer, "install redis-server");
 
-    const char *number = strstr(line, "v=") ? strstr(line, "v=") + 2 : "";
+    const char *number = strstr(line, "v=") != NULL ? strstr(line, "v=") + 2 : "";
     snprintf(peer->version, sizeof peer->version, "Redis %.*s", (int)strcspn(number, " "), number);
     peer->work = redis_work;
     if (!site_create(&peer->site, NULL))

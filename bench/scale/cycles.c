@@ -44,7 +44,7 @@ static void *run_member(void *argument)
     if (member->gate != NULL)
         bench_await(member->gate, 1);
     member->was_victim = !lock_unless_victim(member->session, member->key, member->mode);
-    member->ended_ns = bench_now_ns();
+    member->ended_ns = clock_now_ns();
     holdfast_check(member->session, hf_unlock_all(member->session));
     return NULL;
 }
@@ -94,7 +94,7 @@ static void close_cycles(struct stage *stage, const struct role *roles, uint32_t
             await_blocked(observer, members[i].session);
     stage_pause(stage, 2);
 
-    int64_t began_ns = bench_now_ns();
+    int64_t began_ns = clock_now_ns();
 
     bench_announce(&gate, 1);
     for (uint32_t i = 0; i < count; i++) {
@@ -163,7 +163,7 @@ static int64_t time_one_deadlock(hf_session *first, hf_session *closer)
     other.thread = stage_thread(run_member, &other);
     await_blocked(closer, first);
 
-    int64_t began_ns = bench_now_ns();
+    int64_t began_ns = clock_now_ns();
 
     run_member(&own);
     pthread_join(other.thread, NULL);
@@ -188,11 +188,11 @@ void scale_churn(struct stage *stage)
     bench_announce(&phase, 1);
     stage_pause(stage, 1);
 
-    int64_t deadline_ns = bench_now_ns() + CHURN_LENGTH * stage->worker->job.duration_ns;
+    int64_t deadline_ns = clock_now_ns() + CHURN_LENGTH * stage->worker->job.duration_ns;
 
     do
         bench_record_wait(stage->worker->tally, time_one_deadlock(first, closer));
-    while (bench_now_ns() < deadline_ns);
+    while (clock_now_ns() < deadline_ns);
     bench_announce(&phase, 2);
     for (uint32_t i = 0; i < stage->size; i++)
         pthread_join(churners[i].thread, NULL);

@@ -65,10 +65,10 @@ void scale_idle_processes(struct stage *stage)
 
     lock_ids(s, LARGE_LOCKS);
 
-    int64_t began_ns = bench_now_ns();
+    int64_t began_ns = clock_now_ns();
 
     holdfast_commit(s);
-    stage->figures[FIGURE_TIME] = (double)(bench_now_ns() - began_ns);
+    stage->figures[FIGURE_TIME] = (double)(clock_now_ns() - began_ns);
 }
 
 /* One session may hold only part of the table, so it opens more until a new one gets little. */

@@ -119,18 +119,16 @@ void stage_pause(const struct stage *stage, int64_t times)
 {
     int64_t pause_ns = stage->worker->job.duration_ns * times;
 
-    nanosleep(&(struct timespec){pause_ns / NS_PER_S, pause_ns % NS_PER_S}, NULL);
+    nanosleep(&(struct timespec){pause_ns / SECOND_NS, pause_ns % SECOND_NS}, NULL);
 }
 
 int64_t stage_daemon_cpu_ns(const struct stage *stage)
 {
-    struct timespec used;
     clockid_t clock;
 
-    if (clock_getcpuclockid(stage->daemon.site.server, &clock) != 0 ||
-        clock_gettime(clock, &used) != 0)
+    if (clock_getcpuclockid(stage->daemon.site.server, &clock) != 0)
         bench_fail("cannot read the daemon's processor time");
-    return used.tv_sec * NS_PER_S + used.tv_nsec;
+    return clock_read_ns(clock);
 }
 
 struct meter stage_repeat(const struct stage *stage, void (*operation)(void *argument),
@@ -139,7 +137,7 @@ struct meter stage_repeat(const struct stage *stage, void (*operation)(void *arg
     operation(argument);
 
     struct meter meter =
-        meter_until(stage->worker, 1, bench_now_ns() + stage->worker->job.duration_ns);
+        meter_until(stage->worker, 1, clock_now_ns() + stage->worker->job.duration_ns);
 
     while (meter_next(&meter))
         for (uint64_t n = meter.batch; n > 0; n--)

@@ -16,9 +16,9 @@ enum {
 
 static double time_connect(const struct stage *stage)
 {
-    int64_t began_ns = bench_now_ns();
+    int64_t began_ns = clock_now_ns();
     hf_session *s = stage_connect(stage);
-    int64_t ended_ns = bench_now_ns();
+    int64_t ended_ns = clock_now_ns();
 
     hf_disconnect(s);
     return (double)(ended_ns - began_ns);
@@ -61,11 +61,11 @@ void scale_reap(struct stage *stage)
     bench_sleep_us(1000);
 
     pthread_t connecting = stage_thread(note_connect, stage);
-    int64_t began_ns = bench_now_ns();
+    int64_t began_ns = clock_now_ns();
 
     kill(stage->children[small], SIGKILL);
     stage_lock(s, hf_id_in(OWN_SPACE, 0), HF_EXCLUSIVE, 0);
-    stage->figures[FIGURE_TIME] = (double)(bench_now_ns() - began_ns);
+    stage->figures[FIGURE_TIME] = (double)(clock_now_ns() - began_ns);
     pthread_join(connecting, NULL);
 }
 
@@ -83,12 +83,12 @@ static void measure_beside_sessions(struct stage *stage)
     time_connect(stage);
     stage_pause(stage, IDLE_LENGTH);
 
-    int64_t began_ns = bench_now_ns();
+    int64_t began_ns = clock_now_ns();
     int64_t cpu_ns = stage_daemon_cpu_ns(stage);
 
     stage_pause(stage, IDLE_LENGTH);
-    stage->figures[FIGURE_DAEMON_CPU] = (double)(stage_daemon_cpu_ns(stage) - cpu_ns) * NS_PER_S /
-                                        (double)(bench_now_ns() - began_ns);
+    stage->figures[FIGURE_DAEMON_CPU] = (double)(stage_daemon_cpu_ns(stage) - cpu_ns) * SECOND_NS /
+                                        (double)(clock_now_ns() - began_ns);
     for (size_t i = 0; i < CONNECTS; i++)
         times[i] = time_connect(stage);
     stage->figures[FIGURE_CONNECT] = median(times, CONNECTS);
@@ -170,13 +170,13 @@ static double time_tool(const struct stage *stage, const char *command)
     setenv("LD_LIBRARY_PATH", BENCH_BUILD_DIR "/.libs", true);
     setenv("HOLDFAST_SOCKET", stage->daemon.address, true);
 
-    int64_t began_ns = bench_now_ns();
+    int64_t began_ns = clock_now_ns();
 
     if (!site_create(&output, NULL) ||
         !site_run(&output, (const char *[]){tool, command, "--json", NULL}))
         bench_fail("holdfast %s failed", command);
 
-    int64_t ended_ns = bench_now_ns();
+    int64_t ended_ns = clock_now_ns();
 
     site_destroy(&output);
     return (double)(ended_ns - began_ns);

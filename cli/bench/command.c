@@ -3,7 +3,6 @@
 #include "bench/harness/memory.h"
 #include "bench/harness/plan.h"
 #include "cli/common/commands.h"
-#include "cli/common/daemon_program.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -86,7 +85,7 @@ static void print_results(const struct plan *plan)
     for (size_t i = 0; i < sizeof results / sizeof *results; i++) {
         const struct result *result = &results[i];
 
-        if (result->heading)
+        if (result->heading != NULL)
             printf("%s%s\n", i ? "\n" : "", result->heading);
         printf("  %-28s %9.*f %s\n", result->title, result->decimals,
                plan_ratio(plan, result->above, result->below), result->unit);
@@ -113,9 +112,7 @@ static int bench_main(int argc, char **argv)
         {"duration", required_argument, NULL, OPTION_DURATION},
         COMMON_OPTIONS,
     };
-    char path[PATH_MAX];
-    struct bench_peer holdfast = {"holdfast", .program = daemon_program(path),
-                                  .start = holdfast_start, .work = holdfast_work};
+    struct bench_peer holdfast = {"holdfast", .start = holdfast_start, .work = holdfast_work};
     struct bench_peer mutex = {"mutex", .start = mutex_start, .work = mutex_work};
     struct bench_peer flock = {"flock", .start = directory_start, .work = flock_work};
     struct bench_peer *const peers[] = {&holdfast, &mutex, &flock};
@@ -127,7 +124,7 @@ static int bench_main(int argc, char **argv)
     if (duration_ms < 1 || duration_ms > DURATION_MAX_MS)
         fail_usage("--duration must be from 1ms to 1h");
 
-    int code = option_socket() ? use_daemon(&holdfast, option_socket()) : EXIT_OK;
+    int code = option_socket() != NULL ? use_daemon(&holdfast, option_socket()) : EXIT_OK;
     if (code != EXIT_OK)
         return code;
 
@@ -137,7 +134,7 @@ static int bench_main(int argc, char **argv)
         .peers = peers,
         .peer_count = 3,
         .rounds = ROUNDS,
-        .duration_ns = duration_ms * 1000000 / ROUNDS / TIMED_JOBS,
+        .duration_ns = duration_ms * MILLISECOND_NS / ROUNDS / TIMED_JOBS,
     };
     enum bench_outcome outcome = plan_run(&plan);
     if (outcome == OUTCOME_OK)

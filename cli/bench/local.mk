@@ -1,2 +1,2 @@
 holdfast_SOURCES += cli/bench/command.c
-holdfast_LDADD += bench/harness/libbench.la libholdfast.la libcommon.la
+holdfast_LDADD += bench/harness/libbench.la libholdfast.la libprocess.la libcommon.la

@@ -1,7 +1,6 @@
 holdfast_SOURCES += \
 	cli/common/command.c cli/common/command.h \
 	cli/common/commands.h \
-	cli/common/daemon_program.c cli/common/daemon_program.h \
 	cli/common/grid.c cli/common/grid.h \
 	cli/common/keepers.c cli/common/keepers.h \
 	cli/common/listing.c cli/common/listing.h \

@@ -38,11 +38,12 @@ static void apply_option(struct stress_options *options, int option)
         options->seed = parse_number("--seed", optarg, 0, UINT64_MAX);
         break;
     case OPTION_KILL:
-        options->kills_per_minute = optarg ? parse_number("--kill", optarg, 0, 600000) : 6000;
+        options->kills_per_minute =
+            optarg != NULL ? parse_number("--kill", optarg, 0, 600000) : 6000;
         break;
     case OPTION_KILL_DAEMON:
         options->daemon_kills_per_minute =
-            optarg ? parse_number("--kill-daemon", optarg, 0, 6000) : 30;
+            optarg != NULL ? parse_number("--kill-daemon", optarg, 0, 6000) : 30;
         break;
     case OPTION_STALL_TIMEOUT:
         options->stall_ms = parse_period_ms("--stall-timeout", optarg);
@@ -70,7 +71,7 @@ static int stress_main(int argc, char **argv)
         .clients = 32,
         .duration_ms = 10000,
         .stall_ms = 30000,
-        .seed = (uint32_t)(stress_now_ms() * getpid()),
+        .seed = (uint32_t)(clock_now_ms() * getpid()),
     };
 
     for (int option; (option = option_next(argc, argv, "", known)) != -1;)
@@ -78,7 +79,7 @@ static int stress_main(int argc, char **argv)
     if (optind < argc)
         fail_usage("%s is not an option; a rate is written as in --kill=600", quoted(argv[optind]));
     options.socket = option_socket();
-    if (options.socket && (options.daemon_kills_per_minute || options.setting_count))
+    if (options.socket != NULL && (options.daemon_kills_per_minute || options.setting_count))
         fail_usage("--kill-daemon and --set act only on a private daemon; leave out --socket");
     return stress_supervise(&options);
 }

@@ -3,16 +3,15 @@
 #define CLI_STRESS_DAEMON_H
 
 #include "cli/stress/stress.h"
+#include "process/temporary.h"
 
-#include <limits.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
 struct stress_daemon {
     pid_t pid; /* 0 while none runs */
-    char directory[96];
+    char directory[TEMPORARY_PATH_SIZE];
     char socket[108];
-    char program[PATH_MAX];
 };
 
 struct daemon_usage {
@@ -21,10 +20,7 @@ struct daemon_usage {
     long descriptors;
 };
 
-/* fork, for a child that dies with its parent and does not get the terminal's signals. */
-pid_t stress_fork(void);
-
-/* Makes the directory and chooses the program. False with errno set. */
+/* Makes the directory. False with errno set. */
 bool stress_daemon_init(struct stress_daemon *daemon);
 
 /* Starts it with its output going to log_fd, and does not wait for it to listen. */

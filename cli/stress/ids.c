@@ -13,12 +13,12 @@ enum intent {
 
 hf_xid worker_assign_xid(struct worker *worker)
 {
-    hf_xid earlier = worker->ledger->given_xid;
+    hf_xid previous = worker->ledger->given_xid;
     hf_xid xid = 0;
 
     MUST(worker, hf_xid_assign, worker->session, &xid);
-    if (xid <= earlier)
-        worker_complain(worker, "was given id %" PRIu64 " after id %" PRIu64, xid, earlier);
+    if (xid <= previous)
+        worker_complain(worker, "was given id %" PRIu64 " after id %" PRIu64, xid, previous);
     worker->ledger->given_xid = xid;
     worker_count(worker, TALLY_IDS);
     return xid;
@@ -75,15 +75,15 @@ void round_chain(struct worker *worker)
         worker_end(worker, false);
         return;
     }
-    hf_xid earlier = facts->writer ? check_last_writer(worker, facts->writer) : 0;
+    hf_xid previous = facts->writer ? check_last_writer(worker, facts->writer) : 0;
     bool inner = one_in(worker, 4);
     if (inner)
         worker_begin(worker);
     if (inner || !xid)
         xid = worker_assign_xid(worker);
     facts->writer = xid << INTENT_BITS | INTENT_NONE;
-    if (earlier)
-        facts->link = earlier << 32 | (uint32_t)xid;
+    if (previous)
+        facts->link = previous << 32 | (uint32_t)xid;
     worker_dwell(worker);
 
     facts->writer = xid << INTENT_BITS | (commit ? INTENT_COMMIT : INTENT_ABORT);
@@ -106,13 +106,13 @@ static hf_xid widen(uint32_t low_half, hf_xid near)
 
 static void check_link(struct worker *worker, hf_snapshot *snapshot, uint64_t link)
 {
-    hf_xid earlier = widen((uint32_t)(link >> 32), hf_snapshot_xmax(snapshot));
+    hf_xid previous = widen((uint32_t)(link >> 32), hf_snapshot_xmax(snapshot));
     hf_xid later = widen((uint32_t)link, hf_snapshot_xmax(snapshot));
     hf_visibility seen = hf_snapshot_visible(snapshot, later);
 
-    if (seen == HF_VISIBLE && hf_snapshot_visible(snapshot, earlier) == HF_INVISIBLE)
+    if (seen == HF_VISIBLE && hf_snapshot_visible(snapshot, previous) == HF_INVISIBLE)
         worker_complain(worker, "a snapshot sees id %" PRIu64 " without id %" PRIu64 " before it",
-                        later, earlier);
+                        later, previous);
     worker_dwell(worker);
     hf_visibility again = hf_snapshot_visible(snapshot, later);
     if (again != seen && again != HF_UNKNOWN)

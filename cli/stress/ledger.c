@@ -52,7 +52,7 @@ struct ledger *ledger_new(uint32_t seat_count)
     struct ledger *ledger = share(1, sizeof *ledger);
     uint32_t family_size = 12 + seat_count / 8;
 
-    if (!ledger || getrandom(&ledger->space, sizeof ledger->space, 0) < 0)
+    if (ledger == NULL || getrandom(&ledger->space, sizeof ledger->space, 0) < 0)
         return NULL;
     ledger->seat_count = seat_count;
     ledger->family_size = family_size < FAMILY_SIZE_MAX ? family_size : FAMILY_SIZE_MAX;
@@ -61,7 +61,7 @@ struct ledger *ledger_new(uint32_t seat_count)
     ledger->facts = share(ledger_key_count(ledger), sizeof *ledger->facts);
     ledger->claims =
         share(claim_words(ledger) * ledger_key_count(ledger) * MODE_COUNT, sizeof *ledger->claims);
-    return ledger->seats && ledger->facts && ledger->claims ? ledger : NULL;
+    return ledger->seats != NULL && ledger->facts != NULL && ledger->claims != NULL ? ledger : NULL;
 }
 
 /*

@@ -39,7 +39,7 @@ void report_progress(struct stress_record *record, const struct ledger *ledger,
         printf("%7s %12s %9s %8s%s\n", "seconds", "grants", "deadlocks", "kills",
                daemon->directory[0] ? " daemon kills  daemon KiB   table KiB descriptors" : "");
     printf("%7" PRId64 " %12" PRIu64 " %9" PRIu64 " %8" PRIu64,
-           (stress_now_ms() - record->started_ms) / 1000, ledger_total(ledger, TALLY_GRANTS),
+           (clock_now_ms() - record->started_ms) / 1000, ledger_total(ledger, TALLY_GRANTS),
            ledger_total(ledger, TALLY_DEADLOCKS), record->kills);
     if (daemon->directory[0]) {
         struct daemon_usage usage = stress_daemon_usage(daemon);
@@ -82,7 +82,7 @@ void report_log(int log_fd)
     if (pread(log_fd, tail, LOG_TAIL_BYTES, start) <= 0)
         return;
     const char *newline = start ? strchr(tail, '\n') : NULL;
-    fprintf(stderr, "The log ends:\n%s", newline ? newline + 1 : tail);
+    fprintf(stderr, "The log ends:\n%s", newline != NULL ? newline + 1 : tail);
 }
 
 void report_stragglers(const struct ledger *ledger, const pid_t *pids)
@@ -93,6 +93,6 @@ void report_stragglers(const struct ledger *ledger, const pid_t *pids)
 
         if (pids[index] && seat->resting != ledger->phase && shown++ < STRAGGLERS_SHOWN)
             fprintf(stderr, "  stress-%" PRIu32 " (pid %d, session %" PRIu64 ") is in %s\n", index,
-                    pids[index], seat->session, call ? call : "its start");
+                    pids[index], seat->session, call != NULL ? call : "its start");
     }
 }

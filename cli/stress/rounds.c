@@ -221,7 +221,7 @@ static const struct round {
  */
 static const struct round *pick_round(struct worker *worker)
 {
-    size_t spell = (size_t)stress_now_ms() / SPELL_MS;
+    size_t spell = (size_t)clock_now_ms() / SPELL_MS;
     const struct round *round = rounds;
     size_t kinds = sizeof rounds / sizeof *rounds;
 
@@ -306,7 +306,7 @@ void worker_audit(struct worker *worker)
         }
         worker_end(worker, true);
     }
-    if (!worker->options->socket)
+    if (worker->options->socket == NULL)
         audit_horizon(worker);
     worker_disconnect(worker);
 }

@@ -63,7 +63,7 @@ bool standstill_watch(struct standstill *standstill, const struct ledger *ledger
 {
     uint64_t waits = 0;
 
-    if (stress_now_ms() < standstill->due_ms)
+    if (clock_now_ms() < standstill->due_ms)
         return false;
     if (all_wait(ledger, pids, &waits) && waits == standstill->waits &&
         all_sleep(ledger, pids, daemon))
@@ -71,6 +71,6 @@ bool standstill_watch(struct standstill *standstill, const struct ledger *ledger
     else
         standstill->samples = 0;
     standstill->waits = waits;
-    standstill->due_ms = stress_now_ms() + STANDSTILL_SAMPLE_MS;
+    standstill->due_ms = clock_now_ms() + STANDSTILL_SAMPLE_MS;
     return standstill->samples >= STANDSTILL_SAMPLES;
 }

@@ -8,14 +8,14 @@
 #ifndef CLI_STRESS_STRESS_H
 #define CLI_STRESS_STRESS_H
 
+#include "common/clock.h"
+
 #include <stddef.h>
 #include <stdint.h>
-#include <time.h>
 
 enum {
     STRESS_CLIENTS_MAX = 16384,
     STRESS_SETTINGS_MAX = 32,
-    NS_PER_MS = 1000000,
 };
 
 struct stress_options {
@@ -32,14 +32,6 @@ struct stress_options {
 
 /* The whole run. Returns the exit code. */
 int stress_supervise(const struct stress_options *options);
-
-static inline int64_t stress_now_ms(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / NS_PER_MS;
-}
 
 /* A number below bound, from the high bits of a linear congruential generator. */
 static inline uint32_t stress_random(uint64_t *state, uint32_t bound)

@@ -3,6 +3,7 @@
 #include "cli/stress/report.h"
 #include "cli/stress/standstill.h"
 #include "cli/stress/worker.h"
+#include "process/spawn.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -48,6 +49,16 @@ static void fail_system(struct run *run, const char *what)
     run->exit_code = fail(EXIT_SYSTEM, "cannot %s: %s", what, strerror(errno));
 }
 
+/* The child does not get the terminal's signals, so an interrupted run can end with its checks. */
+static pid_t fork_apart(void)
+{
+    pid_t pid = spawn_fork(SIGKILL);
+
+    if (pid == 0)
+        setpgid(0, 0);
+    return pid;
+}
+
 static _Noreturn void become_tool(const struct run *run, const char *command, int output_fd)
 {
     dup2(output_fd, STDOUT_FILENO);
@@ -65,7 +76,7 @@ static void start_worker(struct run *run, uint32_t seat)
         .seat = seat,
         .random = (run->options->seed ^ ++run->births << 32) * UINT64_C(0x9e3779b97f4a7c15),
     };
-    pid_t pid = stress_fork();
+    pid_t pid = fork_apart();
 
     if (pid < 0) {
         fail_system(run, "start another worker (lower --clients, or raise ulimit -u)");
@@ -141,7 +152,7 @@ static void collect_children(struct run *run)
 static void report_waits(const struct run *run)
 {
     report_stragglers(run->ledger, run->pids);
-    pid_t pid = stress_fork();
+    pid_t pid = fork_apart();
     if (pid == 0) {
         alarm(10);
         become_tool(run, "blockers", STDERR_FILENO);
@@ -176,10 +187,10 @@ static void watch_for_lost_wake_up(struct run *run)
 static bool tick(struct run *run)
 {
     /* A tick's work grows with the number of workers, and so does the pause between two. */
-    struct timespec moment = {.tv_nsec = (TICK_MS + run->auditor / 200L) * NS_PER_MS};
+    struct timespec moment = {.tv_nsec = (TICK_MS + run->auditor / 200L) * MILLISECOND_NS};
     int signal_number = sigtimedwait(&run->signals, NULL, &moment);
     uint32_t complainant = run->ledger->complainant;
-    int64_t now_ms = stress_now_ms();
+    int64_t now_ms = clock_now_ms();
 
     if (signal_number > 0 && signal_number != SIGCHLD) {
         if (run->interrupted)
@@ -195,7 +206,7 @@ static bool tick(struct run *run)
     }
     collect_children(run);
     watch_for_lost_wake_up(run);
-    if (!run->exit_code && !run->options->socket && !run->daemon.pid &&
+    if (!run->exit_code && run->options->socket == NULL && !run->daemon.pid &&
         now_ms >= run->daemon_due_ms &&
         !stress_daemon_start(&run->daemon, run->options, run->log_fd))
         fail_system(run, "start the daemon");
@@ -210,7 +221,7 @@ static bool tick(struct run *run)
 static void order_kills(struct run *run)
 {
     const struct stress_options *options = run->options;
-    uint64_t elapsed_ms = (uint64_t)(stress_now_ms() - run->record.started_ms);
+    uint64_t elapsed_ms = (uint64_t)(clock_now_ms() - run->record.started_ms);
     uint64_t due = elapsed_ms * options->kills_per_minute / MS_PER_MINUTE;
 
     for (int left = 8; left && run->kills_ordered < due; left--) {
@@ -231,7 +242,7 @@ static void order_kills(struct run *run)
         stress_daemon_kill(&run->daemon);
         run->record.daemon_kills++;
         run->has_killed = true;
-        run->daemon_due_ms = stress_now_ms() + stress_random(&run->random, 30);
+        run->daemon_due_ms = clock_now_ms() + stress_random(&run->random, 30);
     }
 }
 
@@ -253,15 +264,15 @@ static uint32_t count_busy(const struct run *run)
  */
 static bool await_calm(struct run *run)
 {
-    int64_t moved_ms = stress_now_ms();
+    int64_t moved_ms = clock_now_ms();
     uint64_t last_mark = 0;
 
     for (uint32_t busy; !run->exit_code && (busy = count_busy(run)) != 0; tick(run)) {
         uint64_t mark = ledger_total(run->ledger, TALLY_GRANTS) - busy;
 
         if (mark != last_mark)
-            moved_ms = stress_now_ms();
-        else if (stress_now_ms() - moved_ms > run->options->stall_ms)
+            moved_ms = clock_now_ms();
+        else if (clock_now_ms() - moved_ms > run->options->stall_ms)
             report_stall(run);
         last_mark = mark;
     }
@@ -296,21 +307,21 @@ static void conduct(struct run *run)
     }
     if (!await_calm(run))
         return;
-    run->record.started_ms = stress_now_ms();
+    run->record.started_ms = clock_now_ms();
     run->progress_due_ms = run->record.started_ms + 1000;
 
     int64_t end_ms = run->record.started_ms + run->options->duration_ms;
     do {
         ledger_next_phase(run->ledger);
-        int64_t due_ms = stress_now_ms() + interval_ms;
+        int64_t due_ms = clock_now_ms() + interval_ms;
         while (tick(run) && !run->interrupted &&
-               stress_now_ms() < (due_ms < end_ms ? due_ms : end_ms))
+               clock_now_ms() < (due_ms < end_ms ? due_ms : end_ms))
             order_kills(run);
         if (!checkpoint(run))
             return;
         /* Checkpoints take a fifth of the run at most. */
-        interval_ms = CHECKPOINT_INTERVAL_MS + 4 * (stress_now_ms() - due_ms);
-    } while (!run->interrupted && stress_now_ms() < end_ms);
+        interval_ms = CHECKPOINT_INTERVAL_MS + 4 * (clock_now_ms() - due_ms);
+    } while (!run->interrupted && clock_now_ms() < end_ms);
 
     run->ledger->finished = true;
     ledger_next_phase(run->ledger);
@@ -333,7 +344,7 @@ static void prepare(struct run *run)
     run->log_fd = memfd_create("log", MFD_CLOEXEC);
     if (run->log_fd < 0 || fcntl(run->log_fd, F_SETFL, O_APPEND) < 0) {
         fail_system(run, "make a log");
-    } else if (options->socket) {
+    } else if (options->socket != NULL) {
         hf_session *session = NULL;
         hf_status status = hf_connect(options->socket, "stress", &session);
 

@@ -61,7 +61,7 @@ static void on_alarm(int number)
     hf_session *session = alarm_cancels;
 
     (void)number;
-    if (session)
+    if (session != NULL)
         hf_cancel(session); /* NOLINT(bugprone-signal-handler): its contract allows this */
 }
 
@@ -155,7 +155,7 @@ struct deadline deadline_begin(struct worker *worker)
         deadline.timeout_ms = 0;
     } else if (choice == 1) {
         deadline.timeout_ms = 1 + worker_random(worker, 3);
-        deadline.since_ms = stress_now_ms();
+        deadline.since_ms = clock_now_ms();
     } else if (choice == 2) {
         deadline.alarmed = true;
         deadline.flags = one_in(worker, 2) ? HF_INTERRUPTIBLE : 0;
@@ -178,7 +178,7 @@ hf_status deadline_end(struct worker *worker, struct deadline deadline, hf_statu
         hf_cancel_clear(worker->session);
     }
     if (status == HF_TIMEOUT && deadline.since_ms) {
-        if (stress_now_ms() - deadline.since_ms < deadline.timeout_ms)
+        if (clock_now_ms() - deadline.since_ms < deadline.timeout_ms)
             worker_complain(worker, "a timeout of %" PRId64 " ms came early", deadline.timeout_ms);
         worker_count(worker, TALLY_TIMEOUTS);
     } else if (status == HF_CANCELED && deadline.alarmed) {

@@ -31,8 +31,8 @@ TEST(every_figure_is_measured)
     for (size_t i = 0; i < COUNT_OF(titles); i++) {
         const char *line = strstr(bench->out, titles[i]);
 
-        ck_assert_msg(line && strtod(line + strlen(titles[i]), NULL) > 0, "%s in %s", titles[i],
-                      bench->out);
+        ck_assert_msg(line != NULL && strtod(line + strlen(titles[i]), NULL) > 0, "%s in %s",
+                      titles[i], bench->out);
     }
     ck_assert_uint_eq(count_files("holdfast-bench.*"), 0);
 }

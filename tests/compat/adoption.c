@@ -87,7 +87,7 @@ TEST_LOOP(holds_of_every_kind_stay_held, 2)
         ASSERT_OK(hf_lock(holder, keys[i], HF_ROW_EXCLUSIVE, 0, 0));
     for (uint64_t id = 0; id < MANY; id++)
         ASSERT_OK(hf_lock(holder, hf_id(id), HF_EXCLUSIVE, 0, 0));
-    ck_assert(session_can_lock(holder, hf_relation(1, 9), HF_ACCESS_SHARE)); /* leaves it parked */
+    ck_assert(session_can_lock(holder, hf_relation(1, 9), HF_ACCESS_SHARE)); /* leaves it cached */
     ASSERT_OK(hf_extend_lock(extender, hf_relation(1, 2), 0, 0));
     upgrade(daemon, _i);
 

@@ -28,7 +28,7 @@ static _Noreturn void serve(struct mailbox *mailbox, const char *label)
         atomic_store(&mailbox->done, true);
         while (sem_wait(&mailbox->sent) != 0)
             continue;
-        if (!mailbox->function)
+        if (mailbox->function == NULL)
             break;
         mailbox->status = mailbox->function(s, &mailbox->call);
         (void)snprintf(mailbox->errmsg, sizeof(mailbox->errmsg), "%s",
@@ -40,7 +40,7 @@ static _Noreturn void serve(struct mailbox *mailbox, const char *label)
 
 struct actor *actor_start(const char *label)
 {
-    struct actor *actor = scratch_alloc(sizeof(*actor));
+    struct actor *actor = scratch_alloc(sizeof *actor);
 
     actor->mailbox = scratch_shared(sizeof(*actor->mailbox));
     REQUIRE(sem_init(&actor->mailbox->sent, 1, 0) == 0);
@@ -88,7 +88,7 @@ void actor_await_blocked(struct actor *actor)
 {
     static hf_session *observer;
 
-    if (!observer)
+    if (observer == NULL)
         observer = session_open("observer");
     WAIT_UNTIL(actor_has_result(actor) || session_blocker_count(observer, actor->id) > 0);
     if (actor_has_result(actor))

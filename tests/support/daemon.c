@@ -1,5 +1,6 @@
 #include "tests/support/daemon.h"
 
+#include "process/private_daemon.h"
 #include "protocol/transport.h"
 #include "tests/support/scratch.h"
 #include "tests/support/test.h"
@@ -14,12 +15,14 @@ static struct daemon *daemons;
 struct daemon *daemon_new(void)
 {
     static unsigned serial;
-    struct daemon *daemon = scratch_alloc(sizeof(*daemon));
+    struct daemon *daemon = scratch_alloc(sizeof *daemon);
 
     daemon->dir = scratch_printf("%s/d%u", scratch_dir(), ++serial);
-    daemon->socket = scratch_printf("%s/socket", daemon->dir);
+    daemon->socket = scratch_printf("%s" PRIVATE_DAEMON_SOCKET, daemon->dir);
     daemon->log_path = scratch_printf("%s.log", daemon->dir);
-    daemon_add_args(daemon, ARGS("holdfastd", "--runtime-dir", daemon->dir));
+    private_daemon_command(daemon->argv, daemon->dir);
+    daemon->argv[0] = "holdfastd"; /* see programs_locate for which one PATH has first */
+    daemon->argc = PRIVATE_DAEMON_WORDS;
     daemon->next = daemons;
     daemons = daemon;
     return daemon;
@@ -27,7 +30,7 @@ struct daemon *daemon_new(void)
 
 void daemon_add_args(struct daemon *daemon, const char *const *args)
 {
-    for (; *args; args++) {
+    for (; *args != NULL; args++) {
         REQUIRE(daemon->argc < DAEMON_ARGS_MAX);
         daemon->argv[daemon->argc++] = *args;
     }
@@ -38,7 +41,7 @@ static int ask(const char *socket, const char *query, const char **output)
 {
     static struct message reply, first;
     struct message_head head = message_head_for(MESSAGE_QUERY);
-    int64_t deadline_ns = transport_deadline(WAIT_LIMIT_MS);
+    int64_t deadline_ns = clock_now_ns() + WAIT_LIMIT_MS * MILLISECOND_NS;
     int fd = transport_socket();
 
     REQUIRE(fd >= 0);
@@ -86,7 +89,7 @@ struct daemon *daemon_start(const char *const *settings)
 {
     struct daemon *daemon = daemon_new();
 
-    for (; *settings; settings++)
+    for (; *settings != NULL; settings++)
         daemon_add_args(daemon, ARGS("--set", *settings));
     daemon_launch(daemon);
     return daemon;
@@ -126,7 +129,7 @@ void daemon_await_log(const struct daemon *daemon, const char *part)
 {
     struct backoff backoff = {0};
 
-    while (!strstr(daemon_log(daemon), part))
+    while (strstr(daemon_log(daemon), part) == NULL)
         if (!backoff_pause(&backoff))
             FAIL("holdfastd never logged \"%s\"", part);
 }
@@ -142,20 +145,20 @@ static void daemon_verify(const struct daemon *daemon)
         FAIL("holdfastd no longer answers");
     /* The test may have left it without a table, or shut itself out. */
     if (status != MESSAGE_UNAVAILABLE && status != MESSAGE_DENIED &&
-        !strstr(output, "\"violations\":[]"))
+        strstr(output, "\"violations\":[]") == NULL)
         FAIL("the table's invariants do not hold: %s", output);
 }
 
 void daemons_verify(void)
 {
-    for (const struct daemon *daemon = daemons; daemon; daemon = daemon->next)
+    for (const struct daemon *daemon = daemons; daemon != NULL; daemon = daemon->next)
         if (daemon->pid && !daemon->damaged)
             daemon_verify(daemon);
 }
 
 void daemons_stop(void)
 {
-    for (struct daemon *daemon = daemons; daemon; daemon = daemon->next) {
+    for (struct daemon *daemon = daemons; daemon != NULL; daemon = daemon->next) {
         if (daemon->pid && daemon->damaged)
             daemon_kill(daemon);
         else if (daemon->pid)

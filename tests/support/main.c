@@ -65,10 +65,10 @@ void test_skip(const char *reason)
 
 static bool is_selected(const TTest *test, char **words)
 {
-    for (char **word = words; *word; word++)
-        if (strstr(test->name, *word) || strstr(test->file, *word))
+    for (char **word = words; *word != NULL; word++)
+        if (strstr(test->name, *word) != NULL || strstr(test->file, *word) != NULL)
             return true;
-    return !words[0];
+    return words[0] == NULL;
 }
 
 static Suite *make_suite(const char *name, char **words)
@@ -105,7 +105,7 @@ int main(int argc, char **argv)
 {
     (void)argc;
     reset_signals();
-    tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    tally = mmap(NULL, sizeof *tally, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (tally == MAP_FAILED || !scratch_root_create() || !programs_locate()) {
         perror("cannot prepare the tests");
         return EXIT_FAILURE;

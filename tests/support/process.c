@@ -1,5 +1,6 @@
 #include "tests/support/process.h"
 
+#include "process/spawn.h"
 #include "tests/support/scratch.h"
 #include "tests/support/test.h"
 
@@ -8,7 +9,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,9 +28,9 @@ static char thread_state(const char *path)
 
     if (fd < 0)
         return 0;
-    const char *name_end = read(fd, text, sizeof(text) - 1) > 0 ? strrchr(text, ')') : NULL;
+    const char *name_end = read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
     close(fd);
-    if (!name_end)
+    if (name_end == NULL)
         return 0;
     return name_end[2];
 }
@@ -57,8 +57,6 @@ static bool is_only_thread_awake(void)
 
 pid_t child_fork(void)
 {
-    pid_t parent = getpid();
-
     REQUIRE(child_count < CHILDREN_MAX);
     /*
      * Clang 14's sanitizers do not lock their allocator across a fork, so the child would inherit
@@ -67,21 +65,13 @@ pid_t child_fork(void)
     if (SANITIZED)
         WAIT_UNTIL(is_only_thread_awake());
     (void)fflush(NULL);
-    pid_t pid = fork();
+    pid_t pid = spawn_fork(SIGKILL);
     REQUIRE(pid >= 0);
     if (pid > 0) {
         children[child_count++] = pid;
         return pid;
     }
     child_count = 0;
-    /* check's handlers would pass these on to the whole process group. */
-    (void)signal(SIGINT, SIG_DFL);
-    (void)signal(SIGTERM, SIG_DFL);
-    (void)signal(SIGALRM, SIG_DFL);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    /* In a new PID namespace the parent has no pid. */
-    if (getppid() != parent && getppid() != 0)
-        _exit(EXIT_FAILURE);
     return 0;
 }
 
@@ -170,7 +160,7 @@ pid_t child_exec(const char *const *argv, const char *out_path, const char *err_
 struct program *program_start(const char *const *argv)
 {
     static unsigned serial;
-    struct program *program = scratch_alloc(sizeof(*program));
+    struct program *program = scratch_alloc(sizeof *program);
 
     serial++;
     program->out_path = scratch_path(scratch_printf("%d-%u.out", getpid(), serial));
@@ -191,7 +181,8 @@ static bool search_first(const char *variable, const char *directory)
 {
     const char *rest = getenv(variable);
 
-    return setenv(variable, rest ? scratch_printf("%s:%s", directory, rest) : directory, 1) == 0;
+    return setenv(variable, rest != NULL ? scratch_printf("%s:%s", directory, rest) : directory,
+                  1) == 0;
 }
 
 bool programs_locate(void)
@@ -199,6 +190,6 @@ bool programs_locate(void)
     const char *other_build = getenv("TEST_PROGRAM_DIR"); /* such as make check-tsan's */
 
     return search_first("PATH", TEST_BUILD_DIR) && search_first("PATH", build_path(".libs")) &&
-           (!other_build || search_first("PATH", other_build)) &&
+           (other_build == NULL || search_first("PATH", other_build)) &&
            search_first("LD_LIBRARY_PATH", build_path(".libs"));
 }

@@ -3,9 +3,7 @@
 #include "tests/support/test.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <glob.h>
-#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,12 +23,12 @@ struct block {
 };
 
 static struct block *blocks;
-static char root[PATH_MAX];
+static char root[TEMPORARY_PATH_SIZE];
 static char *directory;
 
 void *scratch_alloc(size_t size)
 {
-    struct block *block = calloc(1, sizeof(*block) + size);
+    struct block *block = calloc(1, sizeof *block + size);
 
     REQUIRE(block);
     block->next = blocks;
@@ -90,7 +88,7 @@ static FILE *file_open(const char *path, const char *mode)
 {
     FILE *file = fopen(path, mode);
 
-    if (!file)
+    if (file == NULL)
         FAIL("cannot open %s: %s", path, strerror(errno));
     return file;
 }
@@ -101,8 +99,8 @@ static void stream_copy(FILE *from, FILE *to)
     size_t length;
 
     do {
-        length = fread(piece, 1, sizeof(piece), from);
-    } while (fwrite(piece, 1, length, to) == sizeof(piece));
+        length = fread(piece, 1, sizeof piece, from);
+    } while (fwrite(piece, 1, length, to) == sizeof piece);
 }
 
 char *file_read(const char *path)
@@ -126,43 +124,27 @@ void file_write(const char *path, const char *text)
     REQUIRE(fclose(file) == 0);
 }
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
-{
-    (void)info, (void)type, (void)place;
-    (void)remove(path);
-    return 0;
-}
-
-void tree_remove(const char *path)
-{
-    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-}
-
 /* Tables belong on tmpfs, but a container's /dev/shm is often too small for the largest. */
 static const char *root_parent(void)
 {
-    const char *chosen = getenv("TMPDIR");
     struct statvfs shm;
+    bool has_room =
+        statvfs("/dev/shm", &shm) == 0 && shm.f_bavail * shm.f_frsize >= ROOM_NEEDED_BYTES;
 
-    if (chosen && chosen[0] == '/')
-        return chosen;
-    if (statvfs("/dev/shm", &shm) == 0 && shm.f_bavail * shm.f_frsize >= ROOM_NEEDED_BYTES)
-        return "/dev/shm";
-    return "/tmp";
+    return temporary_parent(has_room ? "/dev/shm" : "/tmp");
 }
 
 bool scratch_root_create(void)
 {
-    (void)snprintf(root, sizeof(root), "%s/hf-XXXXXX", root_parent());
     /* Searchable, for tests that change their user. */
-    return mkdtemp(root) && chmod(root, 0711) == 0;
+    return temporary_create(root, root_parent(), "hf") && chmod(root, 0711) == 0;
 }
 
 static void print_log(const char *path)
 {
     FILE *file = fopen(path, "re");
 
-    if (!file)
+    if (file == NULL)
         return;
     printf("--- %s\n", path + strlen(root) + 1);
     (void)fseek(file, -LOG_TAIL_BYTES, SEEK_END);

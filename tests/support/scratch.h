@@ -2,6 +2,8 @@
 #ifndef TESTS_SUPPORT_SCRATCH_H
 #define TESTS_SUPPORT_SCRATCH_H
 
+#include "process/temporary.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -18,9 +20,6 @@ __attribute__((format(printf, 1, 2))) char *scratch_printf(const char *format, .
 /* A whole file, with a NUL after it. */
 char *file_read(const char *path);
 void file_write(const char *path, const char *text);
-
-/* Removes a file, or a directory with all that is in it. */
-void tree_remove(const char *path);
 
 /* A path in the source tree, and in the build tree. */
 const char *source_path(const char *name);

@@ -19,7 +19,7 @@ void status_assert(const char *file, int line, const char *call, hf_status got, 
 
 hf_session *session_open(const char *label)
 {
-    struct opened *entry = scratch_alloc(sizeof(*entry));
+    struct opened *entry = scratch_alloc(sizeof *entry);
 
     if (hf_connect(NULL, label, &entry->session) != HF_OK)
         FAIL("cannot connect: %s", hf_errmsg(NULL));
@@ -30,7 +30,7 @@ hf_session *session_open(const char *label)
 
 void session_close(hf_session *s)
 {
-    for (struct opened **link = &opened; *link; link = &(*link)->next) {
+    for (struct opened **link = &opened; *link != NULL; link = &(*link)->next) {
         if ((*link)->session == s) {
             *link = (*link)->next;
             break;
@@ -41,7 +41,7 @@ void session_close(hf_session *s)
 
 void sessions_close(void)
 {
-    while (opened)
+    while (opened != NULL)
         session_close(opened->session);
 }
 

@@ -17,7 +17,7 @@ void test_fail(const char *file, int line, const char *format, ...)
     va_list args;
 
     va_start(args, format);
-    (void)vsnprintf(text, sizeof(text), format, args);
+    (void)vsnprintf(text, sizeof text, format, args);
     va_end(args);
     _ck_assert_failed(file, line, "Failed", "%s", text);
     abort();
@@ -25,26 +25,18 @@ void test_fail(const char *file, int line, const char *format, ...)
 
 void test_contains(const char *file, int line, const char *text, const char *part)
 {
-    if (!strstr(text, part))
+    if (strstr(text, part) == NULL)
         test_fail(file, line, "\"%.200s\" is not in \"%s\"", part, text);
 }
 
 bool backoff_pause(struct backoff *backoff)
 {
     if (backoff->pause_ns == 0)
-        *backoff = (struct backoff){now_ms() + WAIT_LIMIT_MS, FIRST_PAUSE_NS};
-    else if (now_ms() > backoff->deadline_ms)
+        *backoff = (struct backoff){clock_now_ms() + WAIT_LIMIT_MS, FIRST_PAUSE_NS};
+    else if (clock_now_ms() > backoff->deadline_ms)
         return false;
     nanosleep(&(struct timespec){.tv_nsec = backoff->pause_ns}, NULL);
     if (backoff->pause_ns < LONGEST_PAUSE_NS)
         backoff->pause_ns += backoff->pause_ns / 2;
     return true;
-}
-
-int64_t now_ms(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }

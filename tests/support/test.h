@@ -2,6 +2,8 @@
 #ifndef TESTS_SUPPORT_TEST_H
 #define TESTS_SUPPORT_TEST_H
 
+#include "common/clock.h"
+
 #include <check.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -70,7 +72,9 @@ struct backoff {
 /* Sleeps a little longer each time. False once WAIT_LIMIT_MS have passed since the first call. */
 bool backoff_pause(struct backoff *backoff);
 
-/* The monotonic clock. */
-int64_t now_ms(void);
+static inline int64_t now_ms(void)
+{
+    return clock_now_ms();
+}
 
 #endif

@@ -21,8 +21,8 @@ enum {
 enum burst_kind {
     BURST_OF_IDS,
     BURST_OF_NAMES,
-    BURST_OF_SHARED_NAMES, /* the same for every worker, so that they are parked */
-    BURST_OF_RELATIONS,    /* always parked */
+    BURST_OF_SHARED_NAMES, /* the same for every worker, so that they are cached */
+    BURST_OF_RELATIONS,    /* always cached */
     BURST_KIND_COUNT,
 };
 

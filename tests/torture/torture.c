@@ -88,12 +88,13 @@ TEST_LOOP(the_promises_hold_among_deaths_and_stalls_at_any_access, COUNT_OF(sett
     struct program *run =
         program_start(ARGS(build_path("tests/torture/holdfast"), "stress", "--clients=24",
                            "--duration=100h", "--kill=60", "--socket", daemon->socket));
-    int64_t end_ms = now_ms() + 1000 * (seconds != NULL ? strtol(seconds, NULL, 10) : 4);
+    int64_t end_ms = clock_now_ms() + 1000 * (seconds != NULL ? strtol(seconds, NULL, 10) : 4);
     for (bool is_ending = false; !child_has_ended(run->pid); poll(NULL, 0, 1)) {
         revive(daemon, board);
-        if (is_ending || now_ms() < end_ms)
+        if (is_ending || clock_now_ms() < end_ms)
             continue;
-        is_ending = has_had_every_fault(board) || now_ms() > end_ms + 2 * (int64_t)WAIT_LIMIT_MS;
+        is_ending =
+            has_had_every_fault(board) || clock_now_ms() > end_ms + 2 * (int64_t)WAIT_LIMIT_MS;
         if (is_ending)
             REQUIRE(kill(run->pid, SIGINT) == 0);
     }

@@ -51,7 +51,7 @@ TEST(a_run_on_a_given_daemon_leaves_it_as_it_was)
     assert_clean(TOOL("stress", "--clients=8", "--duration=1s", "--socket", daemon->socket));
     ck_assert(!session_can_lock(session_open("other"), hf_id(1), HF_SHARE));
     ASSERT_OK(hf_unlock_all(s));
-    WAIT_UNTIL(!strstr(TOOL("locks", "--json")->out, "key"));
+    WAIT_UNTIL(strstr(TOOL("locks", "--json")->out, "key") == NULL);
 }
 
 static struct program *start_long_run(const struct daemon *daemon, const char *stall_timeout)
@@ -60,7 +60,7 @@ static struct program *start_long_run(const struct daemon *daemon, const char *s
         program_start(ARGS("holdfast", "stress", "--clients=4", "--duration=100s", "--socket",
                            daemon->socket, "--stall-timeout", stall_timeout));
 
-    WAIT_UNTIL(strstr(file_read(run->out_path), "seconds") || child_has_ended(run->pid));
+    WAIT_UNTIL(strstr(file_read(run->out_path), "seconds") != NULL || child_has_ended(run->pid));
     return run;
 }
 
