@@ -1,4 +1,5 @@
 libshm_la_SOURCES += \
+	shm/core/annex.c shm/core/annex.h \
 	shm/core/chunk.c shm/core/chunk.h \
 	shm/core/death.c shm/core/death.h \
 	shm/core/descriptor.c shm/core/descriptor.h \

@@ -1,0 +1,32 @@
+/* The two lists of one semaphore, in a bucket whose latch the caller has. */
+#ifndef SHM_SEMAPHORE_LIST_H
+#define SHM_SEMAPHORE_LIST_H
+
+#include "shm/semaphore/record.h"
+
+struct semaphore {
+    struct latch *latch;
+    uint32_t permits, requests; /* the first record of each list, or 0 */
+};
+
+static inline struct semaphore_record *semaphore_at(const struct semaphore *semaphore,
+                                                    uint32_t index)
+{
+    return semaphore_record(latch_record(semaphore->latch, index));
+}
+
+/* Finds the lists of the key of a record, which need not be linked. */
+void semaphore_find(struct semaphore *semaphore, struct latch *latch, uint32_t index);
+
+/* Whether a record is linked. */
+bool semaphore_list_has(struct semaphore *semaphore, uint32_t index);
+
+/* Links a record into the list of its mode, ahead of successor or, for 0, at the end. */
+void semaphore_link(struct semaphore *semaphore, uint32_t index, uint32_t successor);
+
+void semaphore_unlink(struct semaphore *semaphore, uint32_t index);
+
+/* Links one record in the place of another, with a single commit. */
+void semaphore_relink(struct semaphore *semaphore, uint32_t old, uint32_t new);
+
+#endif
