@@ -126,6 +126,12 @@ static size_t annexes_size(const struct table *table)
     return size;
 }
 
+/* Of the file, for a table that has been laid out without a base. */
+static size_t whole_size(const struct table *table)
+{
+    return table->size + table_windows_size(table) + annexes_size(table);
+}
+
 static void place_annexes(struct table *table, char *start)
 {
     for (enum annex annex = 0; annex < ANNEX_COUNT; annex++) {
@@ -197,7 +203,7 @@ static char *map_file(int fd, size_t size, size_t open_size)
 /* Maps and opens all of a table that has been laid out without a base. */
 static int map_whole(struct table *table, int fd, const struct table_header *header)
 {
-    size_t size = table->size + table_windows_size(table) + annexes_size(table);
+    size_t size = whole_size(table);
     char *base = map_file(fd, size, size);
 
     if (base == MAP_FAILED)
@@ -242,7 +248,7 @@ int table_create(struct table *table, int fd, const struct geometry *geometry, u
             return -errno;
     header.checksum = header_checksum(&header);
     lay_out(table, &header, NULL);
-    if (ftruncate(fd, (off_t)(table->size + table_windows_size(table))) < 0)
+    if (ftruncate(fd, (off_t)whole_size(table)) < 0)
         return -errno;
     error = map_whole(table, fd, &header);
     if (error < 0)
@@ -283,11 +289,29 @@ static int read_header(struct table *table, int fd, struct table_header *header)
     return (size_t)file.st_size < table->size + table_windows_size(table) ? -EBADMSG : 0;
 }
 
+/* Makes room for the annexes, unless the file has been cut short after one came into use. */
+static int lengthen(const struct table *table, int fd)
+{
+    const off_t used_at = offsetof(struct table_header, annexes_used);
+    struct stat file;
+    uint32_t used;
+
+    if (fstat(fd, &file) < 0 || pread(fd, &used, sizeof used, used_at) != sizeof used)
+        return -EIO;
+    if ((size_t)file.st_size >= whole_size(table))
+        return 0;
+    if (used != 0)
+        return -EBADMSG;
+    return ftruncate(fd, (off_t)whole_size(table)) < 0 ? -errno : 0;
+}
+
 int table_attach(struct table *table, int fd)
 {
     struct table_header header;
     int error = read_header(table, fd, &header);
 
+    if (error == 0)
+        error = lengthen(table, fd);
     return error < 0 ? error : map_whole(table, fd, &header);
 }
 

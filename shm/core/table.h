@@ -77,8 +77,9 @@ int table_create(struct table *table, int fd, const struct geometry *geometry, u
                  uint64_t reserved_xid);
 
 /*
- * Maps a table; fd may be closed afterwards. 0, -EPROTONOSUPPORT for another layout version or an
- * unknown feature, -EBADMSG for a damaged header or a short file, or another negative errno.
+ * Maps a table, and lengthens a file that has no room for the annexes yet. fd may be closed
+ * afterwards. 0, -EPROTONOSUPPORT for another layout version or an unknown feature, -EBADMSG for a
+ * damaged header or a short file, or another negative errno.
  */
 int table_attach(struct table *table, int fd);
 void table_detach(struct table *table);
