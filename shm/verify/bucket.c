@@ -8,6 +8,7 @@
 #include "shm/core/key.h"
 #include "shm/core/liveness.h"
 #include "shm/lock/latch.h"
+#include "shm/lock/nest.h"
 
 #define SEVERAL UINT32_MAX
 
@@ -234,13 +235,75 @@ static bool inspect_queue(struct inspection *in, struct key_lists *lists)
     return true;
 }
 
+/* Whether a session descends from another, with no detached link between them. */
+static bool descends_from(const struct table *table, uint32_t slot, uint32_t ancestor)
+{
+    struct ancestry ancestry;
+
+    if (slot >= table->slot_count)
+        return false;
+    nest_ancestry(table, slot, &ancestry);
+    for (uint32_t i = 0; i < ancestry.count && !ancestry.ancestors[i].is_detached; i++)
+        if (ancestry.ancestors[i].slot == ancestor)
+            return true;
+    return false;
+}
+
+/* A walk of the holders of one list. It is bounded, since the list may change meanwhile. */
+struct holder_walk {
+    uint32_t next, end, steps;
+};
+
+static const struct record *next_holder(const struct table *table, struct holder_walk *walk)
+{
+    while (walk->next != walk->end && walk->steps++ <= 2 * table->slot_count) {
+        const struct record *record = table_record(table, walk->next);
+
+        if (record == NULL)
+            break;
+        walk->next = GET(record->next);
+        if (GET(record->state) != RECORD_CANCELED)
+            return record;
+    }
+    return NULL;
+}
+
+/* Whether a hold may stand beside every hold in a mode that it conflicts with. */
+static bool may_stand_beside(const struct table *table, const struct key_lists *lists,
+                             const struct record *hold, unsigned mode)
+{
+    struct holder_walk walk = {lists->first[mode], lists->waiter[mode], 0};
+    uint32_t slot = GET(hold->slot);
+
+    for (const struct record *other; (other = next_holder(table, &walk)) != NULL;)
+        if (GET(other->slot) != slot && (key_kind(record_key(hold)) == KEY_XID ||
+                                         !(descends_from(table, slot, GET(other->slot)) ||
+                                           descends_from(table, GET(other->slot), slot))))
+            return false;
+    return true;
+}
+
+/* Whether nesting accounts for all the conflicts of one mode's holds. */
+static bool are_holders_related(const struct table *table, const struct key_lists *lists,
+                                unsigned mode)
+{
+    struct holder_walk walk = {lists->first[mode], lists->waiter[mode], 0};
+
+    for (const struct record *hold; (hold = next_holder(table, &walk)) != NULL;)
+        for (unsigned modes = mode_conflicts(mode); modes != 0; modes &= modes - 1)
+            if (!may_stand_beside(table, lists, hold, mode_lowest(modes)))
+                return false;
+    return true;
+}
+
 static bool inspect_key(struct inspection *in, struct key_lists *lists)
 {
     for (unsigned mode = 0; mode <= MODE_LAST; mode++)
         if (lists->first[mode] != 0 && !inspect_list(in, lists, mode))
             return false;
     for (unsigned mode = 1; mode <= MODE_LAST; mode++) {
-        if (lists->holders[mode] != 0 && is_opposed(lists->holders, mode, lists->holders[mode]))
+        if (lists->holders[mode] != 0 && is_opposed(lists->holders, mode, lists->holders[mode]) &&
+            !are_holders_related(in->table, lists, mode))
             return flag(in, lists->first[mode], "its list and a conflicting one are both held");
         if ((lists->open & mode_bit(mode)) && (lists->awaited & mode_conflicts(mode)))
             return flag(in, lists->first[mode], "its list is open beside a conflicting waiter");

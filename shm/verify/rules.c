@@ -45,9 +45,11 @@ const char *slot_problem(const struct table *table, uint32_t index)
         return "its session id was never given out";
     if (active_id != 0 && (active_id != session || state == SLOT_DEAD))
         return "its permit is not that of a live session";
-    if (GET(slot->bucket) >= table->bucket_count || GET(slot->suspect) >= table->slot_count ||
+    if (GET(slot->bucket) >= table_bucket_limit(table) || GET(slot->suspect) >= table->slot_count ||
         GET(slot->extension) > table->geometry.relext_slots)
         return "a note for its reaper is out of range";
+    if (GET(slot->tied_session) == session && (GET(slot->tie) & TIE_SLOT) >= table->slot_count)
+        return "its parent's slot is out of range";
     if (state == SLOT_LIVE && request != 0 &&
         chunk_owner(&table->record_pool, request / CHUNK_RECORDS) != index)
         return "it waits with a record that is not its own";
@@ -167,7 +169,7 @@ const char *name_chunk_problem(const struct table *table, uint32_t chunk)
 
 const char *word_problem(const struct table *table, uint32_t bucket)
 {
-    uint64_t word = ACQUIRE(table->buckets[bucket]); /* pairs with try_take, for the note */
+    uint64_t word = ACQUIRE(*table_bucket(table, bucket)); /* pairs with try_take, for the note */
     uint32_t owner = word & BUCKET_OWNER;
 
     if (owner != 0 && !(is_occupied(table, owner) && GET(table->slots[owner].bucket) == bucket))
