@@ -1,6 +1,6 @@
 /* hf_blockers: who is in the way of a session's wait. */
 #include "client/lock/async.h"
-#include "shm/lock/wait.h"
+#include "shm/semaphore/wait.h"
 
 #include <inttypes.h>
 
@@ -19,8 +19,12 @@ hf_status hf_blockers(hf_session *s, uint64_t session_id, uint64_t *ids, size_t 
         return fail(s, HF_INVALID, "count is NULL, or ids is NULL with a capacity above 0");
     if (wait_read(&s->table, slot_find(&s->table, session_id), &wait) &&
         wait.session == session_id) {
+        int64_t deadline_ns = clock_now_ns() + 5 * SECOND_NS;
+
         async_hold_off(s, true);
-        is_read = wait_blockers(&s->agent, &wait, clock_now_ns() + 5 * SECOND_NS, &blockers);
+        is_read = wait_is_for_semaphore(&s->table, &wait)
+                      ? semaphore_wait_blockers(&s->agent, &wait, deadline_ns, &blockers)
+                      : wait_blockers(&s->agent, &wait, deadline_ns, &blockers);
         async_hold_off(s, false);
     }
     if (!is_read)

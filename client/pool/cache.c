@@ -24,7 +24,8 @@ unsigned cache_held_modes(const hf_session *s, struct named_key key)
 
     for (; entry != NULL; entry = entry->next)
         if (entry->key_lo == key.key.lo && entry_key(entry).hi == key.key.hi &&
-            (entry->hold.flags & ENTRY_HELD) && entry_has_name(s, entry, key))
+            (entry->hold.flags & (ENTRY_HELD | ENTRY_PERMIT)) == ENTRY_HELD &&
+            entry_has_name(s, entry, key))
             modes |= mode_bit(entry_mode(entry));
     return modes;
 }

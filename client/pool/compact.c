@@ -1,6 +1,7 @@
 #include "client/pool/compact.h"
 
 #include "client/pool/hold.h"
+#include "client/pool/permit.h"
 #include "shm/lock/move.h"
 
 enum {
@@ -49,7 +50,8 @@ static bool move_entry(hf_session *s, struct entry *entry, uint32_t groups)
     if (pool->free == NULL)
         pool_evict_cached(s, groups, CHUNK_RECORDS);
     copy = pool->free;
-    if (copy == NULL || !move_record(&s->agent, entry->record, copy->record))
+    if (copy == NULL || !(entry_is_permit(entry) ? semaphore_move_record : move_record)(
+                            &s->agent, entry->record, copy->record))
         return false;
     pool->free = copy->next;
     record = copy->record;
@@ -156,7 +158,8 @@ static bool move_entry_name(hf_session *s, const struct entry *entry, struct asi
         cells[i] = cell;
         cell = GET(s->table.names[cell].next);
     }
-    if (!move_name(&s->agent, entry->record, aside->first_cell, cells))
+    if (!(entry_is_permit(entry) ? semaphore_move_name : move_name)(&s->agent, entry->record,
+                                                                    aside->first_cell, cells))
         return false;
     s->names.free = cell;
     s->names.free_count -= count;

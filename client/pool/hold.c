@@ -1,5 +1,6 @@
 #include "client/pool/hold.h"
 
+#include "client/pool/permit.h"
 #include "shm/lock/extension.h"
 
 #include <stdlib.h>
@@ -135,11 +136,20 @@ hf_status hold_add(hf_session *s, struct entry *entry, struct holdset *set)
     return HF_OK;
 }
 
-void entry_release(hf_session *s, struct entry *entry)
+static NOINLINE void release_other_than_lock(hf_session *s, struct entry *entry)
 {
-    if (entry->hold.flags & ENTRY_EXTENSION) {
+    if (entry->hold.flags & ENTRY_PERMIT) {
+        permit_release(s, entry, cache_chain(&s->cache, key_place(&s->table, entry_key(entry))));
+    } else {
         extension_release(&s->table, entry->record, s->agent.index);
         session_set_gate(s, GATE_EXTENSION, false);
+    }
+}
+
+void entry_release(hf_session *s, struct entry *entry)
+{
+    if (unlikely(entry->hold.flags & (ENTRY_EXTENSION | ENTRY_PERMIT))) {
+        release_other_than_lock(s, entry);
         return;
     }
     if (entry->hold.flags & ENTRY_ROBUST) {

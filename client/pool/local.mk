@@ -3,5 +3,8 @@ libclient_la_SOURCES += \
 	client/pool/compact.c client/pool/compact.h \
 	client/pool/hold.c client/pool/hold.h \
 	client/pool/names.c client/pool/names.h \
+	client/pool/permit.h \
 	client/pool/pool.c client/pool/pool.h \
 	client/pool/shrink.c client/pool/shrink.h
+
+include client/semaphore/local.mk

@@ -1,5 +1,7 @@
 #include "client/pool/pool.h"
 
+#include "shm/semaphore/semaphore.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <time.h>
@@ -53,7 +55,10 @@ void pool_clear_limbo(hf_session *s)
         struct entry *entry = CONTAINER_OF(link, struct entry, hold.link);
 
         next = link->next;
-        lock_tidy(&s->agent, entry->record);
+        if (entry_mode(entry) == MODE_PERMIT)
+            semaphore_tidy(&s->agent, entry->record);
+        else
+            lock_tidy(&s->agent, entry->record);
         if (record_is_free(entry_record(s, entry))) {
             list_remove(link);
             pool->limbo_count--;

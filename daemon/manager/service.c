@@ -6,6 +6,7 @@
 #include "daemon/doorbell/listener.h"
 #include "daemon/files/liveness_file.h"
 #include "daemon/manager/trimmer.h"
+#include "shm/core/annex.h"
 #include "shm/recovery/reap.h"
 #include "shm/xid/horizon.h"
 
@@ -98,6 +99,9 @@ static bool start(struct service *service, int epoll_fd, struct problem *problem
     survey_slots(service);
     if (table_is_retired(service->table))
         return problem_set(problem, "the table is damaged");
+    error = table_add_annexes(service->table, service->storage->table_fd);
+    if (error < 0)
+        return problem_set(problem, "cannot lengthen the table: %s", strerror(-error));
     service_apply_settings(service);
     free_idle_daemon_slots(service);
     if (!add_agent(service, problem))

@@ -5,7 +5,10 @@
 #include "shm/lock/extension.h"
 #include "shm/lock/lock.h"
 #include "shm/lock/mark.h"
-#include "shm/lock/peek.h"
+#include "shm/lock/nest.h"
+#include "shm/semaphore/bucket.h"
+#include "shm/semaphore/peek.h"
+#include "shm/semaphore/semaphore.h"
 #include "shm/xid/horizon.h"
 #include "shm/xid/xid.h"
 
@@ -24,9 +27,20 @@ struct reaping {
     uint32_t spared; /* a record that must be left alone, or 0 */
 };
 
+/* Whether a request still waits, and nobody has meant to wake its session. */
+static bool waits_undisturbed(const struct table *table, uint32_t index)
+{
+    struct semaphore_member member;
+    struct record_copy record;
+
+    if (record_peek(table, index, &record))
+        return record.state == RECORD_WAITING && !record.woken;
+    return semaphore_peek_waiter(table, index, &member) && !member.is_woken;
+}
+
 /*
- * The dead may have granted a lock or passed on an extension slot, and died before the wake-up.
- * Wakes every waiter that has news.
+ * A session may have granted a lock, and died before it woke the waiter. Wakes every waiter whose
+ * request has a result, or that should come for its lock.
  */
 static void wake_stranded(const struct table *table)
 {
@@ -34,14 +48,12 @@ static void wake_stranded(const struct table *table)
 
     for (uint32_t i = FIRST_CLIENT_SLOT; i < used; i++) {
         struct slot *slot = &table->slots[i];
-        struct record_copy record;
         uint32_t index;
 
         if (GET(slot->wait_serial) % 2 == 0)
             continue;
         index = GET(slot->wait_record);
-        if (index != 0 &&
-            (!record_peek(table, index, &record) || record.state != RECORD_WAITING || record.woken))
+        if (index != 0 && !waits_undisturbed(table, index))
             slot_wake(slot);
     }
 }
@@ -49,7 +61,7 @@ static void wake_stranded(const struct table *table)
 /* A bucket's word, less the flags that others set. It stays the same while one owner is inside. */
 static uint64_t latch_signature(const struct table *table, uint32_t bucket)
 {
-    return GET(table->buckets[bucket]) & ~(BUCKET_SLEEPERS | BUCKET_RECHECK);
+    return GET(*table_bucket(table, bucket)) & ~(BUCKET_SLEEPERS | BUCKET_RECHECK);
 }
 
 /*
@@ -65,13 +77,22 @@ static bool enter(const struct reaping *reaping, struct latch *latch, uint32_t b
     bool is_stuck = owner != 0 && signature == stuck[owner % STUCK_LATCHES];
     struct deadline deadline = {.timeout_ms = is_stuck ? 0 : LATCH_TIMEOUT_MS};
 
-    if (bucket_enter(latch, reaping->workspace->agent, bucket, &deadline) == LATCH_TAKEN)
+    if ((bucket < table->bucket_count ? bucket_enter : semaphore_enter)(
+            latch, reaping->workspace->agent, bucket, &deadline) == LATCH_TAKEN)
         return true;
     signature = latch_signature(table, bucket);
     stuck[(signature & BUCKET_OWNER) % STUCK_LATCHES] = signature;
     reaping->progress->stuck_bucket = bucket;
     reaping->progress->stuck_signature = signature & BUCKET_OWNER ? signature : 0;
     return false;
+}
+
+static void leave(struct latch *latch)
+{
+    if (latch->bucket < latch->table->bucket_count)
+        bucket_leave(latch);
+    else
+        semaphore_leave(latch);
 }
 
 bool reap_is_stuck(const struct table *table, const struct reap_progress *progress)
@@ -149,6 +170,22 @@ static bool mark_if_needed(const struct reaping *reaping, struct latch *latch,
     return mark != 0;
 }
 
+static enum reap_result drop_permit(const struct reaping *reaping, uint32_t index, struct key key)
+{
+    uint32_t bucket = semaphore_bucket_of(reaping->table, key);
+    struct latch latch;
+
+    if (bucket >= table_buckets_used(reaping->table)) {
+        table_retire(reaping->table, RETIRED_INCONSISTENT);
+        return REAP_LATCHED;
+    }
+    if (!enter(reaping, &latch, bucket))
+        return REAP_LATCHED;
+    semaphore_release_locked(&latch, index);
+    semaphore_leave(&latch);
+    return REAP_DONE;
+}
+
 static enum reap_result drop_record(const struct reaping *reaping, uint32_t index)
 {
     const struct table *table = reaping->table;
@@ -162,6 +199,8 @@ static enum reap_result drop_record(const struct reaping *reaping, uint32_t inde
         return REAP_DONE;
     key = record_key(record);
     reaping->slice->work += WORK_RELEASE + name_cell_count(key_name_length(key)) * WORK_NAME_CELL;
+    if (record_is_of_semaphore(record))
+        return drop_permit(reaping, index, key);
     if (index == reaping->spared || !enter(reaping, &latch, key_bucket(table, key)))
         return REAP_LATCHED;
     if (reaping->may_mark && is_held(record) && !mark_if_needed(reaping, &latch, record)) {
@@ -177,6 +216,27 @@ static enum reap_result drop_record(const struct reaping *reaping, uint32_t inde
     return result;
 }
 
+/*
+ * Withdraws a dead session's request, even if it has been granted since: the session never knew. A
+ * request for several permits has a record for each, and any of them may have been linked.
+ */
+static enum reap_result drop_request(const struct reaping *reaping, uint32_t index)
+{
+    const struct table *table = reaping->table;
+    enum reap_result result = REAP_DONE;
+
+    for (uint32_t left = PERMIT_LIMIT;
+         left > 0 && result == REAP_DONE &&
+         chunk_owner(&table->record_pool, index / CHUNK_RECORDS) == reaping->slot;
+         left--) {
+        const struct record *record = &table->records[index];
+
+        result = drop_record(reaping, index);
+        index = record_is_of_semaphore(record) ? GET(semaphore_record(record)->sibling) : 0;
+    }
+    return result;
+}
+
 static void stop_trimming(const struct table *table, uint32_t slot)
 {
     atomic_compare_exchange_strong(&table->header->xids.trimmer, &slot, 0);
@@ -186,8 +246,8 @@ static bool has_latch(const struct table *table, uint32_t slot)
 {
     uint32_t bucket = GET(table->slots[slot].bucket);
 
-    return bucket < table->bucket_count &&
-           (atomic_load(&table->buckets[bucket]) & BUCKET_OWNER) == slot;
+    return bucket < table_buckets_used(table) &&
+           (atomic_load(table_bucket(table, bucket)) & BUCKET_OWNER) == slot;
 }
 
 static void mark_dead(const struct table *table, uint32_t index)
@@ -211,15 +271,14 @@ enum reap_result reap_waits(struct reap_workspace *workspace, uint32_t index,
     struct reaping reaping = {workspace, table, index, progress, &slice, false, 0};
     uint32_t extension = GET(slot->extension) - 1;
     uint32_t request = GET(slot->wait_record);
-    enum reap_result result = REAP_DONE;
+    enum reap_result result;
     struct latch latch;
 
     mark_dead(table, index);
-    if (has_latch(table, index) && enter(&reaping, &latch, GET(slot->bucket) % table->bucket_count))
-        bucket_leave(&latch);
-    /* Even if it has been granted since, the session never knew. */
-    if (request != 0 && chunk_owner(&table->record_pool, request / CHUNK_RECORDS) == index)
-        result = drop_record(&reaping, request);
+    if (has_latch(table, index) &&
+        enter(&reaping, &latch, GET(slot->bucket) % table_bucket_limit(table)))
+        leave(&latch);
+    result = drop_request(&reaping, request);
     if (extension < table->geometry.relext_slots) {
         if (GET(slot->wait_serial) % 2 == 1)
             extension_release(table, extension, index);
@@ -369,6 +428,7 @@ enum reap_result reap_holds(struct reap_workspace *workspace, uint32_t index,
         return REAP_UNFINISHED;
     if (GET(table->slots[index].state) == SLOT_DEAD && is_suspected(table, index))
         return REAP_LATCHED;
+    nest_pass_children(table, index);
     slot_free(table, index);
     return REAP_DONE;
 }

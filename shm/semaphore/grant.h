@@ -16,8 +16,8 @@
 void semaphore_pass(struct semaphore *semaphore);
 
 /*
- * Grants the caller's own request, whether it is queued or new, if that is its turn. If not, *due_ns
- * is when a waiter ahead may have to be skipped, or NO_DEADLINE.
+ * Grants the caller's own request, whether it is queued or new, if that is its turn. If not,
+ * *due_ns is when a waiter ahead may have to be skipped, or NO_DEADLINE.
  */
 bool semaphore_try_grant(struct semaphore *semaphore, uint32_t index, int64_t *due_ns);
 

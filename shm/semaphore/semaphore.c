@@ -127,7 +127,8 @@ void semaphore_tidy(const struct agent *agent, uint32_t index)
     }
 }
 
-/* Changes a record's state to CANCELED, without the latch, if it is as expected. Returns the old. */
+/* Changes a record's state to CANCELED, without the latch, if it is as expected. Returns the old.
+ */
 static uint8_t cancel(const struct agent *agent, uint32_t index, uint8_t expected)
 {
     /* Releases the guarded work to a repair, or acquires the report from semaphore_wait_break. */

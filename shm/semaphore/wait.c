@@ -147,8 +147,8 @@ bool semaphore_suspects(const struct agent *agent, uint32_t index, struct deadli
 
     if (semaphore_enter(&latch, agent, bucket, deadline) != LATCH_TAKEN)
         return false;
-    is_whole = add_blockers(&latch, index, (used - FIRST_CLIENT_SLOT) * HOLDERS_PER_SESSION, holders,
-                            waiters);
+    is_whole = add_blockers(&latch, index, (used - FIRST_CLIENT_SLOT) * HOLDERS_PER_SESSION,
+                            holders, waiters);
     semaphore_leave(&latch);
     for (uint32_t slot = FIRST_CLIENT_SLOT; !is_whole && slot < used; slot++)
         add_slot(table, slot, holders);
