@@ -9,7 +9,6 @@
 #include "shm/core/futex.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 /* Scans that resolve nothing may use one part in this many of a core. Pauses keep them to it. */
 #define SHARE_DIVISOR 14
@@ -40,10 +39,7 @@ static int64_t later(int64_t a, int64_t b)
 
 static int64_t thread_cpu_ns(void)
 {
-    struct timespec used;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return used.tv_sec * SECOND_NS + used.tv_nsec;
+    return clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static void charge_for_scan(struct detector *detector, int64_t cpu_ns, int64_t now_ns)

@@ -9,6 +9,10 @@ holdfastd_SOURCES += \
 # The graph search, which the tests call in one process.
 noinst_LTLIBRARIES += libwaitgraph.la
 libwaitgraph_la_SOURCES = \
+	daemon/deadlock/mixed/graph.h \
+	daemon/deadlock/mixed/plan.c \
+	daemon/deadlock/mixed/space.c daemon/deadlock/mixed/space.h \
+	daemon/deadlock/mixed/victims.c \
 	daemon/deadlock/waitgraph.c daemon/deadlock/waitgraph.h \
 	daemon/deadlock/waitgraph_plan.c \
 	daemon/deadlock/waitgraph_space.c daemon/deadlock/waitgraph_space.h \

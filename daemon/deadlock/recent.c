@@ -1,8 +1,9 @@
 #include "daemon/deadlock/recent.h"
 
+#include "common/clock.h"
+
 #include <pthread.h>
 #include <string.h>
-#include <time.h>
 
 static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER; /* of ring and latest */
 static struct deadlock ring[DEADLOCK_LOG_SIZE];
@@ -17,10 +18,7 @@ static void copy(struct deadlock *to, const struct deadlock *from)
 
 void deadlock_log_add(struct deadlock *deadlock)
 {
-    struct timespec now;
-
-    clock_gettime(CLOCK_REALTIME, &now);
-    deadlock->time_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    deadlock->time_ms = clock_read_ns(CLOCK_REALTIME) / MILLISECOND_NS;
     pthread_mutex_lock(&guard);
     deadlock->number = ++latest;
     copy(&ring[latest % DEADLOCK_LOG_SIZE], deadlock);

@@ -16,23 +16,29 @@ struct deadlock_party {
     char label[LABEL_SIZE]; /* any bytes, then a NUL */
 };
 
-/* The waiter asked for a key in mode wanted, and the holder had it in mode held. */
+/*
+ * The waiter asked for a key in mode wanted, and the holder had it in mode held. Or, if limit is
+ * not 0, it asked for count permits below limit, and the holder had permit; the modes are then 0.
+ */
 struct deadlock_step {
     struct deadlock_party waiter, holder;
+    struct deadlock_party nested; /* the descendant for which the holder waits; all zero if none */
     struct key key;
+    uint32_t limit, count, permit;
     uint8_t wanted, held;
     uint16_t name_length; /* below key_name_length(key) if the name was cut */
     unsigned char name[DEADLOCK_NAME_BYTES];
 };
 
 /*
- * The victim is steps[0].waiter, and each step's holder is the next one's waiter. Of a cycle with
- * more than DEADLOCK_STEPS_MAX sessions, the steps just before the last are left out.
+ * The victim is steps[0].waiter, and each step's holder, or else its nested session, is the next
+ * one's waiter. Of a cycle with more than DEADLOCK_STEPS_MAX steps, the steps just before the last
+ * are left out.
  */
 struct deadlock {
     uint64_t number; /* from 1, since the daemon started */
     int64_t time_ms; /* wall clock */
-    uint32_t length; /* the sessions in the cycle */
+    uint32_t length; /* the waiting requests in the cycle; it may be 1 */
     uint32_t step_count;
     struct deadlock_step steps[DEADLOCK_STEPS_MAX];
 };

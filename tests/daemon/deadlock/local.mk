@@ -10,19 +10,13 @@ tests_daemon_deadlock_test_deadlock_SOURCES = \
 	tests/daemon/deadlock/full_scan.c \
 	tests/daemon/deadlock/growth.c \
 	tests/daemon/deadlock/long_waits.c \
+	tests/daemon/deadlock/mixed_growth.c \
+	tests/daemon/deadlock/mixed_reference.c tests/daemon/deadlock/mixed_reference.h \
+	tests/daemon/deadlock/mixed_search.c \
 	tests/daemon/deadlock/pairs.c tests/daemon/deadlock/pairs.h \
 	tests/daemon/deadlock/reference.c tests/daemon/deadlock/reference.h \
 	tests/daemon/deadlock/search.c \
 	tests/daemon/deadlock/stuck_latch.c
 endif
 
-EXTRA_PROGRAMS += tests/daemon/deadlock/measure
-CLEANFILES += tests/daemon/deadlock/measure$(EXEEXT)
-tests_daemon_deadlock_measure_LDFLAGS = $(TEST_LINK_FLAGS)
-tests_daemon_deadlock_measure_LDADD = libholdfast.la
-tests_daemon_deadlock_measure_SOURCES = tests/daemon/deadlock/measure.c
-
-.PHONY: bench-deadlock
-bench-deadlock: holdfastd$(EXEEXT) tests/daemon/deadlock/measure$(EXEEXT)
-	./holdfastd --set log_lock_waits=off --private -- tests/daemon/deadlock/measure 2>&1 | \
-		grep -v 'deadlock of'
+EXTRA_DIST += tests/models/knot.pml
