@@ -12,7 +12,7 @@ enum {
 /* One wait. Start with all but deadline, due_ns and spins_left zero. */
 struct sleeper {
     struct deadline *deadline;
-    int64_t due_ns; /* when a waiter ahead may have to be skipped, or NO_DEADLINE */
+    int64_t due_ns; /* when to go to the bucket unprompted, or NO_DEADLINE; see lock_claim */
     uint32_t wake;  /* slot.wake, as it was before the last check for a result */
     uint32_t spins_left;
     bool has_slept;

@@ -4,14 +4,16 @@ uint32_t blocker_holder(const struct queue *queue, unsigned mode, uint32_t slot)
 {
     for (unsigned modes = conflict_among(mode, queue->modes); modes != 0; modes &= modes - 1) {
         uint32_t index = queue->first[mode_lowest(modes)];
-        const struct record *first = queue_record(queue, index);
-        uint32_t waiter = GET(first->first_waiter);
+        uint32_t waiter = GET(queue_record(queue, index)->first_waiter);
 
-        /* A session has one record in a list, so a second holder is another's. */
-        if (index != waiter && GET(first->slot) == slot)
-            index = GET(first->next);
-        if (index != 0 && index != waiter)
-            return index;
+        /* Only the session's own hold and one for each ancestor can come before the answer. */
+        while (index != 0 && index != waiter) {
+            const struct record *hold = queue_record(queue, index);
+
+            if (conflict_with_holder(queue->ties, GET(hold->slot), slot))
+                return index;
+            index = GET(hold->next);
+        }
     }
     return 0;
 }

@@ -9,7 +9,7 @@
 #include "shm/lock/conflict.h"
 #include "shm/lock/queue.h"
 
-/* A hold that blocks a slot's request for a mode, or 0. Takes constant time. */
+/* A hold that blocks a slot's request for a mode, or 0. Its time does not grow with the queue. */
 uint32_t blocker_holder(const struct queue *queue, unsigned mode, uint32_t slot);
 
 /* The earliest waiter for any of a set of modes that has not been skipped, or 0. */

@@ -18,9 +18,12 @@
  * All waiters of a list want the same mode, so what blocks one blocks those behind it too, and the
  * pass leaves the list there. Its cost therefore depends on how many it wakes, and not on how many
  * wait. It can be repeated at any point, which is how a repair finishes a dead process's pass.
+ * Nested sessions keep this true by queueing ahead of whoever their ancestors block: see
+ * ancestor.h.
  */
 #include "shm/lock/grant.h"
 
+#include "shm/lock/ancestor.h"
 #include "shm/lock/blocker.h"
 #include "shm/lock/late.h"
 
@@ -72,38 +75,47 @@ static bool try_overtake(struct queue *queue)
     return true;
 }
 
-static unsigned conflicts_of_set(unsigned modes)
+/* Whether a new request and a waiter are each blocked by what the other's session holds. */
+static bool is_mutual(const struct queue *queue, struct contender request, unsigned held,
+                      const struct record *waiter)
 {
-    unsigned conflicts = 0;
+    uint32_t other = GET(waiter->slot);
 
-    for (; modes != 0; modes &= modes - 1)
-        conflicts |= conflict_among(mode_lowest(modes), ALL_MODES);
-    return conflicts;
+    return conflict_among(request.mode, GET(waiter->held)) &&
+           conflict_among(record_mode(queue->latch, waiter), held) &&
+           GET(waiter->state) == RECORD_WAITING &&
+           conflict_with_holder(queue->ties, other, request.slot) &&
+           conflict_with_holder(queue->ties, request.slot, other);
 }
 
-enum verdict grant_judge(struct queue *queue, unsigned mode, unsigned held, uint32_t *ahead_of)
+enum verdict grant_judge(struct queue *queue, struct contender request, unsigned held,
+                         uint32_t *ahead_of)
 {
-    unsigned conflicts = conflict_among(mode, queue->modes);
+    unsigned conflicts = conflict_among(request.mode, queue->modes);
+    bool is_nested;
     uint32_t rival;
     bool is_held;
 
     *ahead_of = 0;
     if (conflicts == 0)
         return VERDICT_CLEAR;
-    is_held = blocker_holder(queue, mode, queue->latch->agent->index) != 0;
-    rival = blocker_waiter(queue, mode, UINT64_MAX);
-    /* The fast path stays closed beside a skipped waiter, which may return at any time. */
+    is_nested = ancestor_matters(request);
+    is_held = blocker_holder(queue, request.mode, request.slot) != 0;
+    rival = blocker_waiter(queue, request.mode, UINT64_MAX);
+    /*
+     * The fast path stays closed beside a skipped waiter, which may return at any time. It does so
+     * beside an ancestor's conflicting hold too, where only the latch may decide who comes in.
+     */
     if (!is_held && rival == 0)
-        return queue_oldest_waiter(queue, conflicts) == 0 ? VERDICT_CLEAR : VERDICT_OVERTAKE;
+        return !is_nested && queue_oldest_waiter(queue, conflicts) == 0 ? VERDICT_CLEAR
+                                                                        : VERDICT_OVERTAKE;
+    if (held != 0 || is_nested) {
+        struct precedence precedence = ancestor_precedence(queue, request, held);
 
-    /* A holder goes ahead of the first waiter that it blocks, whether skipped or not. */
-    *ahead_of = held != 0 ? queue_oldest_waiter(queue, conflicts_of_set(held)) : 0;
-    if (*ahead_of != 0) {
-        const struct record *blocked = queue_record(queue, *ahead_of);
-
-        if (conflict_among(mode, GET(blocked->held)) && GET(blocked->state) == RECORD_WAITING)
+        *ahead_of = precedence.queue_before;
+        if (*ahead_of != 0 && is_mutual(queue, request, held, queue_record(queue, *ahead_of)))
             return VERDICT_DEADLOCK;
-        if (!is_held && GET(queue_record(queue, rival)->ticket) >= GET(blocked->ticket))
+        if (!is_held && precedence_overtakes(queue, &precedence, rival))
             return VERDICT_OVERTAKE;
     }
     return !is_held && try_overtake(queue) ? VERDICT_OVERTAKE : VERDICT_QUEUE;

@@ -9,7 +9,7 @@
 
 enum verdict {
     VERDICT_CLEAR,    /* grant: it conflicts with no other holder and no waiter */
-    VERDICT_OVERTAKE, /* grant: it may go ahead of the waiters that it conflicts with */
+    VERDICT_OVERTAKE, /* grant: it conflicts only with waiters that it may overtake, or ancestors */
     VERDICT_QUEUE,    /* it must wait */
     VERDICT_DEADLOCK, /* it and the waiter ahead_of each hold what the other needs */
 };
@@ -24,7 +24,8 @@ void grant_close(struct queue *queue, unsigned mode);
  * Judges a new request, after grant_close. held is the set of modes that its session has on the
  * key. *ahead_of is where it would wait, for queue_add_waiter.
  */
-enum verdict grant_judge(struct queue *queue, unsigned mode, unsigned held, uint32_t *ahead_of);
+enum verdict grant_judge(struct queue *queue, struct contender request, unsigned held,
+                         uint32_t *ahead_of);
 
 /* Whether a request that must wait could overtake if a holder that is not asleep released. */
 bool grant_is_near(const struct queue *queue, unsigned mode);

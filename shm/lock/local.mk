@@ -1,4 +1,5 @@
 libshm_la_SOURCES += \
+	shm/lock/ancestor.c shm/lock/ancestor.h \
 	shm/lock/blocker.c shm/lock/blocker.h \
 	shm/lock/bucket.c shm/lock/bucket.h \
 	shm/lock/conflict.h \

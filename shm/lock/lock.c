@@ -2,6 +2,7 @@
 
 #include "shm/core/chunk.h"
 #include "shm/core/liveness.h"
+#include "shm/lock/ancestor.h"
 #include "shm/lock/blocker.h"
 #include "shm/lock/bucket.h"
 #include "shm/lock/grant.h"
@@ -115,13 +116,23 @@ static void enqueue(struct queue *queue, const struct lock_request *request, uin
     wait_begin(queue->latch->agent, request->holds_locks, now_ns);
 }
 
+/* Brings *due_ns forward if the session's own waiter is nested and must poll. */
+static void plan_poll(const struct queue *queue, const struct record *waiter, int64_t *due_ns)
+{
+    if (queue->ties != NULL && nest_is_tied(queue->ties, queue->latch->agent->index))
+        *due_ns = earlier(*due_ns, ancestor_poll_time(queue, record_contender(queue->latch, waiter),
+                                                      GET(waiter->held)));
+}
+
 static enum lock_result decide(struct latch *latch, const struct lock_request *request,
                                struct blocker *blocker)
 {
     const struct record *record = latch_record(latch, request->record);
     unsigned mode = record_mode(latch, record);
-    struct contender asking = {
-        .ticket = UINT64_MAX, .slot = latch->agent->index, .mode = (uint8_t)mode};
+    struct contender asking = {.ticket = UINT64_MAX,
+                               .ties = conflict_ties(latch->table, record_key(record)),
+                               .slot = latch->agent->index,
+                               .mode = (uint8_t)mode};
     struct queue queue;
     enum verdict verdict;
     uint32_t ahead_of;
@@ -129,7 +140,7 @@ static enum lock_result decide(struct latch *latch, const struct lock_request *r
     do {
         queue_of_record(&queue, latch, record);
         grant_close(&queue, mode);
-        verdict = grant_judge(&queue, mode, request->held, &ahead_of);
+        verdict = grant_judge(&queue, asking, request->held, &ahead_of);
         if (verdict == VERDICT_CLEAR || verdict == VERDICT_OVERTAKE)
             return grant_now(&queue, request, verdict);
         if (request->may_spin && ahead_of == 0 && grant_is_near(&queue, mode))
@@ -148,6 +159,7 @@ static enum lock_result decide(struct latch *latch, const struct lock_request *r
         blocker->who.session = 0;
     }
     enqueue(&queue, request, ahead_of);
+    plan_poll(&queue, record, &blocker->due_ns);
     blocker->waiters_ahead = blocker_oldest_waiter(&queue, ALL_MODES) != request->record;
     return LOCK_QUEUED;
 }
@@ -179,14 +191,21 @@ static void claim(struct latch *latch, uint32_t index, int64_t *due_ns)
         struct contender request = record_contender(latch, record);
 
         queue_of_record(&queue, latch, record);
-        if (blocker_first(&queue, request) == 0) {
-            /* The pass that reserved the key has seen to the other waiters as well. */
-            if (!grant_waiter(&queue, index) || !was_reserved)
+        if (blocker_first(&queue, request) == 0 ||
+            (ancestor_matters(request) &&
+             ancestor_allows_grant(&queue, request, GET(record->held)))) {
+            /*
+             * The pass that reserved the key has seen to the other waiters as well, but for this
+             * session's descendants: its request was in their way, and its hold is not.
+             */
+            if (!grant_waiter(&queue, index) || !was_reserved ||
+                nest_has_children(latch->agent->slot))
                 grant_pass(&queue);
             return;
         }
         if (!clear_the_way(&queue, request, due_ns)) {
             grant_pass(&queue);
+            plan_poll(&queue, record, due_ns);
             return;
         }
     }

@@ -161,7 +161,8 @@ enum lock_result lock_request(const struct agent *agent, const struct lock_reque
 
 /*
  * For a waiter that has been woken or skipped, or has slept long: takes the lock if nothing blocks
- * it, and runs a grant pass. *due_ns is when to call again to skip a late waiter, or NO_DEADLINE.
+ * it, and runs a grant pass. *due_ns is when to call again, to skip a late waiter or to poll
+ * (see ancestor.h), or NO_DEADLINE.
  */
 enum latch_result lock_claim(const struct agent *agent, uint32_t index, struct deadline *deadline,
                              int64_t *due_ns);

@@ -131,7 +131,7 @@ void nest_pass_children(const struct table *table, uint32_t index)
     uint64_t upward = nest_is_tied(table, index) ? GET(slot->tie) : 0;
     uint32_t used = table_slots_used(table);
 
-    if (GET(slot->has_children) != session)
+    if (!nest_has_children(slot))
         return;
     for (uint32_t child = FIRST_CLIENT_SLOT; child < used; child++) {
         uint64_t tie = GET(table->slots[child].tie);

@@ -7,8 +7,8 @@
  * sessions and frees slots writes ties. Anyone may read them, with no latch.
  *
  * A session is tied before it can run, and is only ever passed from a parent whose slot is about to
- * be freed to that one's parent. So for as long as two sessions both have their slots, the answer
- * of nest_works_for does not change.
+ * be freed to that one's parent. So the answer of nest_works_for does not change until one of the
+ * two sessions has ended and holds nothing.
  */
 #ifndef SHM_LOCK_NEST_H
 #define SHM_LOCK_NEST_H
@@ -46,6 +46,12 @@ static inline bool nest_is_tied(const struct table *table, uint32_t index)
 static inline bool nest_is_awaited(const struct table *table, uint32_t index)
 {
     return nest_is_tied(table, index) && !(GET(table->slots[index].tie) & TIE_DETACHED);
+}
+
+/* Whether a slot's session has ever been given a child. */
+static inline bool nest_has_children(const struct slot *slot)
+{
+    return GET(slot->has_children) == GET(slot->session);
 }
 
 /* Reads a session's ancestors. One that has ended is among them until its slot is freed. */

@@ -19,7 +19,7 @@ static void load(struct queue *queue, struct latch *latch, struct key key, const
 {
     size_t length = key_name_length(key);
 
-    *queue = (struct queue){.latch = latch};
+    *queue = (struct queue){.latch = latch, .ties = conflict_ties(latch->table, key)};
     for (uint32_t index = latch->head; index != 0;) {
         const struct record *first = latch_record(latch, index);
 

@@ -5,12 +5,12 @@
 #ifndef SHM_LOCK_QUEUE_H
 #define SHM_LOCK_QUEUE_H
 
-#include "common/mode.h"
-#include "shm/core/key.h"
+#include "shm/lock/conflict.h"
 #include "shm/lock/latch.h"
 
 struct queue {
     struct latch *latch;
+    const struct table *ties;      /* see conflict_ties */
     uint32_t first[MODE_LAST + 1]; /* of each mode's list */
     unsigned modes;                /* the set that have a list, but for MODE_MARK */
 };

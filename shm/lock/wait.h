@@ -13,8 +13,8 @@ struct wait {
     uint64_t serial; /* with session, names this wait for ever */
     /*
      * About what header.waits was just after the wait began, or 0 if the session held nothing and
-     * so cannot have closed a cycle. Once header.waits has been read as n, every wait that raised
-     * it to n or less is visible, with an order of at most n.
+     * worked for nobody, and so cannot have closed a cycle. Once header.waits has been read as n,
+     * every wait that raised it to n or less is visible, with an order of at most n.
      */
     uint64_t order;
     int64_t since_ns;
@@ -23,7 +23,7 @@ struct wait {
 /*
  * For the waiter: announces the wait for slot.wait_record, or for slot.extension if that is 0. A
  * record's is announced before its bucket is unlatched, so that nobody can queue behind an unseen
- * waiter. One that holds locks must then ring the doorbell before it sleeps.
+ * waiter. One whose wait_order is not 0 must then ring the doorbell before it sleeps.
  */
 void wait_begin(const struct agent *agent, bool holds_locks, int64_t now_ns);
 
