@@ -1,6 +1,7 @@
 TESTS += tests/models/check-models
 EXTRA_DIST += \
 	tests/models/bucket.inc \
+	tests/models/caching.pml \
 	tests/models/canceled.pml \
 	tests/models/check-models \
 	tests/models/confirm.pml \
@@ -9,6 +10,7 @@ EXTRA_DIST += \
 	tests/models/kill.inc \
 	tests/models/late.pml \
 	tests/models/latch.pml \
-	tests/models/caching.pml \
+	tests/models/nested.pml \
 	tests/models/snapshot.pml \
+	tests/models/ties.pml \
 	tests/models/xid.inc
