@@ -142,7 +142,7 @@ TEST(regions_and_hashes_are_those_of_the_layout_version)
     REQUIRE(table_create(&table, fd, &geometry, 1, 2) == 0 && fstat(fd, &file) == 0);
     table.id = 0x0123456789abcdef;
     const struct fact facts[] = {
-        FACT(file.st_size, 63045632),
+        FACT(file.st_size, 63111168),
         OFFSET(slots, 65536),
         OFFSET(xid_cells, 655360),
         OFFSET(completions, 720896),
@@ -155,6 +155,8 @@ TEST(regions_and_hashes_are_those_of_the_layout_version)
         OFFSET(names, 27000832),
         OFFSET(windows[0].base, 44171264),
         OFFSET(windows[1].base, 46268416),
+        OFFSET(annexes[0].base, 63045632),
+        FACT(table.semaphore_bucket_count, 8192),
         FACT(table.extension_size, 256),
         FACT(table.record_pool.first_kept, 2595),
         FACT(table.name_pool.first_kept, 2611),
