@@ -322,7 +322,7 @@ const struct operation operations[] = {
      .run = unlock, .mode = X, REACHES(slot_wake)},
     {"skipping a late waiter", .prepare = leave_late_waiter, .run = lock_and_unlock, .mode = X,
      REACHES(late_skip_waiters)},
-    {"granting itself past a skipped waiter", .holders = {X}, .prepare = leave_passed_waiter,
+    {"granting itself past a skipped waiter", .holders = {X}, .prepare = leave_skipped_waiter,
      .run = lock, .mode = X, REACHES(queue_move_waiter), .behind = {X}},
     {"timeout", .holders = {S}, .prepare = warm_up, .run = lock, .mode = X, .refusal = HF_TIMEOUT,
      REACHES(lock_withdraw), .behind = {S}},
