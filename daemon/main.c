@@ -9,7 +9,7 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-/* Otherwise the table could be opened as descriptor 2, and be logged over. */
+/* Opens descriptors 0 to 2 if closed. Otherwise the table could become 2, and get the log. */
 static void fill_standard_descriptors(void)
 {
     int fd;
@@ -22,10 +22,10 @@ static void fill_standard_descriptors(void)
 }
 
 static int serve_command(const struct options *given, const struct allowlist *allowlist,
-                         const struct heritage *heritage)
+                         const struct inherited_state *inherited)
 {
     struct options options = *given;
-    /* Root's command may change user, and then deserves at least a refusal that explains itself. */
+    /* Root's command may change user. It should then reach the daemon, which explains a refusal. */
     bool shared = geteuid() == 0 || allowlist->count > 0;
     char directory[PATH_MAX];
     struct command command;
@@ -36,13 +36,13 @@ static int serve_command(const struct options *given, const struct allowlist *al
         log_message(LOG_ERR, "%s", problem.text);
         return EXIT_FAILURE;
     }
-    if (!command_init(&command, options.command, heritage, &problem)) {
+    if (!command_init(&command, options.command, inherited, &problem)) {
         log_message(LOG_ERR, "%s", problem.text);
         private_remove_directory(directory);
         return EXIT_FAILURE;
     }
     options.runtime_dir = directory;
-    status = server_run(&options, allowlist, heritage, &command);
+    status = server_run(&options, allowlist, inherited, &command);
     private_remove_directory(directory);
     command_deinit(&command);
     return status;
@@ -64,7 +64,7 @@ static bool look_up_now(struct config *config, const char *path, struct problem 
 static int run(const struct options *options)
 {
     enum config_rigor rigor = options->check ? CONFIG_STRICT : CONFIG_LENIENT;
-    struct heritage heritage;
+    struct inherited_state inherited;
     struct config config;
     struct problem problem;
     int status;
@@ -83,13 +83,13 @@ static int run(const struct options *options)
         return EXIT_FAILURE;
     }
     fill_standard_descriptors();
-    server_prepare(options, &heritage);
+    server_prepare(options, &inherited);
     urcu_memb_register_thread();
     if (options->command != NULL) {
         log_init(LOG_WARNING);
-        status = serve_command(options, &config.allowlist, &heritage);
+        status = serve_command(options, &config.allowlist, &inherited);
     } else {
-        status = server_run(options, &config.allowlist, &heritage, NULL);
+        status = server_run(options, &config.allowlist, &inherited, NULL);
     }
     urcu_memb_unregister_thread();
     settings_withdraw();

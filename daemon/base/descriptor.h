@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-/* Keeps errno. */
+/* Closes the descriptor, if there is one, and sets the variable to -1. It keeps errno. */
 static inline void descriptor_close(int *fd)
 {
     int saved_errno = errno;

@@ -1,6 +1,6 @@
 /*
  * Entries for the journal. sd_journal_sendv blocks for as long as journald does not read, so a
- * thread of its own makes that call, and cleaning up after the dead never waits for it.
+ * thread of its own makes that call, and the reaping of dead sessions never waits for it.
  */
 #ifndef DAEMON_BASE_JOURNAL_H
 #define DAEMON_BASE_JOURNAL_H

@@ -1,7 +1,7 @@
 #include "daemon/base/log.h"
 
+#include "common/clock.h"
 #include "daemon/base/journal.h"
-#include "shm/core/futex.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -63,7 +63,7 @@ static void write_journal(int priority, const struct log_fields *fields, const c
 }
 
 /* Returns how much was written. A pipe or terminal that is not read must not hold up the caller. */
-static size_t write_patiently(const char *text, size_t size, int wait_limit_ms)
+static size_t write_with_timeout(const char *text, size_t size, int timeout_ms)
 {
     struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
     size_t done = 0;
@@ -71,7 +71,7 @@ static size_t write_patiently(const char *text, size_t size, int wait_limit_ms)
     while (done < size) {
         /* A pipe that polls as writable takes this much without blocking. */
         size_t piece = size - done < PIPE_BUF ? size - done : PIPE_BUF;
-        ssize_t result = poll(&output, 1, wait_limit_ms);
+        ssize_t result = poll(&output, 1, timeout_ms);
 
         if (result > 0)
             result = write(STDERR_FILENO, text + done, piece);
@@ -99,7 +99,7 @@ static void write_stderr(const char *text)
                                 " messages were lost, because standard error was not being read\n",
                                 is_mid_line ? "\n" : "", lost);
     size += (size_t)snprintf(line + size, sizeof line - size, "holdfastd: %s\n", text);
-    done = write_patiently(line, size, lost > 0 ? 0 : STDERR_TIMEOUT_MS);
+    done = write_with_timeout(line, size, lost > 0 ? 0 : STDERR_TIMEOUT_MS);
     if (done > 0)
         is_mid_line = line[done - 1] != '\n';
     lost = done == size ? 0 : lost + 1;
@@ -137,7 +137,7 @@ __attribute__((format(printf, 4, 0))) static void emit(int priority,
     errno = saved_errno;
 }
 
-/* Races between threads can only let a message more or less through. */
+/* The counters are not updated together, so a race can miscount by a message, which is harmless. */
 bool log_skips(struct log_limit *limit)
 {
     int64_t now_s = clock_now_ns() / SECOND_NS;

@@ -1,5 +1,7 @@
-/* The MESSAGE_RESULT that ends a request. It is never waited for: a peer that cannot take it is
- * lost. */
+/*
+ * The MESSAGE_RESULT that ends a request. Sending never blocks: if the peer's socket has no room,
+ * the peer does not get it.
+ */
 #ifndef DAEMON_BASE_REPLY_H
 #define DAEMON_BASE_REPLY_H
 
@@ -11,8 +13,7 @@ struct message_head reply_head(enum message_status status);
 void reply_send(int socket, enum message_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Refuses for want of a descriptor, memory or the like, and logs that. error is a negative errno.
- */
+/* Refuses because descriptors or memory have run out, and logs that. error is a negative errno. */
 void reply_shortage(int socket, int error);
 
 #endif

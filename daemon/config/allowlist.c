@@ -63,9 +63,11 @@ static bool is_list(const char *text)
            strstr(text, " '") != NULL || text[strspn(text, "0123456789 ")] == '\0';
 }
 
-/* Inside quotes a space belongs to the name, unless a comma or a quote follows, or it parts
- * numbers. */
-static bool goes_on(const char *start, const char *end)
+/*
+ * In a list that has quotes around all of it: whether the name at start continues past the space at
+ * end. It does unless a comma or a quote follows, or the space is between numbers.
+ */
+static bool name_continues(const char *start, const char *end)
 {
     if (*end != ' ' || end[1] == ',' || is_quote(end[1]))
         return false;
@@ -90,7 +92,7 @@ bool allowlist_add(struct allowlist *allowlist, enum id_kind kind, const char *t
 
         if (end == NULL)
             return problem_set(why, "close the quote");
-        while (wrapped && !quoted && goes_on(start, end))
+        while (wrapped && !quoted && name_continues(start, end))
             end += 1 + strcspn(end + 1, separators);
         if (!add_entry(allowlist, entry, start, (size_t)(end - start), why))
             return false;

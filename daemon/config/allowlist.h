@@ -37,8 +37,7 @@ const char *allowlist_setting(enum id_kind kind);
 bool allowlist_add(struct allowlist *allowlist, enum id_kind kind, const char *text, unsigned line,
                    struct problem *why);
 
-/* Asks the user database for an entry's id. That can take minutes if a directory service is down.
- */
+/* Asks the user database for an entry's id. That may take minutes if a server is down. */
 void allowlist_look_up(struct allowlist_entry *entry);
 
 /* Stores the ids that are known in the two lists. False if some found no room. */

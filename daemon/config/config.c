@@ -43,7 +43,7 @@ bool config_parse(struct config *config, const char *path, const char *text, siz
     return true;
 }
 
-/* Reads up to CONFIG_SIZE_MAX + 1 bytes. Their number, or a negative errno. */
+/* Reads up to CONFIG_SIZE_MAX + 1 bytes. Returns how many, or a negative errno. */
 static ssize_t read_file(const char *path, char *text)
 {
     /* Opening a FIFO that has no writer must not wait, though reading a pipe may. */

@@ -15,14 +15,13 @@ struct config_source {
     size_t assignment_count;
 };
 
-/* What becomes of a list whose comment may be meant as more names. */
+/* How to treat a list such as "ann; bob", whose comment was probably meant as more names. */
 enum config_rigor {
     CONFIG_STRICT,  /* an error */
     CONFIG_LENIENT, /* a warning, for a daemon that is starting and has nothing to fall back on */
 };
 
-/* It may wait for the disk. It looks up no name, so the lists hold only what was given by number.
- */
+/* It may wait for the disk. It looks up no name, so the lists get only the numeric ids. */
 bool config_load(const struct config_source *source, enum config_rigor rigor, struct config *out,
                  struct problem *problem);
 

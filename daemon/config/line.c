@@ -18,13 +18,17 @@ static size_t blank_size(const char *text, const char *end)
     return *text != '\0' && strchr(" \t\f\v", *text) != NULL;
 }
 
-/* at follows the semicolon. Prose has words with only blanks between them, and a list has not. */
-static enum line_doubt weigh_comment(const char *at, const char *end, bool touches_value)
+/*
+ * Judges whether the comment at at, which follows a semicolon, is more of a list. Two words with
+ * only blanks between them are taken for prose.
+ */
+static enum line_doubt judge_comment(const char *at, const char *end, bool touches_value)
 {
     bool has_word = false, after_word = false, gap = false;
 
-    for (size_t blank; at<end && * at != '#'; at += blank> 0 ? blank : 1) {
-        blank = blank_size(at, end);
+    while (at < end && *at != '#') {
+        size_t blank = blank_size(at, end);
+
         if (blank == 0 && (*at == ',' || *at == ';'))
             after_word = false;
         else if (blank == 0 && after_word && gap)
@@ -32,6 +36,7 @@ static enum line_doubt weigh_comment(const char *at, const char *end, bool touch
         else if (blank == 0)
             has_word = after_word = true;
         gap = blank > 0;
+        at += gap ? blank : 1;
     }
     if (!has_word)
         return DOUBT_NONE;
@@ -81,7 +86,7 @@ static bool copy_content(const char *at, const char *end, struct line *line,
         line->text[length++] = *at++;
     }
     line->text[length] = '\0';
-    line->doubt = at < end && *at == ';' ? weigh_comment(at + 1, end, !gap) : DOUBT_NONE;
+    line->doubt = at < end && *at == ';' ? judge_comment(at + 1, end, !gap) : DOUBT_NONE;
     return true;
 }
 

@@ -9,7 +9,7 @@
 
 enum {
     THREADS_EACH_MAX = 16,
-    THREADS_MAX = 64, /* with those that hang in abandoned lookups */
+    THREADS_MAX = 64, /* in all, counting those that still hang in abandoned lookups */
 };
 
 struct lookup {

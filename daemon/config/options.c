@@ -45,15 +45,15 @@ static int print(const char *text)
     return fputs(text, stdout) < 0 || fflush(stdout) != 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static int take_operands(struct options *options, bool private, char **operands)
+static int take_operands(struct options *options, bool is_private, char **operands)
 {
-    if (!private && operands[0] != NULL)
+    if (!is_private && operands[0] != NULL)
         return usage_error("a command needs --private: ", operands[0]);
-    if (private && operands[0] == NULL)
+    if (is_private && operands[0] == NULL)
         return usage_error("--private needs a command", "");
-    if (private && options->runtime_dir != NULL)
+    if (is_private && options->runtime_dir != NULL)
         return usage_error("--private makes its own directory, so drop --runtime-dir", "");
-    if (private) {
+    if (is_private) {
         options->command = operands;
         return OPTIONS_GO_ON;
     }
@@ -78,7 +78,7 @@ int options_parse(struct options *options, int argc, char **argv)
         {"private", no_argument, NULL, 'p'},         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'V'},         {0},
     };
-    bool private = false;
+    bool is_private = false;
 
     *options = (struct options){.config.assignments = calloc((size_t)argc + 1, sizeof(char *))};
     if (options->config.assignments == NULL) {
@@ -93,7 +93,7 @@ int options_parse(struct options *options, int argc, char **argv)
             return usage_error("a value is missing after ", argument);
         switch (option) {
         case -1:
-            return take_operands(options, private, argv + optind);
+            return take_operands(options, is_private, argv + optind);
         case 'c':
             options->config.path = optarg;
             break;
@@ -113,8 +113,7 @@ int options_parse(struct options *options, int argc, char **argv)
             options->force = true;
             break;
         case 'p':
-            private
-            = true;
+            is_private = true;
             break;
         case 'h':
             return print(help);

@@ -17,7 +17,7 @@ enum {
     OPTIONS_GO_ON = -1
 };
 
-/* OPTIONS_GO_ON, or the status to exit with now that it has printed something. */
+/* Returns OPTIONS_GO_ON, or an exit status if it has printed the help, the version or an error. */
 int options_parse(struct options *options, int argc, char **argv);
 void options_deinit(struct options *options);
 

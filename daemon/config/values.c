@@ -39,8 +39,7 @@ bool value_count(const char *text, uint32_t *out)
     return true;
 }
 
-/* A bare number is seconds to flock(1) and milliseconds to PostgreSQL, so a setting needs a unit.
- */
+/* A bare number is seconds to flock(1) and milliseconds to PostgreSQL, so a unit is required. */
 bool value_duration(const char *text, uint32_t *ms)
 {
     struct duration duration;

@@ -22,7 +22,7 @@ enum {
     LOCK_PAUSE_MS = 10,
 };
 
-static int lock_patiently(int fd)
+static int lock_with_retries(int fd)
 {
     for (int tries = 1; flock(fd, LOCK_EX | LOCK_NB) < 0; tries++) {
         if (errno != EWOULDBLOCK || tries == LOCK_TRIES)
@@ -90,7 +90,10 @@ static bool is_held_by_daemon(const struct stat *directory)
     return found;
 }
 
-/* For a directory whose flock is taken. If others cannot read it, no stranger can be the holder. */
+/*
+ * Whether the process that has the directory's flock is a daemon. In a directory that other users
+ * cannot read, any holder counts as one.
+ */
 static bool has_daemon(const struct exclusion *exclusion, int directory_fd, const char *path)
 {
     struct stat directory;
@@ -100,8 +103,7 @@ static bool has_daemon(const struct exclusion *exclusion, int directory_fd, cons
            has_listener(exclusion, path) || is_held_by_daemon(&directory);
 }
 
-/* The flock belongs to the open directory, so it stays when this copy of the descriptor is closed.
- */
+/* The flock belongs to the open file description, so it outlasts this copy of the descriptor. */
 static void await_flock(void *arg)
 {
     int *fd = arg;
@@ -112,7 +114,7 @@ static void await_flock(void *arg)
     free(fd);
 }
 
-/* A shared flock is enough to keep 0.1 out, and can be had beside a stranger's shared one. */
+/* A shared flock is enough to keep 0.1 out, and can be had beside another shared one. */
 static int queue_for_flock(int directory_fd)
 {
     pthread_t thread;
@@ -145,7 +147,7 @@ static int lock_file(struct exclusion *exclusion, int directory_fd)
         log_message(LOG_INFO, LOCK_FILE_NAME " stays root's: %s", strerror(errno));
     if (fd < 0 && errno == EEXIST)
         fd = openat(directory_fd, LOCK_FILE_NAME, flags);
-    error = fd < 0 ? -errno : lock_patiently(fd);
+    error = fd < 0 ? -errno : lock_with_retries(fd);
     if (error < 0)
         return error;
     descriptor_close(&exclusion->file_fd);
@@ -155,7 +157,7 @@ static int lock_file(struct exclusion *exclusion, int directory_fd)
 
 int exclusion_take(struct exclusion *exclusion, int directory_fd, const char *path)
 {
-    int error = lock_patiently(directory_fd);
+    int error = lock_with_retries(directory_fd);
     bool contested = error == -EWOULDBLOCK;
 
     exclusion->contested = false;
@@ -173,9 +175,10 @@ int exclusion_take(struct exclusion *exclusion, int directory_fd, const char *pa
 /*
  * A daemon of version 0.1 can win a contested flock:
  *
- * 1. The stranger unlocks, and the kernel wakes await_flock.
+ * 1. The process that had the flock unlocks, and the kernel wakes await_flock.
  * 2. Before that runs, the 0.1 daemon takes the flock.
- * 3. It puts its socket in the directory. That change brings this daemon here, and it leaves.
+ * 3. It puts its socket in the directory. This daemon sees that change, calls this function,
+ *    and exits.
  */
 bool exclusion_renew(struct exclusion *exclusion, int directory_fd, const char *path)
 {

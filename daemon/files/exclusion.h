@@ -7,7 +7,7 @@
  *
  * - The lock file, which only the daemon's user can open, decides between later versions.
  * - The directory's flock keeps 0.1 out. If it is taken and there is no other sign of a daemon,
- * this one goes on, and queues for it. Until it gets it, the holder keeps 0.1 out just as well.
+ *   this one starts, and queues for it. Meanwhile the other holder keeps 0.1 out just as well.
  */
 #ifndef DAEMON_FILES_EXCLUSION_H
 #define DAEMON_FILES_EXCLUSION_H

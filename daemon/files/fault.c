@@ -20,8 +20,8 @@ static _Atomic unsigned retries;
 static atomic_bool happened;
 
 /*
- * Better than mapping private zeros: clients stop faulting too, and a thread that sleeps on a futex
- * in the file can still be woken.
+ * Growing the file again is better than mapping private zeros over it: clients stop faulting too,
+ * and a thread that sleeps on a futex in the file can still be woken.
  */
 bool fault_mend_size(void)
 {

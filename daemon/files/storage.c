@@ -95,7 +95,10 @@ static bool table_may_have_sessions(const struct storage *storage)
     return false;
 }
 
-/* The table stays open after its retirement only if the liveness file is not its own. */
+/*
+ * Normally the liveness file answers this. A retired table is kept open, and asked as well, only if
+ * its own liveness file was removed or replaced.
+ */
 bool storage_has_sessions(const struct storage *storage)
 {
     return (storage->liveness_fd >= 0 && liveness_any_locked(storage->liveness_fd) != 0) ||
@@ -172,7 +175,7 @@ static bool open_if_there(const struct directory *directory, const char *name, i
     return true;
 }
 
-/* Stores what table_attach says of the table's contents, or -ENOENT. */
+/* Opens what is there. verdict gets the result of table_attach, or -ENOENT if there is no table. */
 static bool open_files(struct storage *storage, int *verdict, struct problem *problem)
 {
     if (!xid_file_read(&storage->state, &storage->reserved_xid, problem) ||
@@ -189,7 +192,10 @@ static bool open_files(struct storage *storage, int *verdict, struct problem *pr
            directory_problem(&storage->runtime, "map", TABLE_FILE_NAME, *verdict, problem);
 }
 
-/* The id file is written before the other two, so if one of those exists, it was removed. */
+/*
+ * The xids file is written before the table and the liveness file. So if it is missing and one of
+ * those exists, somebody removed it.
+ */
 static bool replace_missing_xids(struct storage *storage, bool force, struct problem *problem)
 {
     uint64_t known = storage->table.header != NULL ? GET(storage->table.header->xids.reserved) : 0;
@@ -301,10 +307,11 @@ static bool build_table(struct storage *storage, const struct geometry *geometry
     if (result < 0) {
         storage->table = (struct table){0};
         if (result == -EINVAL)
-            return problem_set(problem,
-                               "cannot make the table: the file system of %s lacks mmap(MAP_SHARED) "
-                               "or madvise(MADV_POPULATE_WRITE); choose a --runtime-dir on a tmpfs",
-                               SHOWN(storage->runtime.path));
+            return problem_set(
+                problem,
+                "cannot make the table: the file system of %s lacks mmap(MAP_SHARED) "
+                "or madvise(MADV_POPULATE_WRITE); choose a --runtime-dir on a tmpfs",
+                SHOWN(storage->runtime.path));
         return directory_problem(&storage->runtime, "make", TABLE_FILE_NAME, result, problem);
     }
     fault_guard(&storage->table, storage->table_fd);
@@ -318,7 +325,10 @@ static bool build_table(struct storage *storage, const struct geometry *geometry
            directory_problem(&storage->runtime, "make", TABLE_FILE_NAME, result, problem);
 }
 
-/* Ids, then the liveness file, then the table: a table in its place has the other two. */
+/*
+ * Writes the xids file, then the liveness file, then the table. So wherever the daemon is killed, a
+ * table that has its final name has the other two files.
+ */
 bool storage_create(struct storage *storage, const struct geometry *geometry,
                     struct problem *problem)
 {

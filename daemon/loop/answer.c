@@ -1,10 +1,10 @@
 #include "daemon/loop/answer.h"
 
+#include "common/clock.h"
 #include "daemon/base/reply.h"
 #include "daemon/jobs/workers.h"
 #include "daemon/report/query.h"
 #include "protocol/transport.h"
-#include "shm/core/futex.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -37,7 +37,8 @@ struct stream {
     char text[MESSAGE_TEXT_MAX];
 };
 
-static int send_patiently(struct stream *stream, const struct message_head *head, const char *text)
+static int send_when_writable(struct stream *stream, const struct message_head *head,
+                              const char *text)
 {
     int error;
 
@@ -59,7 +60,7 @@ static void flush(struct stream *stream)
 
     head.text_length = (uint32_t)stream->used;
     if (stream->error == 0 && stream->used > 0)
-        stream->error = send_patiently(stream, &head, stream->text);
+        stream->error = send_when_writable(stream, &head, stream->text);
     stream->used = 0;
 }
 
@@ -92,7 +93,7 @@ static void run_query(const struct answer *answer, const struct job_context *con
     flush(&stream);
     head.text_length = head.status == MESSAGE_OK ? 0 : (uint32_t)strlen(error);
     if (stream.error == 0)
-        stream.error = send_patiently(&stream, &head, error);
+        stream.error = send_when_writable(&stream, &head, error);
     if (stream.error == -ETIMEDOUT) {
         /* The kernel allows twice its default, which makes room to say why. */
         setsockopt(answer->socket, SOL_SOCKET, SO_SNDBUF, &(int){INT_MAX / 2}, sizeof(int));

@@ -35,7 +35,9 @@ static size_t count_strings(char *const *strings)
     return count;
 }
 
-/* The service is the command, so readiness and the watchdog are its to report. NULL without memory.
+/*
+ * Copies the environment for the command, and removes the service manager's variables from the
+ * daemon's own: readiness and the watchdog are the command's to report. NULL without memory.
  */
 static char **split_environment(void)
 {
@@ -52,7 +54,7 @@ static char **split_environment(void)
     return copy;
 }
 
-bool command_init(struct command *command, char **words, const struct heritage *heritage,
+bool command_init(struct command *command, char **words, const struct inherited_state *inherited,
                   struct problem *problem)
 {
     sigset_t signals = command_signals();
@@ -60,7 +62,7 @@ bool command_init(struct command *command, char **words, const struct heritage *
 
     *command = (struct command){.words = words,
                                 .environment = split_environment(),
-                                .heritage = heritage,
+                                .inherited = inherited,
                                 .status = EXIT_FAILURE};
     if (command->environment != NULL)
         error = relay_init(&command->relay, &signals, words + count_strings(words));
@@ -75,8 +77,8 @@ static _Noreturn void execute(const struct command *command)
     int error;
 
     relay_enter_child(&command->relay);
-    setrlimit(RLIMIT_NOFILE, &command->heritage->descriptor_limit);
-    sigprocmask(SIG_SETMASK, &command->heritage->signal_mask, NULL);
+    setrlimit(RLIMIT_NOFILE, &command->inherited->descriptor_limit);
+    sigprocmask(SIG_SETMASK, &command->inherited->signal_mask, NULL);
     execvpe(command->words[0], command->words, command->environment);
     error = errno;
     /* Not through the log, whose mutex another thread may have had at the fork. */
@@ -85,7 +87,9 @@ static _Noreturn void execute(const struct command *command)
     _exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
-/* The command's pid, or -1 with errno. It waits for the exec: until then the child uses the relay.
+/*
+ * Returns the command's pid, or -1 with errno. It waits for the exec, because until then the child
+ * uses the relay.
  */
 static pid_t spawn(const struct command *command)
 {
@@ -105,8 +109,7 @@ static pid_t spawn(const struct command *command)
     return pid;
 }
 
-/* Reaps the children that have ended, which for PID 1 include orphans. True if pid is among them.
- */
+/* Reaps the children that have ended, for PID 1 orphans too. True if pid is among them. */
 static bool reap(struct command *command, pid_t pid)
 {
     siginfo_t child;

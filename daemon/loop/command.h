@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 
 /* What the daemon changes in itself, and a command must inherit as it was. */
-struct heritage {
+struct inherited_state {
     sigset_t signal_mask;
     struct rlimit descriptor_limit;
 };
@@ -17,7 +17,7 @@ struct heritage {
 struct command {
     char **words; /* the end of main's argv */
     char **environment;
-    const struct heritage *heritage;
+    const struct inherited_state *inherited;
     struct relay relay;
     pthread_t thread;
     bool has_thread;
@@ -34,7 +34,7 @@ sigset_t command_signals(void);
  * Call it before any thread. It takes the environment as it is now for the command, and removes the
  * service manager's part from the daemon's own.
  */
-bool command_init(struct command *command, char **words, const struct heritage *heritage,
+bool command_init(struct command *command, char **words, const struct inherited_state *inherited,
                   struct problem *problem);
 
 /* ended is called on another thread once the command has ended, or has proved impossible to run. */

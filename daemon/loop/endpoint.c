@@ -17,8 +17,9 @@ bool endpoint_init(struct endpoint *endpoint, const char *runtime_dir, bool may_
 
     *endpoint = (struct endpoint){.fd = -1, .inherited = count > 0};
     if (count < 0 && !HAS_SYSTEMD)
-        return problem_set(problem, "this holdfastd was built without libsystemd, so it cannot take "
-                                    "a socket from the service manager; start it directly");
+        return problem_set(problem,
+                           "this holdfastd was built without libsystemd, so it cannot take "
+                           "a socket from the service manager; start it directly");
     if (count > 1 ||
         (count == 1 && sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_SEQPACKET, 1, NULL, 0) <= 0))
         return problem_set(problem, "the service manager must pass exactly one listening socket, "
@@ -47,8 +48,9 @@ bool endpoint_is_bound(const struct endpoint *endpoint)
 }
 
 /*
- * It gets its name only once it listens, so whoever sees it can connect. Anyone may: a refusal by
- * the daemon can say what to do, and one by the kernel cannot.
+ * The socket gets its final name only once it listens, so whoever sees it can connect. Its mode
+ * lets everyone connect, because a refusal by the daemon can say what to do and the kernel's
+ * cannot.
  */
 bool endpoint_bind(struct endpoint *endpoint, struct problem *problem)
 {

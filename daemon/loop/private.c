@@ -24,7 +24,7 @@ static bool make_in(const char *parent, bool needs_tmpfs, char path[PATH_MAX])
     return mkdtemp(path) != NULL;
 }
 
-/* The two variables usually name directories that others cannot enter. */
+/* $XDG_RUNTIME_DIR and $TMPDIR are usually closed to other users, so a shared one avoids them. */
 static bool make_anywhere(bool shared, char path[PATH_MAX])
 {
     if (shared && (make_in("/dev/shm", true, path) || make_in("/tmp", false, path)))

@@ -17,8 +17,7 @@ struct reload *reload_new(struct event_base *base, struct workers *workers,
 /* Stop the workers first. NULL is fine. */
 void reload_free(struct reload *reload);
 
-/* Begins a reload, or another after the one under way. A bad file is logged, and changes nothing.
- */
+/* Begins a reload, or queues one behind the current one. A bad file changes nothing. */
 void reload_request(struct reload *reload);
 
 #endif

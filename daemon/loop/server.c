@@ -44,7 +44,7 @@ struct server {
     int status;
 };
 
-/* With a command, the loop takes none. */
+/* The signals that the loop handles. With --private there are none: the command gets them. */
 static sigset_t taken_signals(const struct options *options)
 {
     sigset_t signals;
@@ -58,18 +58,18 @@ static sigset_t taken_signals(const struct options *options)
     return signals;
 }
 
-void server_prepare(const struct options *options, struct heritage *heritage)
+void server_prepare(const struct options *options, struct inherited_state *inherited)
 {
     sigset_t blocked = options->command != NULL ? command_signals() : taken_signals(options);
     struct rlimit limit;
 
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGXFSZ);
-    sigprocmask(SIG_BLOCK, &blocked, &heritage->signal_mask);
+    sigprocmask(SIG_BLOCK, &blocked, &inherited->signal_mask);
     /* An inherited SIG_IGN would discard the command's status. */
     signal(SIGCHLD, SIG_DFL);
-    getrlimit(RLIMIT_NOFILE, &heritage->descriptor_limit);
-    limit = heritage->descriptor_limit;
+    getrlimit(RLIMIT_NOFILE, &inherited->descriptor_limit);
+    limit = inherited->descriptor_limit;
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
 }
@@ -226,13 +226,13 @@ static bool make_loop(struct server *server)
     return server->reload != NULL && server->metrics != NULL && make_events(server);
 }
 
-static bool has_descriptors(const struct heritage *heritage, struct problem *problem)
+static bool has_descriptors(const struct inherited_state *inherited, struct problem *problem)
 {
     enum {
         LEAST = 64 /* about half of them are its own */
     };
 
-    return heritage->descriptor_limit.rlim_max >= LEAST ||
+    return inherited->descriptor_limit.rlim_max >= LEAST ||
            problem_set(problem,
                        "holdfastd needs at least %d file descriptors; raise its hard "
                        "RLIMIT_NOFILE (ulimit -Hn, or LimitNOFILE= in its unit)",
@@ -240,12 +240,12 @@ static bool has_descriptors(const struct heritage *heritage, struct problem *pro
 }
 
 static bool start(struct server *server, const struct allowlist *allowlist,
-                  const struct heritage *heritage, struct problem *problem)
+                  const struct inherited_state *inherited, struct problem *problem)
 {
     const struct options *options = server->options;
     struct manager_hooks hooks = {directories_checked, manager_gave_up, server};
 
-    if (!has_descriptors(heritage, problem) || !prerequisites_check(problem) ||
+    if (!has_descriptors(inherited, problem) || !prerequisites_check(problem) ||
         !endpoint_init(&server->endpoint, options->runtime_dir, options->command == NULL, problem))
         return false;
     server->storage.runtime.exclusion.socket_is_inherited = server->endpoint.inherited;
@@ -294,13 +294,13 @@ static void stop(struct server *server)
 }
 
 int server_run(const struct options *options, const struct allowlist *allowlist,
-               const struct heritage *heritage, struct command *command)
+               const struct inherited_state *inherited, struct command *command)
 {
     struct server server = {.options = options, .command = command, .signal_fd = -1, .wake_fd = -1};
     struct problem problem;
 
     storage_init(&server.storage, options->runtime_dir, options->state_dir);
-    if (start(&server, allowlist, heritage, &problem)) {
+    if (start(&server, allowlist, inherited, &problem)) {
         sd_notify(0, "READY=1");
         if (event_base_dispatch(server.base) < 0)
             server.status = EXIT_FAILURE;

@@ -9,10 +9,10 @@
  * Blocks the signals that the loop takes, and raises the limit on descriptors. Call it before any
  * thread starts, and before making anything that an early signal would leave behind.
  */
-void server_prepare(const struct options *options, struct heritage *heritage);
+void server_prepare(const struct options *options, struct inherited_state *inherited);
 
 /* Serves until it is told to stop, or any command has ended. Returns the exit status. */
 int server_run(const struct options *options, const struct allowlist *allowlist,
-               const struct heritage *heritage, struct command *command);
+               const struct inherited_state *inherited, struct command *command);
 
 #endif

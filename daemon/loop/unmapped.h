@@ -8,8 +8,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* The id under which unmapped users or groups appear, or -1, which nobody has, if there are none.
- */
+/* The id under which unmapped users or groups appear. It is -1 if every id is mapped. */
 uid_t unmapped_user(void);
 gid_t unmapped_group(void);
 

@@ -164,7 +164,7 @@ TEST(an_admission_without_memory_is_refused_and_deaths_are_still_reaped)
     }
     ck_assert_int_gt(refusals, 0);
 
-    hf_session *s = session_open("heir");
+    hf_session *s = session_open("successor");
     for (long n = 1, is_reached = true; is_reached; n++) {
         struct actor *holder = start_holder(1);
 
