@@ -24,17 +24,36 @@ static bool refuse_length(enum id_kind kind, struct problem *problem)
                        allowlist_setting(kind), SETTINGS_IDS_MAX);
 }
 
+/* Records that an entry was written once more, as repeat. */
+static void merge_entry(struct allowlist *allowlist, struct allowlist_entry *entry,
+                        const struct allowlist_entry *repeat)
+{
+    unsigned old = entry->phrase;
+
+    entry->stands_alone |= repeat->stands_alone;
+    if (repeat->phrase == 0)
+        return;
+    entry->phrase = repeat->phrase;
+    for (size_t i = 0; old != 0 && i < allowlist->count; i++) {
+        if (allowlist->entries[i].phrase == old)
+            allowlist->entries[i].phrase = repeat->phrase;
+    }
+}
+
 static bool add_entry(struct allowlist *allowlist, struct allowlist_entry entry, const char *name,
                       size_t length, struct problem *why)
 {
     if (length == 0 || length >= sizeof entry.name)
         return problem_set(why, "a name has 1 to %d bytes", ALLOWLIST_NAME_SIZE - 1);
     memcpy(entry.name, name, length);
+    entry.stands_alone = entry.phrase == 0;
     entry.error = value_count(entry.name, &entry.id) ? 0 : -EINPROGRESS;
     for (size_t i = 0; i < allowlist->count; i++) {
         if (allowlist->entries[i].kind == entry.kind &&
-            strcmp(allowlist->entries[i].name, entry.name) == 0)
+            strcmp(allowlist->entries[i].name, entry.name) == 0) {
+            merge_entry(allowlist, &allowlist->entries[i], &entry);
             return true;
+        }
     }
     if (allowlist->count == ALLOWLIST_ENTRIES_MAX)
         return refuse_length(entry.kind, why);
@@ -77,7 +96,7 @@ static bool name_continues(const char *start, const char *end)
 bool allowlist_add(struct allowlist *allowlist, enum id_kind kind, const char *text, unsigned line,
                    struct problem *why)
 {
-    const struct allowlist_entry entry = {.kind = kind, .line = line};
+    struct allowlist_entry entry = {.kind = kind, .line = line};
     char bare[VALUE_SIZE];
     bool wrapped = value_unquote(text, bare);
 
@@ -89,13 +108,19 @@ bool allowlist_add(struct allowlist *allowlist, enum id_kind kind, const char *t
         bool quoted = is_quote(*at);
         const char *start = at + quoted;
         const char *end = quoted ? strchr(start, *at) : start + strcspn(start, separators);
+        bool has_next; /* only a space parts this word from the next */
 
         if (end == NULL)
             return problem_set(why, "close the quote");
         while (wrapped && !quoted && name_continues(start, end))
             end += 1 + strcspn(end + 1, separators);
+        has_next = !quoted && *end == ' ' && end[1] != ',' && !is_quote(end[1]);
+        if (has_next && entry.phrase == 0)
+            entry.phrase = ++allowlist->phrase_count;
         if (!add_entry(allowlist, entry, start, (size_t)(end - start), why))
             return false;
+        if (!has_next)
+            entry.phrase = 0;
         at = end + quoted;
     }
     return true;
@@ -126,6 +151,15 @@ void allowlist_look_up(struct allowlist_entry *entry)
     entry->error = error == 0 ? -ENOENT : -error;
 }
 
+static bool is_in_doubt(const struct allowlist *allowlist, const struct allowlist_entry *entry)
+{
+    for (size_t i = 0; !entry->stands_alone && i < allowlist->count; i++) {
+        if (allowlist->entries[i].phrase == entry->phrase && allowlist->entries[i].error != 0)
+            return true;
+    }
+    return false;
+}
+
 bool allowlist_apply(const struct allowlist *allowlist, struct settings *settings,
                      struct problem *problem)
 {
@@ -137,7 +171,7 @@ bool allowlist_apply(const struct allowlist *allowlist, struct settings *setting
         struct id_list *list =
             entry->kind == ID_USER ? &settings->allow_users : &settings->allow_groups;
 
-        if (entry->error != 0 || id_list_has(list, entry->id))
+        if (entry->error != 0 || is_in_doubt(allowlist, entry) || id_list_has(list, entry->id))
             continue;
         if (list->count < SETTINGS_IDS_MAX)
             list->ids[list->count++] = entry->id;
@@ -171,6 +205,8 @@ bool allowlist_explain(const struct allowlist_entry *entry, const char *path,
         problem_set(problem, "%s: there is no %s \"%s\"; %s", setting, noun, SHOWN(entry->name),
                     strchr(entry->name, ' ') != NULL
                         ? "a quoted name is one name, so put commas between several"
+                    : entry->phrase != 0
+                        ? "put quotes around a name that has a space, and commas between names"
                         : "create it, remove it, or give its number");
     return problem_locate(problem, path, entry->line);
 }

@@ -22,11 +22,19 @@ struct allowlist_entry {
     unsigned line; /* of the file, or 0 for --set */
     int error;     /* 0 once id is known, -EINPROGRESS before any answer, -ENOENT, or another */
     uint32_t id;
+    /*
+     * Words with only spaces between them, such as domain users, are a phrase: they may have been
+     * meant as one name. Entries of one phrase share this number, as do those of two phrases with a
+     * word in common. It is 0 for an entry that is in none.
+     */
+    unsigned phrase;
+    bool stands_alone; /* it was also written outside any phrase */
 };
 
 /* Start with all zero. */
 struct allowlist {
     size_t count;
+    unsigned phrase_count;
     struct allowlist_entry entries[ALLOWLIST_ENTRIES_MAX];
 };
 
@@ -40,7 +48,10 @@ bool allowlist_add(struct allowlist *allowlist, enum id_kind kind, const char *t
 /* Asks the user database for an entry's id. That may take minutes if a server is down. */
 void allowlist_look_up(struct allowlist_entry *entry);
 
-/* Stores the ids that are known in the two lists. False if some found no room. */
+/*
+ * Stores the ids that are known in the two lists, except those of a phrase that has an unknown
+ * word. False if some found no room.
+ */
 bool allowlist_apply(const struct allowlist *allowlist, struct settings *settings,
                      struct problem *problem);
 

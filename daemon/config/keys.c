@@ -50,7 +50,7 @@ static const struct key *const keys_end = keys + sizeof keys / sizeof *keys;
 
 void config_defaults(struct config *config)
 {
-    config->allowlist.count = 0;
+    config->allowlist.count = config->allowlist.phrase_count = 0;
     config->settings = (struct settings){
         .geometry = {.max_sessions = 4096,
                      .max_locks = 4000000,

@@ -24,18 +24,25 @@ struct missing_names {
 static void update_warning(const struct allowlist *allowlist, enum id_kind kind,
                            enum warning warning)
 {
-    const char *example = NULL;
+    const char *example = NULL, *others = "";
     struct problem text = {""};
     size_t count = 0;
 
     for (size_t i = 0; i < allowlist->count; i++) {
-        if (allowlist->entries[i].kind == kind && allowlist->entries[i].error != 0 && count++ == 0)
-            example = allowlist->entries[i].name;
+        const struct allowlist_entry *entry = &allowlist->entries[i];
+
+        if (entry->kind != kind || entry->error == 0)
+            continue;
+        if (count++ == 0)
+            example = entry->name;
+        if (entry->phrase != 0)
+            others = ", which also keeps out the names that only spaces separate from it";
     }
     if (count == 1)
-        problem_set(&text, "%s has not been found; trying again", example);
+        problem_set(&text, "%s has not been found%s; trying again", example, others);
     else if (count > 1)
-        problem_set(&text, "%s and %zu more have not been found; trying again", example, count - 1);
+        problem_set(&text, "%s and %zu more have not been found%s; trying again", example,
+                    count - 1, others);
     warning_set(warning, text.text);
 }
 
@@ -123,7 +130,8 @@ struct missing_names *missing_names_new(struct event_base *base, const struct al
             continue;
         allowlist_explain(&names->allowlist.entries[i], path, &problem);
         log_event(NULL, LOG_WARNING, &(struct log_fields){.event = "names"},
-                  "%s. Starting without it, and trying again", problem.text);
+                  "%s. Starting without it%s, and trying again", problem.text,
+                  allowlist->entries[i].phrase != 0 ? " and the words beside it" : "");
     }
     proceed(names);
     return names;

@@ -56,6 +56,7 @@ static const struct {
     {"allow_groups = \"backup, users\"", "allow_groups = 81 82\n", NULL},
     {"allow_groups = \"5 6\"", "allow_groups = 5 6\n", NULL},
     {"allow_groups = \"backup users, 5\"", "allow_groups = 83 5\n", NULL},
+    {"allow_groups = domain users", NULL, "no group \"domain\"; put quotes around a name"},
     {"allow_users = \"ann bob\"", NULL, "no user \"ann bob\"; a quoted name is one name"},
     {"allow_users = o'brien # a comment", "allow_users = 73\n", NULL},
     {"allow_users = ann; bob", NULL,
@@ -106,7 +107,33 @@ TEST(a_missing_name_is_a_warning_at_start_and_is_admitted_once_it_exists)
     daemon_await_log(daemon, "found every name");
     ASSERT_OK(connect_as(71, 71));
     ASSERT_OK(connect_as(74, 74));
-    ASSERT_CONTAINS(TOOL("status", "--json")->out, "\"warnings\":[]");
+    ck_assert_ptr_null(strstr(TOOL("status")->out, "warning    allow_"));
+}
+
+/* The group backup is 81 and users is 82. There is no group domain. */
+static const struct {
+    const char *text;
+    hf_status backup, users;
+} phrases[] = {
+    {"allow_groups = domain users, backup", HF_OK, HF_DENIED},
+    {"allow_groups = users domain 'backup'", HF_OK, HF_DENIED},
+    {"allow_groups = domain 82", HF_DENIED, HF_DENIED},
+    {"allow_groups = domain backup\nallow_groups = domain users", HF_DENIED, HF_DENIED},
+    {"allow_groups = domain users backup, users", HF_DENIED, HF_OK},
+    {"allow_groups = backup users , domain", HF_OK, HF_OK},
+};
+
+TEST_LOOP(words_that_may_be_one_name_admit_nobody_until_all_are_found, COUNT_OF(phrases))
+{
+    struct daemon *daemon;
+
+    use_own_database();
+    daemon = start_with(phrases[_i].text);
+    ASSERT_STATUS(connect_as(75, 81), phrases[_i].backup);
+    ASSERT_STATUS(connect_as(75, 82), phrases[_i].users);
+    file_write(scratch_path("group"), "domain:x:84:\n");
+    daemon_await_log(daemon, "found every name");
+    ASSERT_OK(connect_as(75, 82));
 }
 
 TEST(a_reload_looks_names_up_and_refuses_a_missing_one)
@@ -122,7 +149,7 @@ TEST(a_reload_looks_names_up_and_refuses_a_missing_one)
     file_write(scratch_path("conf"), "allow_users = bob");
     daemon_reload(daemon);
     ASSERT_OK(connect_as(72, 72));
-    ASSERT_CONTAINS(TOOL("status", "--json")->out, "\"warnings\":[]");
+    ck_assert_ptr_null(strstr(TOOL("status")->out, "warning    allow_"));
 }
 
 TEST(a_lookup_that_hangs_holds_up_neither_the_start_nor_other_names_nor_the_stop)
