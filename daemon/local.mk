@@ -30,11 +30,13 @@ holdfastd_SOURCES = \
 	daemon/config/lookup.c daemon/config/lookup.h \
 	daemon/config/options.c daemon/config/options.h \
 	daemon/config/settings.c daemon/config/settings.h \
+	daemon/config/user_paths.c daemon/config/user_paths.h \
 	daemon/files/directory.c daemon/files/directory.h \
 	daemon/files/exclusion.c daemon/files/exclusion.h \
 	daemon/files/fault.c daemon/files/fault.h \
 	daemon/files/file_events.c daemon/files/file_events.h \
 	daemon/files/liveness_file.c daemon/files/liveness_file.h \
+	daemon/files/placement.c daemon/files/placement.h \
 	daemon/files/storage.c daemon/files/storage.h \
 	daemon/files/xid_file.c daemon/files/xid_file.h \
 	daemon/jobs/job.h \

@@ -3,6 +3,7 @@
 #include "daemon/config/keys.h"
 #include "daemon/loop/private.h"
 #include "daemon/loop/server.h"
+#include "process/temporary.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -38,12 +39,12 @@ static int serve_command(const struct options *given, const struct allowlist *al
     }
     if (!command_init(&command, options.command, inherited, &problem)) {
         log_message(LOG_ERR, "%s", problem.text);
-        private_remove_directory(directory);
+        tree_remove(directory);
         return EXIT_FAILURE;
     }
     options.runtime_dir = directory;
     status = server_run(&options, allowlist, inherited, &command);
-    private_remove_directory(directory);
+    tree_remove(directory);
     command_deinit(&command);
     return status;
 }

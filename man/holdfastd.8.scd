@@ -42,8 +42,8 @@ the id is listed in *allow_users* or *allow_groups*.
 	cannot be found is an error here, and only a warning when the daemon starts.
 
 *--runtime-dir* _DIR_
-	Keep the socket and the table in _DIR_, which should be on a tmpfs. The
-	default is _/run/holdfast_.
+	Keep the socket and the table in _DIR_, which is _/run/holdfast_ by default.
+	The daemon warns if it is not on a tmpfs, or is low on space.
 
 *--state-dir* _DIR_
 	Keep the state in _DIR_. The default is _/var/lib/holdfast_, or the
@@ -59,10 +59,18 @@ the id is listed in *allow_users* or *allow_groups*.
 
 *--private*
 	Serve from a temporary directory while _COMMAND_ runs, with *HOLDFAST_SOCKET*
-	set for it. No configuration file is read unless *--config* names one.
-	Other users can reach the socket if the daemon is root's, or *allow_users* or
-	*allow_groups* is set. *NOTIFY_SOCKET* and the watchdog are left to _COMMAND_.
-	As PID 1, the daemon reaps orphans.
+	set for it. No configuration file is read unless *--config* names one, and
+	only warnings and errors are logged. As PID 1, the daemon reaps orphans.
+	*NOTIFY_SOCKET* and the watchdog are left to _COMMAND_, whose unit then needs
+	*NotifyAccess=all*.
+
+	The directory is in *$XDG_RUNTIME_DIR* or _/dev/shm_ if one of them is a tmpfs,
+	else in *$TMPDIR* or _/tmp_, and is closed to other users. If the daemon is
+	root's, or *allow_users* or *allow_groups* is set, it is in _/dev/shm_ or _/tmp_
+	with mode 0711, so that they can reach the socket.
+
+*--user*
+	Serve this user alone, with the defaults under *ONE USER'S DAEMON*.
 
 *-h*, *--help*
 	Print a summary of the options.
@@ -70,11 +78,33 @@ the id is listed in *allow_users* or *allow_groups*.
 *-V*, *--version*
 	Print the version.
 
+# ONE USER'S DAEMON
+
+With *--user*, a directory that the daemon makes is closed to others, and these
+are the defaults:
+
+*--config*
+	*$XDG_CONFIG_HOME/holdfast/holdfastd.conf*, or the same under *~/.config*.
+
+*--state-dir*
+	*$XDG_STATE_HOME/holdfast*, or the same under *~/.local/state*.
+
+*--runtime-dir*
+	*$XDG_RUNTIME_DIR/holdfast*, or the same under */run/user/*_UID_. If the user
+	owns neither, it is the state directory.
+
+The last logout removes the first two runtime directories, and so loses every
+lock. The daemon warns of that until *loginctl enable-linger* has been run.
+
+Clients do not find this daemon by themselves. It logs the value to give
+*HOLDFAST_SOCKET*.
+
 # SIGNALS
 
 SIGHUP reloads the settings. SIGTERM and SIGINT stop the daemon. With
 *--private*, they are passed to _COMMAND_ instead, as are SIGQUIT, SIGUSR1 and
-SIGUSR2. One that is sent to the whole process group reaches _COMMAND_ once. If
+SIGUSR2. One that is sent to the whole process group reaches _COMMAND_ once: a
+second process, *hf-sentinel*, tells it from one to the daemon alone. If
 the terminal's signal ends _COMMAND_, the daemon cleans up and dies of it too, so
 that a calling script stops.
 
@@ -83,7 +113,8 @@ that a calling script stops.
 _holdfastd.socket_ starts _holdfastd.service_ at the first connection. The daemon
 reports its readiness and status, and feeds the watchdog.
 _holdfastd@NAME.socket_ does the same for a separate instance, which runs as
-the user and group _holdfast-NAME_.
+the user and group _holdfast-NAME_. The user units of the same names as the first
+two run *holdfastd --user*, and set *HOLDFAST_SOCKET* for the user's services.
 
 # LOG
 

@@ -19,9 +19,9 @@ bool warning_set(enum warning warning, const char *text)
 const char *warning_get(enum warning warning, struct problem *out)
 {
     static const char *const settings[WARNING_COUNT] = {
-        [WARNING_ALLOW_USERS] = "allow_users",
-        [WARNING_ALLOW_GROUPS] = "allow_groups",
-        [WARNING_METRICS_LISTEN] = "metrics_listen",
+        [WARNING_ALLOW_USERS] = "allow_users",       [WARNING_ALLOW_GROUPS] = "allow_groups",
+        [WARNING_METRICS_LISTEN] = "metrics_listen", [WARNING_ON_DISK] = "runtime-dir",
+        [WARNING_LOW_SPACE] = "runtime-dir",         [WARNING_LOGOUT] = "runtime-dir",
     };
 
     pthread_mutex_lock(&mutex);

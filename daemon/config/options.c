@@ -28,6 +28,8 @@ static const char help[] =
     "                     a sound table is always kept\n"
     "  --private          serve from a temporary directory while COMMAND runs with\n"
     "                     HOLDFAST_SOCKET set, and exit with its status\n"
+    "  --user             serve this user alone, from $XDG_RUNTIME_DIR/holdfast and\n"
+    "                     ~/.local/state/holdfast, with settings in ~/.config/holdfast\n"
     "  --help             print this and exit\n"
     "  --version          print the version and exit\n"
     "\n"
@@ -45,6 +47,29 @@ static int print(const char *text)
     return fputs(text, stdout) < 0 || fflush(stdout) != 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+/* Fills in the paths that the command line has not given. */
+static int use_user_paths(struct options *options)
+{
+    struct user_paths *paths = &options->user_paths;
+
+    user_paths_find(paths);
+    if (options->config.path == NULL && paths->config[0] != '\0') {
+        options->config.path = paths->config;
+        options->config.optional = true;
+    }
+    if (options->state_dir == NULL && paths->state_dir[0] == '\0')
+        return usage_error("--user needs a home directory: set HOME, or give --state-dir", "");
+    if (options->state_dir == NULL)
+        options->state_dir = paths->state_dir;
+    if (options->runtime_dir == NULL && paths->runtime_dir[0] != '\0') {
+        options->runtime_dir = paths->runtime_dir;
+        options->linger_file = paths->linger_file;
+    } else if (options->runtime_dir == NULL) {
+        options->runtime_dir = options->state_dir;
+    }
+    return OPTIONS_GO_ON;
+}
+
 static int take_operands(struct options *options, bool is_private, char **operands)
 {
     if (!is_private && operands[0] != NULL)
@@ -53,6 +78,10 @@ static int take_operands(struct options *options, bool is_private, char **operan
         return usage_error("--private needs a command", "");
     if (is_private && options->runtime_dir != NULL)
         return usage_error("--private makes its own directory, so drop --runtime-dir", "");
+    if (is_private && options->user)
+        return usage_error("--private makes its own directory, so drop --user", "");
+    if (options->user)
+        return use_user_paths(options);
     if (is_private) {
         options->command = operands;
         return OPTIONS_GO_ON;
@@ -72,11 +101,17 @@ static int take_operands(struct options *options, bool is_private, char **operan
 int options_parse(struct options *options, int argc, char **argv)
 {
     static const struct option known[] = {
-        {"config", required_argument, NULL, 'c'},    {"set", required_argument, NULL, 's'},
-        {"check", no_argument, NULL, 'k'},           {"runtime-dir", required_argument, NULL, 'r'},
-        {"state-dir", required_argument, NULL, 'd'}, {"force", no_argument, NULL, 'f'},
-        {"private", no_argument, NULL, 'p'},         {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},         {0},
+        {"config", required_argument, NULL, 'c'},
+        {"set", required_argument, NULL, 's'},
+        {"check", no_argument, NULL, 'k'},
+        {"runtime-dir", required_argument, NULL, 'r'},
+        {"state-dir", required_argument, NULL, 'd'},
+        {"force", no_argument, NULL, 'f'},
+        {"private", no_argument, NULL, 'p'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},
+        {"user", no_argument, NULL, 'u'},
+        {0},
     };
     bool is_private = false;
 
@@ -114,6 +149,9 @@ int options_parse(struct options *options, int argc, char **argv)
             break;
         case 'p':
             is_private = true;
+            break;
+        case 'u':
+            options->user = true;
             break;
         case 'h':
             return print(help);

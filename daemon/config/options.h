@@ -3,6 +3,7 @@
 #define DAEMON_CONFIG_OPTIONS_H
 
 #include "daemon/config/config.h"
+#include "daemon/config/user_paths.h"
 
 struct options {
     struct config_source config;
@@ -10,7 +11,10 @@ struct options {
     const char *state_dir;   /* NULL: the runtime directory */
     bool check;
     bool force;
-    char **command; /* of --private, or NULL */
+    bool user;
+    struct user_paths user_paths; /* what the paths here point to, with --user */
+    const char *linger_file;      /* NULL unless a logout may remove the runtime directory */
+    char **command;               /* of --private, or NULL */
 };
 
 enum {

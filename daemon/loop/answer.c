@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "daemon/base/reply.h"
+#include "daemon/files/placement.h"
 #include "daemon/jobs/workers.h"
 #include "daemon/report/query.h"
 #include "protocol/transport.h"
@@ -107,10 +108,12 @@ static void run(struct job *job, const struct job_context *context)
 {
     struct answer *answer = (struct answer *)job;
 
-    if (context != NULL)
+    if (context != NULL) {
+        placement_check(); /* so that status never shows a stale warning */
         run_query(answer, context);
-    else
+    } else {
         reply_send(answer->socket, MESSAGE_UNAVAILABLE, "holdfastd is stopping");
+    }
     close(answer->socket);
     free(answer);
 }

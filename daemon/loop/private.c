@@ -1,7 +1,6 @@
 #include "daemon/loop/private.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -47,18 +46,4 @@ bool private_make_directory(char path[PATH_MAX], bool shared, struct problem *pr
     problem_set(problem, "cannot set up %s: %s", SHOWN(path), strerror(errno));
     rmdir(path);
     return false;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)status;
-    (void)type;
-    (void)place;
-    remove(path);
-    return 0;
-}
-
-void private_remove_directory(const char *path)
-{
-    nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }

@@ -11,6 +11,5 @@
  * if it is shared. Call it before any thread.
  */
 bool private_make_directory(char path[PATH_MAX], bool shared, struct problem *problem);
-void private_remove_directory(const char *path);
 
 #endif

@@ -5,6 +5,7 @@
 #include "daemon/base/prerequisites.h"
 #include "daemon/base/systemd.h"
 #include "daemon/files/fault.h"
+#include "daemon/files/placement.h"
 #include "daemon/jobs/workers.h"
 #include "daemon/loop/admission.h"
 #include "daemon/loop/endpoint.h"
@@ -22,6 +23,7 @@ enum {
     EVENT_SIGNAL,
     EVENT_WATCHDOG,
     EVENT_CHECK_SOCKET,
+    EVENT_CHECK_PLACEMENT,
     EVENT_GIVE_UP,
     EVENT_COMMAND_ENDED,
     EVENT_COUNT,
@@ -108,6 +110,14 @@ static void on_watchdog(evutil_socket_t none, short what, void *arg)
     sd_notify(0, "WATCHDOG=1");
 }
 
+static void on_check_placement(evutil_socket_t none, short what, void *arg)
+{
+    (void)none;
+    (void)what;
+    (void)arg;
+    placement_check();
+}
+
 static void on_give_up(evutil_socket_t none, short what, void *arg)
 {
     struct server *server = arg;
@@ -191,6 +201,7 @@ static bool make_events(struct server *server)
         event_new(base, server->signal_fd, EV_READ | EV_PERSIST, on_signal, server);
     events[EVENT_WATCHDOG] = event_new(base, -1, EV_PERSIST, on_watchdog, server);
     events[EVENT_CHECK_SOCKET] = event_new(base, -1, 0, on_check_socket, server);
+    events[EVENT_CHECK_PLACEMENT] = event_new(base, -1, EV_PERSIST, on_check_placement, server);
     events[EVENT_GIVE_UP] = event_new(base, -1, 0, on_give_up, server);
     events[EVENT_COMMAND_ENDED] = event_new(base, -1, 0, on_command_ended, server);
     for (int i = 0; i < EVENT_COUNT; i++) {
@@ -204,7 +215,9 @@ static bool make_events(struct server *server)
         if (event_add(events[EVENT_WATCHDOG], &period) < 0)
             return false;
     }
-    return event_add(events[EVENT_SIGNAL], NULL) == 0;
+    return event_add(events[EVENT_SIGNAL], NULL) == 0 &&
+           event_add(events[EVENT_CHECK_PLACEMENT],
+                     &(struct timeval){.tv_sec = PLACEMENT_INTERVAL_S}) == 0;
 }
 
 static bool make_loop(struct server *server)
@@ -259,6 +272,10 @@ static bool start(struct server *server, const struct allowlist *allowlist,
                                     options->force, &hooks, problem);
     if (server->manager == NULL || !open_reception(server, problem))
         return false;
+    placement_init(options->runtime_dir, options->linger_file);
+    if (options->user)
+        log_message(LOG_INFO, "clients need: export HOLDFAST_SOCKET=%s/socket",
+                    SHOWN(options->runtime_dir));
     /* Until the loop runs, connections wait in the backlog, so nobody is refused too early. */
     server->missing_names = missing_names_new(server->base, allowlist, options->config.path);
     if (server->missing_names == NULL)
@@ -300,6 +317,9 @@ int server_run(const struct options *options, const struct allowlist *allowlist,
     struct problem problem;
 
     storage_init(&server.storage, options->runtime_dir, options->state_dir);
+    /* The daemon admits its own group, which many users may share. */
+    if (options->user)
+        server.storage.runtime.mode = 0700;
     if (start(&server, allowlist, inherited, &problem)) {
         sd_notify(0, "READY=1");
         if (event_base_dispatch(server.base) < 0)

@@ -212,6 +212,6 @@ TEST(a_metrics_port_that_is_taken_is_shown_and_tried_again)
     /* This lets the daemon have the port, and still keeps it from other tests. */
     REQUIRE(setsockopt(taker, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0);
     daemon_await_log(daemon, "serving metrics at");
-    ASSERT_CONTAINS(TOOL("status", "--json")->out, "\"warnings\":[]");
+    ck_assert_ptr_null(strstr(TOOL("status")->out, "warning    metrics_listen"));
     close(taker);
 }

@@ -17,13 +17,18 @@ tests_daemon_test_daemon_SOURCES = \
 	tests/daemon/no_memory.c \
 	tests/daemon/options.c \
 	tests/daemon/peers.c \
+	tests/daemon/placement.c \
 	tests/daemon/private.c \
 	tests/daemon/reaping.c \
 	tests/daemon/restart.c \
+	tests/daemon/sandbox.c \
 	tests/daemon/startup.c \
-	tests/daemon/supervisor.c \
 	tests/daemon/surroundings.c \
+	tests/daemon/user.c \
 	tests/daemon/xids.c
+if HAVE_SYSTEMD
+tests_daemon_test_daemon_SOURCES += tests/daemon/supervisor.c
+endif
 
 # Without -rpath, libtool would make an archive.
 check_LTLIBRARIES += tests/daemon/famine.la

@@ -24,6 +24,7 @@ static const struct {
     {{"true"}, "a command needs --private"},
     {{"--private"}, "--private needs a command"},
     {{"--private", "--runtime-dir", "x", "true"}, "drop --runtime-dir"},
+    {{"--private", "--user", "true"}, "drop --user"},
 };
 
 TEST_LOOP(misuse_is_explained, COUNT_OF(misuses))
