@@ -21,12 +21,15 @@ include protocol/local.mk
 include process/local.mk
 include shm/local.mk
 include client/local.mk
-include daemon/local.mk
-include cli/local.mk
+include client/static.mk
 include etc/local.mk
 include man/local.mk
 include debian/local.mk
 include docs/local.mk
+if BUILD_PROGRAMS
+include daemon/local.mk
+include cli/local.mk
 include examples/local.mk
+endif
 include bench/local.mk
 include tests/local.mk

@@ -32,7 +32,7 @@ check_host() {
 
 # What the packages depend on, apart from each other.
 dependencies() {
-    for package in "$packages"/*.deb; do
+    for package in "$packages"/{holdfast,libholdfast0,libholdfast-dev}_*.deb; do
         dpkg-deb --field "$package" Depends
     done | tr , '\n' | grep -v holdfast | grep . | paste -s -d ,
 }
@@ -45,7 +45,8 @@ prepare_root() {
             --include=systemd,systemd-sysv,udev,dbus,linux-image-cloud-amd64 "$suite" "$root.new"
         mv "$root.new" "$root"
     fi
-    unshare -m chroot "$root" apt-get -qq --no-install-recommends satisfy "$(dependencies)"
+    unshare -m chroot "$root" apt-get -qq --no-install-recommends satisfy \
+        "$(dependencies), libpam-systemd, dbus-user-session"
     rm -f "$root"/var/cache/apt/archives/*.deb
 }
 
@@ -63,7 +64,8 @@ build_holder() {
 
 make_disk() {
     rm -rf "$root/opt/guest"
-    install -D -m 644 -t "$root/opt/guest" "$here/checks.sh" "$packages"/*holdfast{,0,-dev}_*.deb
+    install -D -m 644 -t "$root/opt/guest" "$here/checks.sh" \
+        "$packages"/{holdfast,libholdfast0,libholdfast-dev}_*.deb
     install -m 644 "$here/guest-test.service" "$root/etc/systemd/system"
     build_holder "$root/opt/guest/holder"
     mke2fs -q -t ext4 -d "$root" "$work/disk" 1G
@@ -71,8 +73,8 @@ make_disk() {
 
 boot() {
     local kernel='root=/dev/vda rw console=ttyS0 quiet panic=-1'
-    timeout --foreground 900 qemu-system-x86_64 -accel tcg -cpu max -m 512 -smp 2 -nodefaults \
-        -nic none -display none -no-reboot -serial "file:$log" \
+    timeout --foreground 900 qemu-system-x86_64 -accel tcg -cpu max -m 512 -smp "${GUEST_CPUS:-2}" \
+        -nodefaults -nic none -display none -no-reboot -serial "file:$log" \
         -kernel "$root"/boot/vmlinuz-* -initrd "$root"/boot/initrd.img-* \
         -drive "file=$work/disk,format=raw,if=virtio" \
         -append "$kernel systemd.show_status=0 systemd.unit=guest-test.service" </dev/null

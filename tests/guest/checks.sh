@@ -71,6 +71,8 @@ packages_install() {
     systemctl --quiet is-enabled holdfastd.socket
     systemctl --quiet is-active holdfastd.socket
     test -f /usr/share/man/man3/hf_unlock.3.gz
+    test -f /usr/share/doc/holdfast/operating.md
+    holdfastd --private -- holdfast run -n any true
 }
 
 units_verify_and_are_confined() {
@@ -94,10 +96,28 @@ a_connection_starts_the_daemon() {
 
 a_member_of_the_group_locks() {
     systemd-run --quiet --unit holder --uid alice -p Type=exec \
-        -p StandardOutput=file:/run/holder.out -p StandardError=journal /opt/guest/holder
+        -p StandardOutput=file:/run/holder.out -p StandardError=journal /opt/guest/holder 20000
     holder=$(property MainPID holder)
     holder_goes_on
     lock_survived
+}
+
+charged_kib() {
+    awk '$1 == "shmem" { print int($2 / 1024) }' "/sys/fs/cgroup/system.slice/$1/memory.stat"
+}
+
+# The holder's 20,000 locks take 1,250 KiB.
+the_table_is_charged_to_whoever_first_uses_it() {
+    echo "daemon: $(charged_kib holdfastd.service) KiB, holder: $(charged_kib holder.service) KiB"
+    [ "$(charged_kib holdfastd.service)" -ge 11000 ]
+    [ "$(charged_kib holder.service)" -ge 1200 ]
+}
+
+# The unit's confinement must not cost the daemon a system call, or the links that it makes.
+the_confined_daemon_lacks_nothing() {
+    exits_with 1 says lacks journalctl -o cat -t holdfastd
+    exits_with 1 says '^warning' holdfast status
+    says . ls /var/lib/holdfast/liveness-links >/dev/null
 }
 
 an_outsider_is_refused_and_told_why() {
@@ -198,6 +218,35 @@ an_instance_has_its_own_table_and_group() {
     lock_survived
 }
 
+as_dave() {
+    XDG_RUNTIME_DIR=/run/user/$dave HOLDFAST_SOCKET=/run/user/$dave/holdfast/socket \
+        HOME=/home/dave as dave "$@"
+}
+
+a_user_has_a_daemon_only_by_choice() {
+    useradd --user-group --create-home dave
+    dave=$(id -u dave)
+    systemctl start "user@$dave.service"
+    exits_with 3 as_dave systemctl --user --quiet is-active holdfastd.socket
+    as_dave systemctl --user --quiet enable --now holdfastd.socket
+    eventually as_dave holdfast run -n held true
+    says "^HOLDFAST_SOCKET=/run/user/$dave/" as_dave systemctl --user show-environment
+    test -f /home/dave/.local/state/holdfast/xids
+    says 'warning.*log out' as_dave holdfast status
+    loginctl enable-linger dave
+    exits_with 1 says '^warning' as_dave holdfast status
+}
+
+a_users_lock_survives_a_restart_of_the_users_daemon() {
+    as_dave systemd-run --user --quiet --unit keep holdfast run mine sleep infinity
+    eventually exits_with 1 as_dave holdfast run -n mine true
+    as_dave systemctl --user restart holdfastd.service
+    as_dave systemctl --user reload holdfastd.service
+    exits_with 1 as_dave holdfast run -n mine true
+    as_dave systemctl --user stop keep
+    as_dave holdfast run -w 30 mine true
+}
+
 the_lock_survives_a_reinstall() {
     local old instance
     old=$(property MainPID)
@@ -227,6 +276,8 @@ for check in \
     units_verify_and_are_confined \
     a_connection_starts_the_daemon \
     a_member_of_the_group_locks \
+    the_table_is_charged_to_whoever_first_uses_it \
+    the_confined_daemon_lacks_nothing \
     an_outsider_is_refused_and_told_why \
     the_lock_survives_a_restart \
     the_lock_survives_stop_then_start \
@@ -237,6 +288,8 @@ for check in \
     the_watchdog_is_fed_and_replaces_a_hung_daemon \
     the_journal_has_fields \
     an_instance_has_its_own_table_and_group \
+    a_user_has_a_daemon_only_by_choice \
+    a_users_lock_survives_a_restart_of_the_users_daemon \
     the_lock_survives_a_reinstall \
     killing_the_holder_frees_the_lock \
     purging_stops_every_daemon_and_keeps_the_ids; do

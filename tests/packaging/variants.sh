@@ -1,0 +1,41 @@
+#!/bin/bash
+# Builds, installs and uses what configure's options leave, where pkg-config finds only what each
+# is said to need: the library alone, and everything without libsystemd.
+#
+#   variants.sh SOURCE_DIRECTORY
+set -Eeuo pipefail
+trap 'echo "check-variants: line $LINENO failed: $BASH_COMMAND" >&2' ERR
+
+source=$(realpath "$1")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+# install_variant NAME 'MODULES' OPTION...
+install_variant() {
+    mkdir -p "$work/$1/modules"
+    cd "$work/$1"
+    for module in $2; do
+        ln -s "$(pkg-config --variable=pcfiledir "$module")/$module.pc" modules/
+    done
+    PKG_CONFIG_LIBDIR=$PWD/modules "$source/configure" -q --enable-werror --prefix="$PWD/prefix" \
+        --disable-dependency-tracking CFLAGS=-O0 "${@:3}" >/dev/null
+    make -s -j"$(nproc)" install >/dev/null
+}
+
+install_variant library libxxhash --disable-programs
+for unwanted in bin etc libexec lib/systemd; do
+    test ! -e prefix/$unwanted
+done
+read -ra flags < <(PKG_CONFIG_PATH=$PWD/prefix/lib/pkgconfig pkg-config --static --cflags --libs holdfast)
+cc -static -o "$work/holder" "$source/tests/guest/holder.c" "${flags[@]}"
+
+install_variant programs "libxxhash libevent libevent_pthreads liburcu-memb json-c ncursesw"
+test ! -e prefix/lib/systemd
+[[ $(ldd prefix/bin/holdfastd) != *systemd* ]]
+prefix/bin/holdfastd --private -- prefix/bin/holdfast run name true
+# The statically linked program prints this once it has its locks, and then dies of SIGPIPE.
+[ "$(prefix/bin/holdfastd --private -- "$work/holder" | head -n 1)" = 0 ]
+# shellcheck disable=SC2016 # the inner shell expands it
+[[ $(sh -c 'LISTEN_PID=$$ LISTEN_FDS=1 exec prefix/bin/holdfastd --runtime-dir run' 2>&1 || true) == \
+    *'built without libsystemd'* ]]
+echo "Both variants build, install and run."
