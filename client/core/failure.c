@@ -55,6 +55,18 @@ hf_status fail(hf_session *s, hf_status status, const char *format, ...)
     return status;
 }
 
+hf_status fail_no_session(void)
+{
+    return fail(NULL, HF_INVALID, "the session is NULL: pass one from hf_connect");
+}
+
+hf_status fail_forked(hf_session *s)
+{
+    return fail(s, HF_FORKED,
+                "this session belongs to the parent process: after fork, call hf_disconnect "
+                "on it and hf_connect for one of the child's own");
+}
+
 hf_status fail_lost(hf_session *s)
 {
     uint32_t reason = GET(s->liveness->retired);

@@ -27,6 +27,8 @@ struct failure {
 /* These return the status and keep errno. With no session, the message is the thread's. */
 __attribute__((cold, format(printf, 3, 4))) hf_status fail(hf_session *s, hf_status status,
                                                            const char *format, ...);
+__attribute__((cold)) hf_status fail_no_session(void);
+__attribute__((cold)) hf_status fail_forked(hf_session *s);
 __attribute__((cold)) hf_status fail_lost(hf_session *s);
 __attribute__((cold)) hf_status fail_memory(hf_session *s);
 __attribute__((cold)) hf_status fail_flags(hf_session *s, const char *call, unsigned flags,

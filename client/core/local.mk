@@ -6,5 +6,7 @@ libclient_la_SOURCES += \
 	client/core/key.c client/core/key.h \
 	client/core/list.h \
 	client/core/memory.c client/core/memory.h \
+	client/core/owned_fd.h \
+	client/core/ready.c client/core/ready.h \
 	client/core/process.c client/core/process.h \
 	client/core/session.c client/core/session.h

@@ -20,6 +20,7 @@ struct mapping {
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards all that follows */
 static struct link sessions = {&sessions, &sessions};
+static struct link owned_fds = {&owned_fds, &owned_fds};
 static struct link mappings = {&mappings, &mappings};
 static _Atomic uint64_t *epoch_page; /* the kernel zeroes it in a child, however that was made */
 static uint64_t last_epoch;
@@ -103,13 +104,32 @@ static void descriptor_close(struct descriptor *descriptor)
     descriptor->fd = -1;
 }
 
+int process_open_locked(struct owned_fd *out, int (*open_fd)(void))
+{
+    int result = process_reserve_standard_fds_locked();
+
+    if (result == 0)
+        result = open_fd();
+    if (result < 0)
+        return result;
+    descriptor_note(&out->descriptor, result);
+    list_push(&owned_fds, &out->in_process);
+    return 0;
+}
+
+void process_close_locked(struct owned_fd *owned)
+{
+    if (owned->descriptor.fd < 0)
+        return;
+    list_remove(&owned->in_process);
+    if (owned->witness != NULL && !descriptor_is_ours(owned->witness))
+        owned->descriptor.fd = -1;
+    descriptor_close(&owned->descriptor);
+}
+
 /* The socket goes last, since its end is what makes the daemon look at the rest. */
 static void close_descriptors(hf_session *s)
 {
-    /* All eventfds look alike. A program that has closed the socket has closed this one too. */
-    if (!descriptor_is_ours(&s->socket))
-        s->event.fd = -1;
-    descriptor_close(&s->event);
     descriptor_close(&s->liveness_file);
     descriptor_close(&s->socket);
 }
@@ -118,6 +138,8 @@ static void enter_child(void)
 {
     int saved = errno;
 
+    while (!list_is_empty(&owned_fds))
+        process_close_locked(CONTAINER_OF(owned_fds.next, struct owned_fd, in_process));
     for (struct link *link = sessions.next; link != &sessions; link = link->next)
         close_descriptors(CONTAINER_OF(link, hf_session, in_process));
     errno = saved;
@@ -145,29 +167,44 @@ static void *map_page(int protection, int flags, int fd, int advice)
     return NULL;
 }
 
-int process_add(hf_session *s)
+int process_init(void)
 {
     int error = 0;
 
     pthread_once(&handlers_once, install_handlers);
     if (handlers_error < 0)
         return handlers_error;
-    s->socket.fd = s->liveness_file.fd = s->event.fd = -1;
     process_lock();
     if (epoch_page == NULL)
         epoch_page =
             map_page(PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, MADV_WIPEONFORK);
-    if (epoch_page != NULL) {
-        if (GET(*epoch_page) == 0)
-            SET(*epoch_page, ++last_epoch);
-        s->process_epoch = epoch_page;
-        s->epoch = s->open_epoch = last_epoch;
-        list_push(&sessions, &s->in_process);
-    } else {
+    if (epoch_page == NULL)
         error = -errno;
-    }
+    else if (GET(*epoch_page) == 0)
+        SET(*epoch_page, ++last_epoch);
     process_unlock();
     return error;
+}
+
+uint64_t process_epoch_locked(void)
+{
+    return epoch_page != NULL ? GET(*epoch_page) : 0;
+}
+
+int process_add(hf_session *s)
+{
+    int error = process_init();
+
+    if (error < 0)
+        return error;
+    s->socket.fd = s->liveness_file.fd = s->readiness.event.descriptor.fd = -1;
+    s->readiness.event.witness = &s->socket;
+    process_lock();
+    s->process_epoch = epoch_page;
+    s->epoch = s->open_epoch = last_epoch;
+    list_push(&sessions, &s->in_process);
+    process_unlock();
+    return 0;
 }
 
 void process_remove(hf_session *s)
@@ -178,6 +215,7 @@ void process_remove(hf_session *s)
     list_remove(&s->in_process);
     if (s->liveness != NULL && !session_is_forked(s))
         munmap((void *)s->liveness, (size_t)getpagesize());
+    process_close_locked(&s->readiness.event);
     close_descriptors(s);
     if (mapping != NULL && --mapping->users == 0) {
         list_remove(&mapping->link);

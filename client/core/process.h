@@ -24,6 +24,16 @@ int process_reserve_standard_fds_locked(void);
  */
 int process_open(struct descriptor *out, int (*open_fd)(void));
 
+/* The same, for a descriptor that stays open until process_close_locked or a fork. */
+int process_open_locked(struct owned_fd *out, int (*open_fd)(void));
+void process_close_locked(struct owned_fd *owned);
+
+/* Sets up the defence against fork, unless that has been done. 0 or a negative errno. */
+int process_init(void);
+
+/* After process_init, a number that none of the process's ancestors had. Before it, 0. */
+uint64_t process_epoch_locked(void);
+
 /* Registers a session that has no descriptors yet. 0 or a negative errno. */
 int process_add(hf_session *s);
 

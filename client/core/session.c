@@ -5,11 +5,9 @@
 hf_status session_refuse(hf_session *s, unsigned gates)
 {
     if (s == NULL)
-        return fail(NULL, HF_INVALID, "the session is NULL: pass one from hf_connect");
+        return fail_no_session();
     if (session_is_forked(s))
-        return fail(s, HF_FORKED,
-                    "this session belongs to the parent process: after fork, call hf_disconnect "
-                    "on it and hf_connect for one of the child's own");
+        return fail_forked(s);
     gates &= s->gates;
     if (gates & GATE_CALLBACK)
         return fail(s, HF_STATE, "a resource's release callback may not call into its session");

@@ -5,6 +5,7 @@
 #include "client/core/entry.h"
 #include "client/core/failure.h"
 #include "client/core/memory.h"
+#include "client/core/ready.h"
 #include "client/holdfast.h"
 #include "shm/core/chunk.h"
 #include "shm/core/liveness.h"
@@ -160,10 +161,11 @@ struct hf_session {
     struct xids xids;
     struct snapshots snapshots;
     struct async *async;
+    struct readiness readiness;
 
     struct link in_process;
     struct mapping *mapping;
-    struct descriptor socket, liveness_file, event;
+    struct descriptor socket, liveness_file;
     char socket_path[108];
     struct failure failure;
 };

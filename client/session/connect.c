@@ -126,6 +126,9 @@ void hf_disconnect(hf_session *s)
 
     if (s == NULL || (s->gates & GATE_CALLBACK))
         return;
+    process_lock();
+    ready_leave_locked(&s->readiness);
+    process_unlock();
     async_stop(s);
     owners_deinit(s, session_is_forked(s) ? END_SILENTLY : END_ABORT);
     if (!session_is_forked(s) && !session_is_lost(s)) {

@@ -1,3 +1,5 @@
 libclient_la_SOURCES += \
 	client/session/connect.c client/session/connect.h \
-	client/session/open.c
+	client/session/open.c \
+	client/session/poller.c \
+	client/lock/watcher.c client/lock/watcher.h

@@ -7,6 +7,14 @@
 #include <time.h>
 #include <unistd.h>
 
+enum {
+    SYSCALL_FUTEX_WAITV = 449, /* on every supported architecture */
+    FUTEX_SIZE_32 = 2,
+};
+
+/* How often the words are polled if futex_waitv is refused after all, as by a later sandbox. */
+#define REFUSED_PAUSE_NS (10 * MILLISECOND_NS)
+
 int64_t deadline_resolve(struct deadline *deadline)
 {
     if (deadline->deadline_ns == 0) {
@@ -31,6 +39,42 @@ int futex_wait(const void *word, uint32_t expected, int64_t deadline_ns)
         result = -errno;
     errno = saved;
     return result;
+}
+
+struct futex_word futex_word_of(const void *word, uint32_t expected)
+{
+    return (struct futex_word){expected, (uintptr_t)word, FUTEX_SIZE_32, 0};
+}
+
+bool futex_can_wait_for_many(void)
+{
+    int saved = errno;
+    bool can = syscall(SYSCALL_FUTEX_WAITV, NULL, 0, 0, NULL, 0) < 0 && errno == EINVAL;
+
+    errno = saved;
+    return can;
+}
+
+int futex_wait_any(const struct futex_word *words, unsigned count, int64_t deadline_ns)
+{
+    const int64_t deadline[2] = {deadline_ns / SECOND_NS, deadline_ns % SECOND_NS};
+
+    if (count > 1) {
+        int saved = errno;
+        int error = 0;
+
+        if (syscall(SYSCALL_FUTEX_WAITV, words, count, 0,
+                    deadline_ns == NO_DEADLINE ? NULL : deadline, CLOCK_MONOTONIC) < 0)
+            error = errno;
+        errno = saved;
+        if (error == 0 || error == EAGAIN || error == EFAULT)
+            return 0;
+        if (error == ETIMEDOUT || error == EINTR)
+            return -error;
+        deadline_ns = earlier(deadline_ns, clock_now_ns() + REFUSED_PAUSE_NS);
+    }
+    return futex_wait((const void *)(uintptr_t)words->address, (uint32_t)words->expected,
+                      deadline_ns);
 }
 
 void futex_wake(const void *word)

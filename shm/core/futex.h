@@ -14,6 +14,26 @@
  */
 int futex_wait(const void *word, uint32_t expected, int64_t deadline_ns);
 
+enum {
+    FUTEX_WORDS_MAX = 128
+};
+
+/* The kernel's struct futex_waitv, which the headers of Linux 5.14 lack. */
+struct futex_word {
+    uint64_t expected;
+    uint64_t address;
+    uint32_t flags;
+    uint32_t reserved;
+};
+
+struct futex_word futex_word_of(const void *word, uint32_t expected);
+
+/* Whether futex_wait_any can take several words: from Linux 5.16, if no sandbox forbids it. */
+bool futex_can_wait_for_many(void);
+
+/* futex_wait, until any of the words is not as expected. A word may have been unmapped. */
+int futex_wait_any(const struct futex_word *words, unsigned count, int64_t deadline_ns);
+
 /* Wakes every sleeper. Keeps errno, and is safe in a signal handler. */
 void futex_wake(const void *word);
 

@@ -14,6 +14,7 @@ tests_client_test_client_SOURCES = \
 	tests/client/lock/async.c \
 	tests/client/session/connect.c \
 	tests/client/session/death.c \
+	tests/client/session/poller.c \
 	tests/client/lock/extension.c \
 	tests/client/lock/fairness.c \
 	tests/client/lock/holds.c \
