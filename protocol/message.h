@@ -1,7 +1,8 @@
 /*
  * The messages on the daemon's SOCK_SEQPACKET socket. A connection carries one request, and then
- * any number of MESSAGE_ROWS and one MESSAGE_RESULT back. A session's connection then stays open
- * and silent, so that its end tells the daemon when to look for a death.
+ * any number of MESSAGE_ROWS and one MESSAGE_RESULT back. The connection of a process's first
+ * session then stays open, so that its end tells the daemon when to look for a death. Only
+ * MESSAGE_LEFT travels on it.
  */
 #ifndef PROTOCOL_MESSAGE_H
 #define PROTOCOL_MESSAGE_H
@@ -18,9 +19,11 @@ enum {
 };
 
 enum message_type {
-    /* Opens a session. layout; value: enum hello_capability; text: the label. Result: session,
-     * value: the slot, and two descriptors: the table, and the liveness file with the session's
-     * byte locked. */
+    /*
+     * Opens a session. layout; value: enum hello_flag; text: the label, and perhaps a NUL and then,
+     * as its last bytes, a struct hello_details. Result: session; value: the slot, and WELCOME_
+     * flags; two descriptors: the table, and the liveness file with the session's byte locked.
+     */
     MESSAGE_HELLO = 1,
     /* table, session. Result: a descriptor that locks the session's keep byte. */
     MESSAGE_KEEP = 2,
@@ -32,12 +35,28 @@ enum message_type {
     MESSAGE_ROWS = 5,
     /* status; text: on failure, its cause and remedy. */
     MESSAGE_RESULT = 6,
+    /* session; value: its slot, or 0. It has unlocked its byte, and its siblings go on. No answer. */
+    MESSAGE_LEFT = 7,
 };
 
-/* What a library can do, as bits. A daemon ignores those that it does not know. */
-enum hello_capability {
+/* A daemon ignores those that it does not know. */
+enum hello_flag {
     HELLO_RELEASE_0_2 = 1, /* the library follows release 0.2's rules in the table */
+    /* The process has sessions in head.table, and has drawn head.session and locked its byte. */
+    HELLO_SIBLING = 2,
+    HELLO_NESTED = 4,
+    HELLO_DETACHED = 8,
 };
+
+struct hello_details {
+    uint64_t sibling_group;                /* with HELLO_SIBLING */
+    uint64_t parent_table, parent_session; /* with HELLO_NESTED */
+};
+
+/* Above the slot, in the answer to HELLO_RELEASE_0_2. */
+#define WELCOME_RELEASE_0_2 (UINT64_C(1) << 32) /* the daemon knows all the flags above */
+#define WELCOME_SIBLING (UINT64_C(1) << 33)     /* admitted as one, so no descriptors come */
+#define WELCOME_KEEP_SOCKET (UINT64_C(1) << 34) /* this connection replaces the siblings' own */
 
 /* The numbers are those of hf_status. */
 enum message_status {

@@ -1,5 +1,7 @@
 #include "protocol/transport.h"
 
+#include "common/clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -8,12 +10,7 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <time.h>
 #include <unistd.h>
-
-enum {
-    NS_PER_MS = 1000000
-};
 
 union control {
     struct cmsghdr align;
@@ -29,12 +26,9 @@ const char *transport_path(const char *path)
 
 int64_t transport_deadline(int64_t timeout_ms)
 {
-    struct timespec now;
-
-    if (timeout_ms > INT64_MAX / 2 / NS_PER_MS)
-        return INT64_MAX;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (now.tv_sec * 1000 + timeout_ms) * NS_PER_MS + now.tv_nsec;
+    if (timeout_ms > NO_DEADLINE / 2 / MILLISECOND_NS)
+        return NO_DEADLINE;
+    return clock_now_ns() + timeout_ms * MILLISECOND_NS;
 }
 
 int transport_socket(void)
@@ -58,7 +52,7 @@ int transport_connect(int fd, const char *path, int64_t deadline_ns)
     while (connect(fd, (struct sockaddr *)&address, sizeof address) < 0) {
         if (errno != EAGAIN && errno != EINTR)
             return -errno;
-        if (transport_deadline(0) >= deadline_ns)
+        if (clock_now_ns() >= deadline_ns)
             return -ETIMEDOUT;
         poll(NULL, 0, 5);
     }
@@ -69,8 +63,8 @@ int transport_wait(int fd, short events, int64_t deadline_ns)
 {
     for (;;) {
         struct pollfd watched = {.fd = fd, .events = events};
-        int64_t left_ns = deadline_ns - transport_deadline(0);
-        int64_t left_ms = left_ns <= 0 ? 0 : left_ns / NS_PER_MS + 1;
+        int64_t left_ns = deadline_ns - clock_now_ns();
+        int64_t left_ms = left_ns <= 0 ? 0 : left_ns / MILLISECOND_NS + 1;
         int ready = poll(&watched, 1, left_ms > INT_MAX ? INT_MAX : (int)left_ms);
 
         if (ready > 0)

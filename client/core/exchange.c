@@ -20,7 +20,7 @@ struct exchange *exchange_new(hf_session *session, const char *path, enum messag
         exchange->deadline_ns = transport_deadline(DAEMON_TIMEOUT_MS);
         exchange->request = message_head_for(type);
         exchange->request.layout = TABLE_LAYOUT_VERSION;
-        exchange->fds[0] = exchange->fds[1] = -1;
+        exchange->socket.descriptor.fd = exchange->fds[0] = exchange->fds[1] = -1;
     }
     return exchange;
 }
@@ -64,7 +64,8 @@ hf_status exchange_fail(struct exchange *exchange, int error)
     default:
         return fail(s, HF_UNAVAILABLE,
                     "no holdfast daemon answers at %s (%m): start holdfastd, or set "
-                    "HOLDFAST_SOCKET to its socket",
+                    "HOLDFAST_SOCKET to its socket. Without an administrator, run holdfastd --user "
+                    "and export HOLDFAST_SOCKET=$XDG_RUNTIME_DIR/holdfast/socket",
                     path);
     }
 }
@@ -96,22 +97,35 @@ static int send_request(const struct exchange *exchange, int fd)
     return transport_wait(fd, POLLIN, exchange->deadline_ns);
 }
 
-hf_status exchange_send(struct exchange *exchange, struct descriptor *socket)
+hf_status exchange_send(struct exchange *exchange)
 {
-    int error = process_open(socket, transport_socket);
+    int error;
 
+    process_lock();
+    error = process_open_locked(&exchange->socket, transport_socket);
+    process_unlock();
     exchange->transport_error = 0;
     if (error == 0)
-        error = send_request(exchange, socket->fd);
+        error = send_request(exchange, exchange->socket.descriptor.fd);
     return error < 0 ? exchange_fail(exchange, error) : HF_OK;
 }
 
-hf_status exchange_receive_locked(struct exchange *exchange, int socket)
+void exchange_close(struct exchange *exchange)
+{
+    int saved = errno;
+
+    process_lock();
+    process_close_locked(&exchange->socket);
+    process_unlock();
+    errno = saved;
+}
+
+hf_status exchange_receive_locked(struct exchange *exchange)
 {
     int error = process_reserve_standard_fds_locked();
 
     if (error == 0)
-        error = transport_receive(socket, &exchange->answer, exchange->fds, MESSAGE_FDS_MAX);
+        error = transport_receive(exchange->socket.descriptor.fd, &exchange->answer, exchange->fds, MESSAGE_FDS_MAX);
     return error < 0 ? exchange_fail(exchange, error) : status_of_answer(exchange);
 }
 
@@ -125,12 +139,12 @@ void exchange_close_received(struct exchange *exchange)
 }
 
 /* Receives the answer. If fd is not NULL, it gets the descriptor that must come with it. */
-static hf_status receive_answer(struct exchange *exchange, int socket, int *fd)
+static hf_status receive_answer(struct exchange *exchange, int *fd)
 {
     hf_status status;
 
     process_lock();
-    status = exchange_receive_locked(exchange, socket);
+    status = exchange_receive_locked(exchange);
     if (status == HF_OK && fd != NULL && exchange->fds[0] < 0) {
         status = exchange_fail(exchange, -EBADMSG);
     } else if (status == HF_OK && fd != NULL) {
@@ -146,7 +160,6 @@ hf_status daemon_ask(hf_session *s, enum message_type type, uint64_t value, int 
 {
     DEFER_CANCELLATION();
     struct exchange *exchange = exchange_new(s, s->socket_path, type);
-    struct descriptor socket = {.fd = -1};
     hf_status status;
 
     if (exchange == NULL)
@@ -154,11 +167,10 @@ hf_status daemon_ask(hf_session *s, enum message_type type, uint64_t value, int 
     exchange->request.table = s->table.id;
     exchange->request.session = s->id;
     exchange->request.value = value;
-    status = exchange_send(exchange, &socket);
+    status = exchange_send(exchange);
     if (status == HF_OK)
-        status = receive_answer(exchange, socket.fd, fd);
-    if (socket.fd >= 0)
-        close(socket.fd);
+        status = receive_answer(exchange, fd);
+    exchange_close(exchange);
     free(exchange);
     return status;
 }

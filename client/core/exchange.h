@@ -14,7 +14,8 @@ struct exchange {
     const char *path;
     int64_t deadline_ns;
     struct message_head request;
-    const char *text;
+    const void *text;
+    struct owned_fd socket;
     int transport_error;      /* why there is no answer, as a negative errno; else 0 */
     int fds[MESSAGE_FDS_MAX]; /* the answer's descriptors; -1 once taken */
     struct message answer;
@@ -24,16 +25,17 @@ struct exchange {
 struct exchange *exchange_new(hf_session *session, const char *path, enum message_type type);
 
 /*
- * Opens *socket, sends the request, and returns when there is something to receive. The caller
- * closes the socket, even after a failure.
+ * Connects, sends the request, and returns when there is something to receive. Call exchange_close
+ * in the end, even after a failure; it keeps errno.
  */
-hf_status exchange_send(struct exchange *exchange, struct descriptor *socket);
+hf_status exchange_send(struct exchange *exchange);
+void exchange_close(struct exchange *exchange);
 
 /*
  * Receives the answer and returns its status. Whatever that is, call exchange_close_received before
  * dropping the process's lock.
  */
-hf_status exchange_receive_locked(struct exchange *exchange, int socket);
+hf_status exchange_receive_locked(struct exchange *exchange);
 void exchange_close_received(struct exchange *exchange);
 
 /* Fails the exchange with a negative errno, in words that name the remedy. */

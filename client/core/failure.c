@@ -1,6 +1,7 @@
 #include "client/core/failure.h"
 
 #include "client/core/session.h"
+#include "common/kernel.h"
 #include "shm/lock/conflict.h"
 
 #include <errno.h>
@@ -38,19 +39,30 @@ const char *hf_strerror(hf_status status)
     return (unsigned)status <= HF_SYSTEM ? texts[status] : "unknown status";
 }
 
+static void name_missing_call(char *text, size_t size)
+{
+    const char *call = kernel_missing_call();
+    size_t used = strlen(text);
+
+    if (call != NULL)
+        snprintf(text + used, size - used, "; this kernel or sandbox lacks %s", call);
+}
+
 hf_status fail(hf_session *s, hf_status status, const char *format, ...)
 {
+    char *text = s != NULL ? s->failure.text : thread_text;
+    size_t size = s != NULL ? sizeof s->failure.text : sizeof thread_text;
     int saved = errno;
     va_list arguments;
 
-    va_start(arguments, format);
-    if (s != NULL) {
+    if (s != NULL)
         s->failure.is_deferred = false;
-        vsnprintf(s->failure.text, sizeof s->failure.text, format, arguments);
-    } else {
-        vsnprintf(thread_text, sizeof thread_text, format, arguments);
-    }
+    va_start(arguments, format);
+    vsnprintf(text, size, format, arguments);
     va_end(arguments);
+    errno = saved;
+    if (status == HF_SYSTEM && kernel_refused(-1))
+        name_missing_call(text, size);
     errno = saved;
     return status;
 }

@@ -1,5 +1,6 @@
 libclient_la_SOURCES += \
 	client/core/cancellation.h \
+	client/core/connection.c client/core/connection.h \
 	client/core/entry.h \
 	client/core/exchange.c client/core/exchange.h \
 	client/core/failure.c client/core/failure.h \

@@ -1,7 +1,9 @@
 #include "client/core/memory.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     MAPPED_FROM = 32768
@@ -24,4 +26,19 @@ void block_free(void *block, size_t size)
         free(block);
     else if (block != NULL)
         munmap(block, size);
+}
+
+void *page_map(int protection, int flags, int fd, int advice)
+{
+    void *page = mmap(NULL, (size_t)getpagesize(), protection, flags, fd, 0);
+    int error;
+
+    if (page == MAP_FAILED)
+        return NULL;
+    if (madvise(page, (size_t)getpagesize(), advice) == 0)
+        return page;
+    error = errno;
+    munmap(page, (size_t)getpagesize());
+    errno = error;
+    return NULL;
 }

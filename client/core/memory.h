@@ -27,4 +27,7 @@ static inline uint32_t max_u32(uint32_t a, uint32_t b)
 void *block_new(size_t size);
 void block_free(void *block, size_t size);
 
+/* Maps one page, with advice for madvise. NULL on failure, with errno set. */
+void *page_map(int protection, int flags, int fd, int advice);
+
 #endif

@@ -1,27 +1,17 @@
 #include "client/core/process.h"
 
 #include "client/core/cancellation.h"
+#include "client/core/memory.h"
+#include "shm/core/layout.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-struct mapping {
-    struct link link;
-    struct table table;
-    uint64_t device, inode;
-    size_t users;
-};
-
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards all that follows */
-static struct link sessions = {&sessions, &sessions};
 static struct link owned_fds = {&owned_fds, &owned_fds};
-static struct link mappings = {&mappings, &mappings};
 static _Atomic uint64_t *epoch_page; /* the kernel zeroes it in a child, however that was made */
 static uint64_t last_epoch;
 static int holder_cancel_state;
@@ -83,25 +73,10 @@ int process_reserve_standard_fds_locked(void)
     return 0;
 }
 
-int process_open(struct descriptor *out, int (*open_fd)(void))
+void process_own_locked(struct owned_fd *out, int fd)
 {
-    int result;
-
-    process_lock();
-    result = process_reserve_standard_fds_locked();
-    if (result == 0)
-        result = open_fd();
-    if (result >= 0)
-        descriptor_note(out, result);
-    process_unlock();
-    return result < 0 ? result : 0;
-}
-
-static void descriptor_close(struct descriptor *descriptor)
-{
-    if (descriptor_is_ours(descriptor))
-        close(descriptor->fd);
-    descriptor->fd = -1;
+    descriptor_note(&out->descriptor, fd);
+    list_push(&owned_fds, &out->in_process);
 }
 
 int process_open_locked(struct owned_fd *out, int (*open_fd)(void))
@@ -112,8 +87,7 @@ int process_open_locked(struct owned_fd *out, int (*open_fd)(void))
         result = open_fd();
     if (result < 0)
         return result;
-    descriptor_note(&out->descriptor, result);
-    list_push(&owned_fds, &out->in_process);
+    process_own_locked(out, result);
     return 0;
 }
 
@@ -122,26 +96,33 @@ void process_close_locked(struct owned_fd *owned)
     if (owned->descriptor.fd < 0)
         return;
     list_remove(&owned->in_process);
-    if (owned->witness != NULL && !descriptor_is_ours(owned->witness))
-        owned->descriptor.fd = -1;
-    descriptor_close(&owned->descriptor);
+    if ((owned->witness == NULL || descriptor_is_ours(owned->witness)) &&
+        descriptor_is_ours(&owned->descriptor))
+        close(owned->descriptor.fd);
+    owned->descriptor.fd = -1;
 }
 
-/* The socket goes last, since its end is what makes the daemon look at the rest. */
-static void close_descriptors(hf_session *s)
+void process_move_locked(struct owned_fd *to, struct owned_fd *from)
 {
-    descriptor_close(&s->liveness_file);
-    descriptor_close(&s->socket);
+    process_close_locked(to);
+    to->descriptor = from->descriptor;
+    list_replace(&from->in_process, &to->in_process);
+    from->descriptor.fd = -1;
 }
 
+/* Witnesses must stay open until those that name them are closed, so that takes two rounds. */
 static void enter_child(void)
 {
     int saved = errno;
 
-    while (!list_is_empty(&owned_fds))
-        process_close_locked(CONTAINER_OF(owned_fds.next, struct owned_fd, in_process));
-    for (struct link *link = sessions.next; link != &sessions; link = link->next)
-        close_descriptors(CONTAINER_OF(link, hf_session, in_process));
+    for (int round = 0; round < 2; round++) {
+        for (struct link *link = owned_fds.next; link != &owned_fds; link = link->next) {
+            struct owned_fd *owned = CONTAINER_OF(link, struct owned_fd, in_process);
+
+            if (owned->witness != NULL || round == 1)
+                process_close_locked(owned);
+        }
+    }
     errno = saved;
     process_unlock();
 }
@@ -149,22 +130,6 @@ static void enter_child(void)
 static void install_handlers(void)
 {
     handlers_error = -pthread_atfork(process_lock, process_unlock, enter_child);
-}
-
-/* Maps one page with some advice. NULL on failure, with errno set. */
-static void *map_page(int protection, int flags, int fd, int advice)
-{
-    void *page = mmap(NULL, (size_t)getpagesize(), protection, flags, fd, 0);
-    int error;
-
-    if (page == MAP_FAILED)
-        return NULL;
-    if (madvise(page, (size_t)getpagesize(), advice) == 0)
-        return page;
-    error = errno;
-    munmap(page, (size_t)getpagesize());
-    errno = error;
-    return NULL;
 }
 
 int process_init(void)
@@ -177,7 +142,7 @@ int process_init(void)
     process_lock();
     if (epoch_page == NULL)
         epoch_page =
-            map_page(PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, MADV_WIPEONFORK);
+            page_map(PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, MADV_WIPEONFORK);
     if (epoch_page == NULL)
         error = -errno;
     else if (GET(*epoch_page) == 0)
@@ -191,94 +156,7 @@ uint64_t process_epoch_locked(void)
     return epoch_page != NULL ? GET(*epoch_page) : 0;
 }
 
-int process_add(hf_session *s)
+const _Atomic uint64_t *process_epoch_word(void)
 {
-    int error = process_init();
-
-    if (error < 0)
-        return error;
-    s->socket.fd = s->liveness_file.fd = s->readiness.event.descriptor.fd = -1;
-    s->readiness.event.witness = &s->socket;
-    process_lock();
-    s->process_epoch = epoch_page;
-    s->epoch = s->open_epoch = last_epoch;
-    list_push(&sessions, &s->in_process);
-    process_unlock();
-    return 0;
-}
-
-void process_remove(hf_session *s)
-{
-    struct mapping *mapping = s->mapping;
-
-    process_lock();
-    list_remove(&s->in_process);
-    if (s->liveness != NULL && !session_is_forked(s))
-        munmap((void *)s->liveness, (size_t)getpagesize());
-    process_close_locked(&s->readiness.event);
-    close_descriptors(s);
-    if (mapping != NULL && --mapping->users == 0) {
-        list_remove(&mapping->link);
-        table_detach(&mapping->table);
-        free(mapping);
-    }
-    process_unlock();
-}
-
-static struct mapping *find_mapping(const struct stat *file)
-{
-    for (struct link *link = mappings.next; link != &mappings; link = link->next) {
-        struct mapping *mapping = CONTAINER_OF(link, struct mapping, link);
-
-        if (mapping->device == file->st_dev && mapping->inode == file->st_ino)
-            return mapping;
-    }
-    return NULL;
-}
-
-int process_map_table_locked(hf_session *s, int fd, uint32_t slot)
-{
-    struct mapping *mapping;
-    struct stat file;
-
-    if (fstat(fd, &file) < 0)
-        return -errno;
-    mapping = find_mapping(&file);
-    if (mapping == NULL) {
-        int error;
-
-        mapping = calloc(1, sizeof *mapping);
-        error = mapping != NULL ? table_attach_closed(&mapping->table, fd) : -ENOMEM;
-        if (error < 0) {
-            free(mapping);
-            return error;
-        }
-        mapping->device = file.st_dev;
-        mapping->inode = file.st_ino;
-        list_push(&mappings, &mapping->link);
-    }
-    mapping->users++;
-    s->mapping = mapping;
-    table_reach_slot(&mapping->table, slot);
-    s->table = mapping->table;
-    return 0;
-}
-
-int process_map_windows(hf_session *s)
-{
-    struct table *table = &s->mapping->table;
-    int error;
-
-    process_lock();
-    error = table_map_windows(table);
-    memcpy(s->table.windows, table->windows, sizeof table->windows);
-    process_unlock();
-    return error;
-}
-
-/* The mapping keeps the session alive if the program closes every descriptor. */
-int process_map_liveness_locked(hf_session *s)
-{
-    s->liveness = map_page(PROT_READ, MAP_SHARED, s->liveness_file.fd, MADV_DONTFORK);
-    return s->liveness != NULL ? 0 : -errno;
+    return epoch_page;
 }

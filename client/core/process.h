@@ -1,12 +1,24 @@
 /*
- * What the sessions of one process share: each table's mapping, and the defence against fork. A
- * child that kept a session's liveness descriptor would keep its locks alive, so descriptors are
- * made and closed under a lock that fork also takes, and a child closes them all.
+ * The library's defence against fork. A child that kept a liveness descriptor would keep its
+ * parent's locks alive, so descriptors are made and closed under a lock that fork also takes, and a
+ * child closes them all. The same lock guards whatever else the process's sessions share.
  */
 #ifndef CLIENT_CORE_PROCESS_H
 #define CLIENT_CORE_PROCESS_H
 
-#include "client/core/session.h"
+#include "client/core/owned_fd.h"
+
+#include <stdatomic.h>
+
+/* Call before making anything that a fork child must not use. 0 or a negative errno. */
+int process_init(void);
+
+/*
+ * After process_init, a number that none of the process's ancestors had. It is at the same address
+ * for good, and reads 0 in a fork child until that calls process_init.
+ */
+const _Atomic uint64_t *process_epoch_word(void);
+uint64_t process_epoch_locked(void);
 
 /* The thread cannot be canceled while it has the lock. Both keep errno. */
 void process_lock(void);
@@ -19,34 +31,18 @@ void process_unlock(void);
 int process_reserve_standard_fds_locked(void);
 
 /*
- * Opens a descriptor above 2 and notes it in *out, unseen by any fork in between. open_fd returns a
- * close-on-exec descriptor or a negative errno. 0 or a negative errno.
+ * Opens a descriptor above 2, which stays open until process_close_locked or a fork. open_fd returns
+ * a close-on-exec descriptor or a negative errno. 0 or a negative errno.
  */
-int process_open(struct descriptor *out, int (*open_fd)(void));
-
-/* The same, for a descriptor that stays open until process_close_locked or a fork. */
 int process_open_locked(struct owned_fd *out, int (*open_fd)(void));
+
+/* The same for a descriptor that has arrived since the lock was taken. */
+void process_own_locked(struct owned_fd *out, int fd);
+
+/* Closes it if it is open, unless the program has put something else at its number. */
 void process_close_locked(struct owned_fd *owned);
 
-/* Sets up the defence against fork, unless that has been done. 0 or a negative errno. */
-int process_init(void);
-
-/* After process_init, a number that none of the process's ancestors had. Before it, 0. */
-uint64_t process_epoch_locked(void);
-
-/* Registers a session that has no descriptors yet. 0 or a negative errno. */
-int process_add(hf_session *s);
-
-/* Closes a session's descriptors, unmaps what it mapped, and forgets it. */
-void process_remove(hf_session *s);
-
-/* Sets s->table, for a session in that slot. Returns as table_attach_closed does. */
-int process_map_table_locked(hf_session *s, int fd, uint32_t slot);
-
-/* Adds the id windows to s->table. 0 or a negative errno. */
-int process_map_windows(hf_session *s);
-
-/* Sets s->liveness, from s->liveness_file. 0 or a negative errno. */
-int process_map_liveness_locked(hf_session *s);
+/* Closes to, and puts from in its place. */
+void process_move_locked(struct owned_fd *to, struct owned_fd *from);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "shm/core/slot.h"
 
+#include <errno.h>
+
 hf_status session_refuse(hf_session *s, unsigned gates)
 {
     if (s == NULL)
@@ -27,6 +29,15 @@ hf_status session_refuse(hf_session *s, unsigned gates)
 uint64_t hf_session_id(const hf_session *s)
 {
     return s != NULL ? s->id : 0;
+}
+
+hf_status hf_set_label(hf_session *s, const char *label)
+{
+    hf_status status = session_admit(s, GATE_CALLBACK);
+
+    if (status == HF_OK)
+        slot_set_label(s->agent.slot, label != NULL ? label : program_invocation_short_name);
+    return status;
 }
 
 hf_status hf_check(hf_session *s)

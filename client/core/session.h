@@ -2,6 +2,7 @@
 #ifndef CLIENT_CORE_SESSION_H
 #define CLIENT_CORE_SESSION_H
 
+#include "client/core/connection.h"
 #include "client/core/entry.h"
 #include "client/core/failure.h"
 #include "client/core/memory.h"
@@ -132,6 +133,10 @@ enum gate {
     GATE_ALL = 7,
 };
 
+enum {
+    HANDLE_SIZE = 40
+};
+
 struct hf_session {
     /* What session_is_open reads. */
     const _Atomic uint64_t *process_epoch; /* reads 0 in a fork child */
@@ -163,10 +168,9 @@ struct hf_session {
     struct async *async;
     struct readiness readiness;
 
-    struct link in_process;
-    struct mapping *mapping;
-    struct descriptor socket, liveness_file;
-    char socket_path[108];
+    struct connection *connection;
+    char socket_path[SOCKET_PATH_SIZE];
+    char handle[HANDLE_SIZE];
     struct failure failure;
 };
 

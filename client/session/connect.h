@@ -2,9 +2,9 @@
 #ifndef CLIENT_SESSION_CONNECT_H
 #define CLIENT_SESSION_CONNECT_H
 
-#include "client/core/exchange.h"
+#include "client/session/hello.h"
 
-/* Sends a MESSAGE_HELLO once, and makes a session of the answer. Cancellation must be deferred. */
-hf_status session_new(struct exchange *hello, hf_session **out);
+/* One try at opening a session. Cancellation must be deferred. */
+hf_status session_new(struct hello *hello, hf_session **out);
 
 #endif

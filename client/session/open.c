@@ -1,6 +1,7 @@
 /* hf_open and hf_connect: their arguments, and how long they keep trying. */
 #include "client/core/cancellation.h"
 #include "client/session/connect.h"
+#include "client/session/handle.h"
 #include "protocol/transport.h"
 #include "shm/core/futex.h"
 
@@ -37,7 +38,7 @@ static bool daemon_left_files(const char *path)
 }
 
 /* Whether to try again after HF_UNAVAILABLE, if there is time. Keeps errno. */
-static bool may_skip(const struct exchange *hello, bool has_timeout)
+static bool may_retry(const struct exchange *hello, bool has_timeout)
 {
     int saved = errno;
     bool may;
@@ -56,22 +57,41 @@ static bool may_skip(const struct exchange *hello, bool has_timeout)
     }
 }
 
-static hf_status keep_trying(struct exchange *hello, bool has_timeout, hf_session **out)
+static hf_status keep_trying(struct hello *hello, bool has_timeout, hf_session **out)
 {
     for (int64_t pause_ms = FIRST_PAUSE_MS;; pause_ms = earlier(2 * pause_ms, LONGEST_PAUSE_MS)) {
         hf_status status = session_new(hello, out);
-        int64_t left_ns = hello->deadline_ns - clock_now_ns();
+        int64_t left_ns = hello->exchange->deadline_ns - clock_now_ns();
 
-        if (status != HF_UNAVAILABLE || left_ns <= 0 || !may_skip(hello, has_timeout))
+        if (status != HF_UNAVAILABLE || left_ns <= 0 || !may_retry(hello->exchange, has_timeout))
             return status;
         poll(NULL, 0, (int)earlier(pause_ms, left_ns / MILLISECOND_NS + 1));
     }
 }
 
+static hf_status read_parent(const hf_options *options, struct hello *hello)
+{
+    struct hello_details *details = &hello->text.details;
+
+    if (options->flags & ~HF_DETACHED)
+        return fail(NULL, HF_INVALID, "hf_open takes only HF_DETACHED: clear the other flags");
+    if (options->parent == NULL)
+        return options->flags == 0
+                   ? HF_OK
+                   : fail(NULL, HF_INVALID, "HF_DETACHED needs a parent: set one, or leave flags 0");
+    if (!handle_parse(options->parent, &details->parent_table, &details->parent_session))
+        return fail(NULL, HF_INVALID,
+                    "the parent is not a session's handle: pass what hf_session_handle gave");
+    hello->flags |= HELLO_NESTED | (options->flags & HF_DETACHED ? HELLO_DETACHED : 0);
+    return HF_OK;
+}
+
 static hf_status open_session(const hf_options *options, hf_session **out)
 {
     DEFER_CANCELLATION();
-    struct exchange *hello;
+    const char *label = options->label != NULL ? options->label : program_invocation_short_name;
+    const char *path = transport_path(options->socket);
+    struct hello hello = {.flags = HELLO_RELEASE_0_2};
     hf_status status;
 
     if (out == NULL)
@@ -79,24 +99,21 @@ static hf_status open_session(const hf_options *options, hf_session **out)
     if (options->timeout_ms < 0)
         return fail(NULL, HF_INVALID,
                     "timeout_ms is negative: pass milliseconds, 0 for the default, or HF_FOREVER");
-    if (options->parent != NULL)
-        return fail(NULL, HF_INVALID, "this library has no nested sessions: leave parent NULL");
-    if (options->flags != 0)
-        return fail(NULL, HF_INVALID, "this library's hf_open takes no flags: leave flags 0");
-    hello = exchange_new(NULL, transport_path(options->socket), MESSAGE_HELLO);
-    if (hello == NULL)
+    status = read_parent(options, &hello);
+    if (status != HF_OK)
+        return status;
+    if (options->socket == NULL && path[0] == '\0')
+        return fail(NULL, HF_INVALID, TRANSPORT_EMPTY_VARIABLE);
+    hello.exchange = exchange_new(NULL, path, MESSAGE_HELLO);
+    if (hello.exchange == NULL)
         return fail_memory(NULL);
     if (options->timeout_ms > 0)
-        hello->deadline_ns = transport_deadline(options->timeout_ms);
-    hello->request.value = HELLO_RELEASE_0_2;
-    hello->text = options->label != NULL ? options->label : program_invocation_short_name;
-    /* One byte more than is kept, so that the daemon can cut between characters. */
-    hello->request.text_length = (uint32_t)strnlen(hello->text, LABEL_SIZE);
-    if (options->socket == NULL && hello->path[0] == '\0')
-        status = fail(NULL, HF_INVALID, TRANSPORT_EMPTY_VARIABLE);
-    else
-        status = keep_trying(hello, options->timeout_ms > 0, out);
-    free(hello);
+        hello.exchange->deadline_ns = transport_deadline(options->timeout_ms);
+    memcpy(hello.text.label, label, strnlen(label, LABEL_SIZE - 1));
+    hello.exchange->text = &hello.text;
+    hello.exchange->request.text_length = sizeof hello.text;
+    status = keep_trying(&hello, options->timeout_ms > 0, out);
+    free(hello.exchange);
     return status;
 }
 

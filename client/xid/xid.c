@@ -2,7 +2,6 @@
 
 #include "client/core/cancellation.h"
 #include "client/core/exchange.h"
-#include "client/core/process.h"
 #include "client/lock/request.h"
 #include "client/xid/snapshot.h"
 #include "shm/core/doorbell.h"
@@ -30,7 +29,7 @@ static bool pause_briefly(void)
 
 static NOINLINE hf_status map_windows(hf_session *s)
 {
-    int error = process_map_windows(s);
+    int error = connection_map_windows(s->connection, &s->table);
 
     errno = -error;
     if (error == -ENOMEM)

@@ -10,18 +10,22 @@ enum {
 };
 
 struct registry {
+    const struct table *table;
     struct identity *removed[REMOVED_MAX];
     uint32_t removed_count;
     uint32_t count, slot_count;
     struct identity *_Atomic entries[];
 };
 
-struct registry *registry_new(uint32_t slot_count)
+struct registry *registry_new(const struct table *table)
 {
+    uint32_t slot_count = table->slot_count;
     struct registry *registry = calloc(1, sizeof *registry + slot_count * sizeof(void *));
 
-    if (registry != NULL)
+    if (registry != NULL) {
+        registry->table = table;
         registry->slot_count = slot_count;
+    }
     return registry;
 }
 
@@ -93,6 +97,8 @@ bool registry_get(const struct registry *registry, uint32_t slot, struct identit
     if (entry != NULL)
         *out = *entry;
     rcu_leave(registry);
+    if (entry != NULL)
+        slot_changed_label(registry->table, slot, out->session, out->label);
     return entry != NULL;
 }
 

@@ -1,7 +1,7 @@
 /*
  * Who has each client slot, as the kernel told the daemon. Unlike the table's own copy, no client
  * can change it (but a session from before this daemon started is known only from the table). The
- * reaper writes it, and other threads read it through RCU.
+ * reaper writes it, and other threads read it through RCU. Only a label from hf_set_label is the table's.
  */
 #ifndef DAEMON_BASE_REGISTRY_H
 #define DAEMON_BASE_REGISTRY_H
@@ -11,7 +11,7 @@
 struct registry;
 
 /* NULL without memory. */
-struct registry *registry_new(uint32_t slot_count);
+struct registry *registry_new(const struct table *table);
 void registry_free(struct registry *registry);
 
 /* For the reaper. registry_add returns 0 or -ENOMEM. */

@@ -9,7 +9,8 @@
 #include <sys/stat.h>
 
 enum {
-    BOOT_ID_SIZE = 40,
+    BOOT_ID_SIZE = 39,
+    LAYOUT_EXTENDED = 0x10000, /* in the page's layout_version */
     LINK_NAME_SIZE = 24,
 };
 
@@ -20,6 +21,8 @@ struct contents {
     struct liveness_page page;
     char spare[256 - sizeof(struct liveness_page)];
     char boot_id[BOOT_ID_SIZE];
+    /* Release 0.1 takes this for the boot id's last byte, and keeps no table of another boot. */
+    char is_extended;
 };
 
 /* All zero where /proc is hidden. */
@@ -66,11 +69,22 @@ bool liveness_file_read(int fd, struct liveness_facts *out)
     read_boot_id(boot_id);
     *out = (struct liveness_facts){
         .table_id = contents.page.table_id,
-        .layout_version = contents.page.layout_version,
+        .layout_version = contents.page.layout_version & ~(uint32_t)LAYOUT_EXTENDED,
         .retired = GET(contents.page.retired),
         .this_boot = memcmp(boot_id, contents.boot_id, BOOT_ID_SIZE) == 0,
     };
     return true;
+}
+
+int liveness_file_set_extended(int fd, bool is_extended)
+{
+    uint32_t version = TABLE_LAYOUT_VERSION | (is_extended ? LAYOUT_EXTENDED : 0);
+    char flag = is_extended ? 1 : 0;
+
+    if (pwrite(fd, &version, sizeof version, offsetof(struct liveness_page, layout_version)) < 0 ||
+        pwrite(fd, &flag, sizeof flag, offsetof(struct contents, is_extended)) < 0)
+        return -errno;
+    return 0;
 }
 
 void liveness_file_retire(int fd, uint32_t reason)

@@ -28,6 +28,13 @@ int liveness_file_create(const struct directory *state, uint64_t table_id);
 /* False if fd is -1, or the file is not a liveness file. */
 bool liveness_file_read(int fd, struct liveness_facts *out);
 
+/*
+ * Says whether the table may have objects that release 0.1 cannot reap. If so, a daemon of that
+ * release refuses to start while sessions live, and otherwise makes a new table. liveness_file_read
+ * gives the same facts either way. 0 or a negative errno.
+ */
+int liveness_file_set_extended(int fd, bool is_extended);
+
 /* Makes every session that maps the file get HF_LOST. */
 void liveness_file_retire(int fd, uint32_t reason);
 

@@ -1,12 +1,12 @@
 #include "daemon/manager/lifecycle.h"
 
 #include "daemon/base/log.h"
+#include "daemon/base/systemd.h"
 #include "daemon/config/keys.h"
 #include "daemon/files/fault.h"
 #include "shm/core/futex.h"
 
 #include <inttypes.h>
-#include <systemd/sd-daemon.h>
 
 /* Long enough for an rm -r to finish before the daemon puts its files back. */
 #define UPKEEP_DELAY_NS (250 * MILLISECOND_NS)
@@ -69,6 +69,7 @@ static bool serve(struct lifecycle *lifecycle, const char *verb, struct problem 
     lifecycle->outage.text[0] = '\0';
     watch_files(lifecycle);
     workers_set_liveness(lifecycle->workers, lifecycle->storage->liveness_fd);
+    workers_set_table_file(lifecycle->workers, lifecycle->storage->table_fd);
     workers_attach(lifecycle->workers, &lifecycle->service->agents[AGENT_FIRST_WORKER],
                    lifecycle->service->registry);
     log_event(NULL, LOG_INFO, &(struct log_fields){.event = "table"},

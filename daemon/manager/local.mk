@@ -6,4 +6,5 @@ holdfastd_SOURCES += \
 	daemon/manager/reaper.c daemon/manager/reaper.h \
 	daemon/manager/request.c daemon/manager/request.h \
 	daemon/manager/service.c daemon/manager/service.h \
+	daemon/manager/siblings.c daemon/manager/siblings.h \
 	daemon/manager/trimmer.c daemon/manager/trimmer.h

@@ -2,6 +2,7 @@
 
 #include "daemon/base/descriptor.h"
 #include "daemon/base/log.h"
+#include "daemon/base/systemd.h"
 #include "daemon/base/thread.h"
 #include "daemon/config/keys.h"
 #include "daemon/manager/lifecycle.h"
@@ -11,7 +12,6 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
-#include <systemd/sd-daemon.h>
 
 enum {
     EVENTS_MAX = 64
@@ -47,6 +47,16 @@ void manager_submit(struct manager *manager, struct request *request)
     while (!atomic_compare_exchange_weak_explicit(&manager->submitted, &before, request,
                                                   memory_order_release, memory_order_relaxed));
     eventfd_write(manager->lifecycle.wake_fd, 1);
+}
+
+bool manager_accept(struct manager *manager, int socket, const struct peer *peer,
+                    const struct message *message)
+{
+    struct request *request = request_new(socket, peer, message);
+
+    if (request != NULL)
+        manager_submit(manager, request);
+    return request != NULL;
 }
 
 /* The earliest first. */
@@ -210,6 +220,11 @@ static void run(void *arg)
         if (!woken)
             take_events(manager, -1, &woken);
     }
+    while (take_events(manager, 0, &(bool){false}))
+        continue;
+    lifecycle_check(&manager->lifecycle);
+    if (manager->lifecycle.service != NULL)
+        service_allow_rollback(manager->lifecycle.service);
 }
 
 static int listen_to(const struct manager *manager, int fd, uint32_t flags, enum tag tag)

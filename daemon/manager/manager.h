@@ -33,6 +33,10 @@ void manager_stop(struct manager *manager);
 /* Takes a request, and never waits. */
 void manager_submit(struct manager *manager, struct request *request);
 
+/* Queues a client's call and takes its socket, unless there is no memory. It never waits. */
+bool manager_accept(struct manager *manager, int socket, const struct peer *peer,
+                    const struct message *message);
+
 /* Has it put newly published settings to work, and announce the end of the reload. */
 void manager_reload(struct manager *manager);
 

@@ -3,13 +3,11 @@
 #include "daemon/base/descriptor.h"
 #include "daemon/manager/departure.h"
 #include "daemon/manager/poll_plan.h"
+#include "daemon/manager/siblings.h"
 #include "shm/core/futex.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/epoll.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 
 /* A killed process drops its liveness lock within some 25 us of its connection's end. */
 #define FIRST_PAUSE_NS INT64_C(20000)
@@ -19,26 +17,20 @@
 enum {
     /* Asking about this many sessions takes under a millisecond, unless thousands are connected. */
     SETTLED_POLLS_MAX = 256,
-};
-
-enum source {
-    SOURCE_SOCKET,
-    SOURCE_PIDFD,
-    SOURCE_COUNT,
+    /* So many small sessions of a dead process are reaped in about a millisecond. */
+    SIBLINGS_AT_ONCE = 128,
 };
 
 /*
- * A session is looked at when a hint comes, and then again after growing pauses, since a hint may
+ * A session is checked when a hint comes, and then again after growing pauses, since a hint may
  * come early. After that it is quiet. A quiet session without a connection is polled, in case no
- * hint comes.
+ * hint comes. The first of a group of siblings stands for them all in this: see siblings.h.
  */
 struct watch {
     struct departure departure;
     int64_t due_ns;
-    int64_t pause_ns; /* before the next look */
+    int64_t pause_ns; /* before the next check */
     uint32_t place;   /* 1 + its index in reaper.active, or 0 if it is quiet */
-    int fds[SOURCE_COUNT];
-    bool fired[SOURCE_COUNT];
     bool is_keep_closing; /* a keep descriptor has been closed, so its lock may be about to go */
     bool is_polled;
 };
@@ -48,8 +40,7 @@ struct reaper {
     const struct table *table;
     struct registry *registry;
     struct reap_workspace workspace;
-    int epoll_fd;
-    int pidfd_limit;
+    struct siblings *siblings;
     uint32_t *active; /* the slots that are not quiet */
     uint32_t active_count;
     struct poll_plan plan;
@@ -64,47 +55,35 @@ struct reaper *reaper_new(const struct agent *agent, struct registry *registry, 
     struct reaper *reaper = calloc(1, sizeof *reaper + count * sizeof(struct watch));
     uint32_t *active = calloc(count, sizeof *active);
     struct mark_store *mark_store = mark_store_new(agent);
-    struct rlimit limit = {0};
+    struct siblings *siblings = siblings_new(agent->table, epoll_fd);
 
-    if (reaper == NULL || active == NULL || mark_store == NULL) {
+    if (reaper == NULL || active == NULL || mark_store == NULL || siblings == NULL) {
         free(reaper);
         free(active);
         mark_store_free(mark_store);
+        siblings_free(siblings);
         return NULL;
     }
-    getrlimit(RLIMIT_NOFILE, &limit);
     reaper->agent = agent;
     reaper->table = agent->table;
     reaper->registry = registry;
-    reaper->epoll_fd = epoll_fd;
-    reaper->pidfd_limit = limit.rlim_cur > INT32_MAX ? INT32_MAX : (int)(limit.rlim_cur / 4);
+    reaper->siblings = siblings;
     reaper->active = active;
     reaper->workspace = (struct reap_workspace){.agent = agent, .mark_store = mark_store};
     return reaper;
-}
-
-static void close_sources(struct watch *watch, bool only_fired)
-{
-    for (int source = 0; source < SOURCE_COUNT; source++) {
-        if (!only_fired || watch->fired[source])
-            descriptor_close(&watch->fds[source]);
-    }
 }
 
 void reaper_free(struct reaper *reaper)
 {
     if (reaper == NULL)
         return;
-    for (uint32_t slot = 0; slot < reaper->table->slot_count; slot++) {
-        if (reaper->watches[slot].departure.stage != STAGE_NONE)
-            close_sources(&reaper->watches[slot], false);
-    }
+    siblings_free(reaper->siblings);
     mark_store_free(reaper->workspace.mark_store);
     free(reaper->active);
     free(reaper);
 }
 
-/* Makes a look due now, and the next one after pause_ns. */
+/* Makes a check due now, and the next one after pause_ns. */
 static void schedule(struct reaper *reaper, uint32_t slot, int64_t pause_ns)
 {
     struct watch *watch = &reaper->watches[slot];
@@ -140,44 +119,47 @@ static void forget(struct reaper *reaper, uint32_t slot)
     make_quiet(reaper, watch);
     set_polled(reaper, watch, false);
     registry_remove(reaper->registry, slot);
-    close_sources(watch, false);
     *watch = (struct watch){0};
 }
 
-static void add_source(struct reaper *reaper, uint32_t slot, enum source source, int fd)
+/* For a hint that may have come early. */
+static void suspect(void *reaper, uint32_t slot)
 {
-    struct epoll_event event = {
-        .events = (source == SOURCE_SOCKET ? EPOLLRDHUP : EPOLLIN) | EPOLLONESHOT,
-        .data.u64 = REAPER_FIRST_TAG + (uint64_t)slot * SOURCE_COUNT + source,
-    };
-
-    if (fd >= 0 && epoll_ctl(reaper->epoll_fd, EPOLL_CTL_ADD, fd, &event) < 0)
-        descriptor_close(&fd);
-    reaper->watches[slot].fds[source] = fd;
+    schedule(reaper, slot, FIRST_PAUSE_NS);
 }
 
-/* A pidfd is only a second hint, so connections come first when descriptors are scarce. */
-static int open_pidfd(const struct reaper *reaper, int32_t pid)
+/* For a hint that is sure, or that is very likely about another session. */
+static void check_once(void *arg, uint32_t slot)
 {
-    int fd = pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+    struct reaper *reaper = arg;
 
-    if (fd >= reaper->pidfd_limit)
-        descriptor_close(&fd);
-    return fd;
-}
-
-void reaper_watch(struct reaper *reaper, uint32_t slot, const struct identity *who, int socket)
-{
-    struct watch *watch = &reaper->watches[slot];
-
-    *watch = (struct watch){
-        .departure = {.slot = slot, .session = who->session, .stage = STAGE_RUNNING}};
-    add_source(reaper, slot, SOURCE_SOCKET, socket);
-    add_source(reaper, slot, SOURCE_PIDFD, open_pidfd(reaper, who->pid));
-    if (watch->fds[SOURCE_SOCKET] < 0)
+    if (reaper->watches[slot].place == 0)
         schedule(reaper, slot, LONGEST_PAUSE_NS);
+    reaper->watches[slot].due_ns = 0;
+}
+
+bool reaper_watch(struct reaper *reaper, uint32_t slot, const struct identity *who)
+{
+    reaper->watches[slot] = (struct watch){
+        .departure = {.slot = slot, .session = who->session, .stage = STAGE_RUNNING}};
+    siblings_add(reaper->siblings, slot, slot_sibling_group(reaper->table, slot), who->pid);
     if (reaper->slot_end <= slot)
         reaper->slot_end = slot + 1;
+    return !siblings_are_connected(reaper->siblings, slot);
+}
+
+void reaper_connect(struct reaper *reaper, uint32_t slot, int socket)
+{
+    siblings_connect(reaper->siblings, slot, socket);
+    if (!siblings_are_connected(reaper->siblings, slot))
+        check_once(reaper, siblings_first(reaper->siblings, slot));
+    /* Those that left while there was no connection could not say so. */
+    siblings_find_left(reaper->siblings, slot, check_once, reaper);
+}
+
+void reaper_suspect(struct reaper *reaper, uint32_t slot)
+{
+    suspect(reaper, slot);
 }
 
 int reaper_adopt(struct reaper *reaper)
@@ -189,7 +171,9 @@ int reaper_adopt(struct reaper *reaper)
             continue;
         if (slot >= FIRST_CLIENT_SLOT && registry_add(reaper->registry, slot, &who) < 0)
             return -ENOMEM;
-        reaper_watch(reaper, slot, &who, -1);
+        reaper_watch(reaper, slot, &who);
+        if (siblings_first(reaper->siblings, slot) == slot || who.state != SLOT_LIVE)
+            check_once(reaper, slot);
         reaper->watches[slot].departure.may_keep = true;
         /* The kernel may not yet have closed all of a killed daemon's descriptors. */
         if (slot < FIRST_CLIENT_SLOT)
@@ -210,12 +194,21 @@ bool reaper_sees_alive(const struct reaper *reaper, uint32_t slot)
 
 void reaper_hint(struct reaper *reaper, uint64_t tag)
 {
-    uint32_t slot = (uint32_t)((tag - REAPER_FIRST_TAG) / SOURCE_COUNT);
+    uint32_t first = siblings_take_event(reaper->siblings, tag, check_once, reaper);
 
-    if (slot >= reaper->table->slot_count || reaper->watches[slot].departure.stage == STAGE_NONE)
-        return;
-    reaper->watches[slot].fired[(tag - REAPER_FIRST_TAG) % SOURCE_COUNT] = true;
-    schedule(reaper, slot, FIRST_PAUSE_NS);
+    if (first != 0)
+        suspect(reaper, first);
+}
+
+/* The hint may be about an earlier session of the slot, so a connected group gets one check. */
+static void link_closed(void *arg, uint32_t first)
+{
+    struct reaper *reaper = arg;
+
+    if (siblings_are_connected(reaper->siblings, first))
+        check_once(reaper, first);
+    else
+        suspect(reaper, first);
 }
 
 void reaper_hint_link(struct reaper *reaper, uint32_t slot, enum liveness_byte byte)
@@ -230,12 +223,8 @@ void reaper_hint_link(struct reaper *reaper, uint32_t slot, enum liveness_byte b
         if (watch->departure.may_keep &&
             (watch->departure.stage == STAGE_ENDED || watch->departure.stage == STAGE_KEPT))
             schedule(reaper, slot, FIRST_PAUSE_NS);
-    } else if (watch->departure.stage == STAGE_RUNNING) {
-        /* This may be about the slot's last session, so one with a connection gets one look. */
-        if (watch->fds[SOURCE_SOCKET] < 0)
-            schedule(reaper, slot, FIRST_PAUSE_NS);
-        else if (watch->place == 0)
-            schedule(reaper, slot, LONGEST_PAUSE_NS);
+    } else {
+        siblings_find_linked(reaper->siblings, slot, link_closed, reaper);
     }
 }
 
@@ -250,8 +239,9 @@ void reaper_note_cleared_marks(struct reaper *reaper)
     mark_store_note_clearing(reaper->workspace.mark_store);
 }
 
-static void plan_next_look(struct reaper *reaper, struct watch *watch)
+static void plan_next_check(struct reaper *reaper, uint32_t slot)
 {
+    struct watch *watch = &reaper->watches[slot];
     int64_t longest_ns = departure_awaits_kernel(&watch->departure) || watch->departure.lacks_room
                              ? LONGEST_PAUSE_NS
                              : BLOCKED_PAUSE_NS;
@@ -259,7 +249,9 @@ static void plan_next_look(struct reaper *reaper, struct watch *watch)
 
     set_polled(reaper, watch,
                watch->departure.stage == STAGE_KEPT ||
-                   (watch->departure.stage == STAGE_RUNNING && watch->fds[SOURCE_SOCKET] < 0));
+                   (watch->departure.stage == STAGE_RUNNING &&
+                    siblings_first(reaper->siblings, slot) == slot &&
+ !siblings_are_connected(reaper->siblings, slot)));
     if (watch->departure.result == REAP_UNFINISHED) {
         watch->due_ns = now_ns;
     } else if (watch->pause_ns < longest_ns) {
@@ -273,35 +265,82 @@ static void plan_next_look(struct reaper *reaper, struct watch *watch)
     }
 }
 
-/* The slot must be active. */
-static void look(struct reaper *reaper, uint32_t slot)
+/*
+ * Takes a session that no longer runs out of its group. Returns the sibling that must be checked
+ * next, or 0: after a death, and if the session stood for a group that is polled or under suspicion.
+ */
+static uint32_t part_from_siblings(struct reaper *reaper, uint32_t slot)
+{
+    const struct watch *watch = &reaper->watches[slot];
+    bool is_next_wanted = !watch->departure.has_left ||
+                          (siblings_first(reaper->siblings, slot) == slot &&
+                           (watch->pause_ns < LONGEST_PAUSE_NS ||
+                            !siblings_are_connected(reaper->siblings, slot)));
+    uint32_t next = siblings_remove(reaper->siblings, slot);
+
+    return is_next_wanted ? next : 0;
+}
+
+/* The slot must be active. Returns as part_from_siblings does. */
+static uint32_t check_one(struct reaper *reaper, uint32_t slot)
 {
     struct watch *watch = &reaper->watches[slot];
     enum stage before = watch->departure.stage;
+    bool is_free = departure_advance(&watch->departure, &reaper->workspace, reaper->registry);
+    uint32_t sibling = 0;
 
-    if (departure_advance(&watch->departure, &reaper->workspace, reaper->registry)) {
+    /* A descriptor that is still queued in the connection keeps its lock until that is closed. */
+    if (watch->departure.stage == STAGE_RUNNING)
+        siblings_close_spent(reaper->siblings, slot);
+    else if (before == STAGE_RUNNING)
+        sibling = part_from_siblings(reaper, slot);
+    if (is_free) {
         forget(reaper, slot);
-        return;
+        return sibling;
     }
-    /* A session that is kept needs no second look, unless a keep descriptor has been closed. */
+    /* A session that is kept needs no second check, unless a keep descriptor has been closed. */
     if (watch->departure.stage != before)
         watch->pause_ns = watch->departure.stage == STAGE_KEPT && !watch->is_keep_closing
                               ? LONGEST_PAUSE_NS
                               : FIRST_PAUSE_NS;
-    /* A descriptor that is still queued in the connection keeps its lock until this. */
-    close_sources(watch, watch->departure.stage == STAGE_RUNNING);
-    plan_next_look(reaper, watch);
+    plan_next_check(reaper, slot);
+    return sibling;
+}
+
+/*
+ * Checks an active session and, after a death, some of its siblings. A sibling that is active is
+ * left for its turn, because the caller may be walking the active slots.
+ */
+static void check(struct reaper *reaper, uint32_t slot)
+{
+    for (unsigned count = 1; (slot = check_one(reaper, slot)) != 0; count++) {
+        bool was_active = reaper->watches[slot].place != 0;
+
+        suspect(reaper, slot);
+        if (was_active || count == SIBLINGS_AT_ONCE)
+            return;
+    }
+}
+
+static bool has_left_unseen(const struct reaper *reaper, uint32_t slot)
+{
+    return reaper->watches[slot].departure.stage == STAGE_RUNNING &&
+           GET(reaper->table->slots[slot].state) == SLOT_LEFT;
+}
+
+void reaper_find_left(struct reaper *reaper)
+{
+    for (uint32_t slot = FIRST_CLIENT_SLOT; slot < reaper->slot_end; slot++)
+        if (has_left_unseen(reaper, slot))
+            check_once(reaper, slot);
 }
 
 static void poll_slot(struct reaper *reaper, uint32_t slot)
 {
-    const struct watch *watch = &reaper->watches[slot];
-
-    if (!watch->is_polled)
+    if (!reaper->watches[slot].is_polled && !has_left_unseen(reaper, slot))
         return;
-    if (watch->place == 0)
-        schedule(reaper, slot, LONGEST_PAUSE_NS);
-    look(reaper, slot);
+    check_once(reaper, slot);
+    check(reaper, slot);
 }
 
 static void poll_some(struct reaper *reaper)
@@ -330,20 +369,20 @@ static void continue_reaping(struct reaper *reaper)
             least = watch;
     }
     if (least != NULL)
-        look(reaper, (uint32_t)(least - reaper->watches));
+        check(reaper, (uint32_t)(least - reaper->watches));
 }
 
 void reaper_run(struct reaper *reaper)
 {
     int64_t start_ns = clock_now_ns();
 
-    /* Looks that follow a hint cannot wait. Repeated ones get one slice among them. */
+    /* Checks that follow a hint cannot wait. Repeated ones get one slice among them. */
     for (uint32_t i = reaper->active_count; i-- > 0;) {
         const struct watch *watch = &reaper->watches[reaper->active[i]];
 
         if (watch->departure.result != REAP_UNFINISHED && watch->due_ns <= start_ns &&
             (watch->due_ns == 0 || clock_now_ns() < start_ns + SLICE_NS))
-            look(reaper, reaper->active[i]);
+            check(reaper, reaper->active[i]);
     }
     poll_some(reaper);
     continue_reaping(reaper);
@@ -369,13 +408,15 @@ int64_t reaper_due_ns(const struct reaper *reaper)
 
 void reaper_settle(struct reaper *reaper)
 {
+    if (registry_count(reaper->registry) >= reaper->table->geometry.max_sessions)
+        reaper_find_left(reaper);
     for (uint32_t i = reaper->active_count; i-- > 0;) {
         const struct watch *watch = &reaper->watches[reaper->active[i]];
         bool is_held_up =
             watch->departure.lacks_room || reap_is_stuck(reaper->table, &watch->departure.progress);
 
         if (watch->departure.result != REAP_UNFINISHED && (watch->due_ns == 0 || !is_held_up))
-            look(reaper, reaper->active[i]);
+            check(reaper, reaper->active[i]);
     }
     if (poll_plan_is_hurried(&reaper->plan) && reaper->polled_count <= SETTLED_POLLS_MAX)
         for (uint32_t slot = 0; slot < reaper->slot_end; slot++)
@@ -387,7 +428,8 @@ bool reaper_may_free_slot(const struct reaper *reaper)
     for (uint32_t i = 0; i < reaper->active_count; i++) {
         const struct watch *watch = &reaper->watches[reaper->active[i]];
 
-        if (watch->departure.result == REAP_UNFINISHED && !watch->departure.lacks_room)
+        if (watch->due_ns == 0 ||
+            (watch->departure.result == REAP_UNFINISHED && !watch->departure.lacks_room))
             return true;
     }
     return reaper->polled_count > SETTLED_POLLS_MAX && poll_plan_is_hurried(&reaper->plan);

@@ -1,6 +1,6 @@
 /*
  * Finds the sessions that have ended, and cleans up after them. The end of a connection, a pidfd
- * and inotify only say when to look; the liveness file gives the verdict. One thread uses it.
+ * and inotify only say when to check; the liveness file gives the verdict. One thread uses it.
  */
 #ifndef DAEMON_MANAGER_REAPER_H
 #define DAEMON_MANAGER_REAPER_H
@@ -10,20 +10,25 @@
 
 struct reaper;
 
-/* NULL, with errno set, on failure. The reaper puts descriptors in epoll_fd, with data.u64 at
- * least REAPER_FIRST_TAG. */
+/* NULL without memory. Descriptors go into epoll_fd as siblings.h says. */
 struct reaper *reaper_new(const struct agent *agent, struct registry *registry, int epoll_fd);
 void reaper_free(struct reaper *reaper);
-
-enum {
-    REAPER_FIRST_TAG = 16
-};
 
 /* Takes charge of every slot in use but the agent's own: an earlier daemon's, and its clients'. */
 int reaper_adopt(struct reaper *reaper); /* 0 or -ENOMEM */
 
-/* Takes charge of a session that was just admitted, and of its connection. */
-void reaper_watch(struct reaper *reaper, uint32_t slot, const struct identity *who, int socket);
+/*
+ * Takes charge of a session that was just admitted. Returns whether it and its siblings lack a
+ * connection, which reaper_connect must then give them. That takes the socket.
+ */
+bool reaper_watch(struct reaper *reaper, uint32_t slot, const struct identity *who);
+void reaper_connect(struct reaper *reaper, uint32_t slot, int socket);
+
+/* A running session may have ended, and no other hint will say so. */
+void reaper_suspect(struct reaper *reaper, uint32_t slot);
+
+/* Makes a check due for each session that has disconnected, whether or not it could say so. */
+void reaper_find_left(struct reaper *reaper);
 
 /* The session in a slot is about to get a descriptor that keeps its holds. */
 void reaper_expect_keep(struct reaper *reaper, uint32_t slot);
@@ -46,7 +51,7 @@ void reaper_run(struct reaper *reaper);
 int64_t reaper_due_ns(const struct reaper *reaper);
 
 /*
- * Looks, due or not, at every session that may have ended, and gives each that has its first slice,
+ * Checks, due or not, every session that may have ended, and gives each that has its first slice,
  * which is the only one that a small session needs. Give it all pending hints first.
  */
 void reaper_settle(struct reaper *reaper);

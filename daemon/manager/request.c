@@ -6,6 +6,7 @@
 #include "daemon/files/liveness_file.h"
 #include "daemon/manager/service.h"
 #include "protocol/transport.h"
+#include "shm/lock/nest.h"
 #include "shm/recovery/trim.h"
 #include "shm/xid/horizon.h"
 
@@ -16,11 +17,15 @@
 struct request *request_new(int socket, const struct peer *peer, const struct message *message)
 {
     struct request *request = malloc(sizeof *request);
+    size_t length = message->head.text_length;
 
     if (request == NULL)
         return NULL;
     *request = (struct request){.socket = socket, .peer = *peer, .head = message->head};
     memcpy(request->label, message->text, strnlen(message->text, LABEL_SIZE - 1));
+    if (length >= sizeof request->details)
+        memcpy(&request->details, message->text + length - sizeof request->details,
+               sizeof request->details);
     return request;
 }
 
@@ -49,13 +54,14 @@ static int lock_byte(const struct request *request, const struct service *servic
     return -1;
 }
 
-static void send_result(const struct request *request, const struct message_head *head,
+static bool send_result(const struct request *request, const struct message_head *head,
                         const int *fds, size_t fd_count)
 {
     int error = transport_send(request->socket, head, NULL, fds, fd_count);
 
     if (error < 0 && error != -EPIPE && error != -ECONNRESET)
         reply_shortage(request->socket, error);
+    return error == 0;
 }
 
 static void refuse_full(const struct request *request, const struct service *service)
@@ -71,16 +77,110 @@ static void refuse_full(const struct request *request, const struct service *ser
     reply_send(request->socket, MESSAGE_FULL, "%s", problem.text);
 }
 
+/* The slot of the parent that a hello names, or 0 after a reply. */
+static uint32_t find_parent(const struct request *request, const struct service *service)
+{
+    uint64_t parent = request->details.parent_session;
+    enum nest_result result;
+    uint32_t slot = 0;
+
+    if (request->details.parent_table != service->table->id) {
+        reply_send(request->socket, MESSAGE_STATE,
+                   "the parent, session %" PRIu64 ", belongs to another daemon or to an earlier "
+                   "table; connect to its daemon, or open a session without a parent",
+                   parent);
+        return 0;
+    }
+    result = nest_find_parent(&service->agents[AGENT_MANAGER], parent, &slot);
+    if (result == NEST_PARENT_ENDED)
+        reply_send(request->socket, MESSAGE_STATE,
+                   "the parent, session %" PRIu64 ", has ended; open a session without a parent",
+                   parent);
+    else if (result == NEST_TOO_DEEP)
+        reply_send(request->socket, MESSAGE_FULL,
+                   "sessions nest %d deep at most; name an ancestor of session %" PRIu64
+                   " as the parent",
+                   NEST_DEPTH_MAX, parent);
+    return result == NEST_OK ? slot : 0;
+}
+
+/* Gives a session whose byte is locked a slot, from first on. 0 after a reply or a retirement. */
+static uint32_t admit(const struct request *request, struct service *service,
+                      const struct identity *who, uint32_t first, bool *replied)
+{
+    uint32_t slot = slot_admit(service->table, who, first != 0 ? first : FIRST_CLIENT_SLOT);
+    struct identity other;
+
+    *replied = true;
+    if (slot == 0 && registry_count(service->registry) >= service->table->geometry.max_sessions) {
+        refuse_full(request, service);
+        return 0;
+    }
+    if (slot == 0 || registry_get(service->registry, slot, &other) ||
+        table_is_retired(service->table)) {
+        table_retire(service->table, RETIRED_INCONSISTENT);
+        *replied = false;
+        return 0;
+    }
+    if (registry_add(service->registry, slot, who) < 0) {
+        slot_free(service->table, slot);
+        reply_shortage(request->socket, -ENOMEM);
+        return 0;
+    }
+    return slot;
+}
+
+/* Answers an admitted session, and hands it to the reaper. liveness_fd is -1 for a sibling. */
+static void welcome(struct request *request, struct service *service, uint32_t slot,
+                    const struct identity *who, int liveness_fd)
+{
+    struct message_head head = reply_head(MESSAGE_OK);
+    bool is_sibling = liveness_fd < 0;
+    bool needs_socket;
+
+    head.table = service->table->id;
+    head.session = who->session;
+    head.value = slot;
+    if (request->head.value & HELLO_RELEASE_0_2) {
+        slot_note_new_library(&service->table->slots[slot],
+                              is_sibling ? request->details.sibling_group
+                                         : sibling_group_of(who->session, slot));
+        head.value |= WELCOME_RELEASE_0_2;
+    } else {
+        trim_disable_warm(service->table);
+    }
+    /* If the peer does not get the answer, its session ends like any other. */
+    if (is_sibling) {
+        needs_socket = reaper_watch(service->reaper, slot, who);
+        head.value |= WELCOME_SIBLING | (needs_socket ? WELCOME_KEEP_SOCKET : 0);
+        if (!send_result(request, &head, NULL, 0))
+            reaper_suspect(service->reaper, slot);
+    } else {
+        send_result(request, &head, (int[]){service->storage->table_fd, liveness_fd}, 2);
+        needs_socket = reaper_watch(service->reaper, slot, who);
+    }
+    if (needs_socket)
+        reaper_connect(service->reaper, slot, descriptor_take(&request->socket));
+}
+
+/* Whether the peer has drawn an id in this very table, and locked its byte. */
+static bool has_own_byte(const struct request *request, struct service *service)
+{
+    const uint64_t flags = HELLO_RELEASE_0_2 | HELLO_SIBLING;
+
+    return (request->head.value & flags) == flags && request->head.table == service->table->id &&
+           service_accept_session(service, request->head.session);
+}
+
 static bool serve_hello(struct request *request, struct service *service)
 {
     struct identity who = {.state = SLOT_LIVE,
                            .pid = request->peer.pid,
                            .uid = request->peer.uid,
                            .connected_s = time(NULL)};
-    struct message_head head = reply_head(MESSAGE_OK);
     CLOSED_ON_RETURN int liveness_fd = -1;
-    struct identity other;
     uint32_t slot = registry_lowest_free(service->registry);
+    uint32_t parent = 0;
     bool replied;
 
     if (request->head.layout != TABLE_LAYOUT_VERSION) {
@@ -90,36 +190,23 @@ static bool serve_hello(struct request *request, struct service *service)
                    request->head.layout, TABLE_LAYOUT_VERSION);
         return true;
     }
+    if ((request->head.value & HELLO_NESTED) && (parent = find_parent(request, service)) == 0)
+        return true;
     memcpy(who.label, request->label, sizeof who.label);
-    who.session = service_next_session(service);
-    liveness_fd = lock_byte(request, service, slot, who.session, LIVENESS_RUNS, &replied);
-    if (liveness_fd < 0)
+    if (has_own_byte(request, service)) {
+        who.session = request->head.session;
+    } else {
+        who.session = service_next_session(service);
+        liveness_fd = lock_byte(request, service, slot, who.session, LIVENESS_RUNS, &replied);
+        if (liveness_fd < 0)
+            return replied;
+    }
+    slot = admit(request, service, &who, slot, &replied);
+    if (slot == 0)
         return replied;
-    slot = slot_admit(service->table, &who, slot != 0 ? slot : FIRST_CLIENT_SLOT);
-    if (slot == 0 && registry_count(service->registry) >= service->table->geometry.max_sessions) {
-        refuse_full(request, service);
-        return true;
-    }
-    if (slot == 0 || registry_get(service->registry, slot, &other) ||
-        table_is_retired(service->table)) {
-        table_retire(service->table, RETIRED_INCONSISTENT);
-        return false;
-    }
-    if (registry_add(service->registry, slot, &who) < 0) {
-        slot_free(service->table, slot);
-        reply_shortage(request->socket, -ENOMEM);
-        return true;
-    }
-    if (request->head.value & HELLO_RELEASE_0_2)
-        SET(service->table->slots[slot].new_library, who.session);
-    else
-        trim_disable_warm(service->table);
-    head.table = service->table->id;
-    head.session = who.session;
-    head.value = slot;
-    send_result(request, &head, (int[]){service->storage->table_fd, liveness_fd}, 2);
-    /* If the peer did not get the descriptor, its session ends like any other. */
-    reaper_watch(service->reaper, slot, &who, descriptor_take(&request->socket));
+    if (parent != 0)
+        nest_tie(service->table, slot, parent, request->head.value & HELLO_DETACHED);
+    welcome(request, service, slot, &who, liveness_fd);
     return true;
 }
 

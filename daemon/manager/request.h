@@ -13,6 +13,7 @@ struct request {
     struct peer peer;
     struct message_head head;
     char label[LABEL_SIZE];
+    struct hello_details details; /* means something only with the flags that call for it */
 };
 
 /* Takes the socket, unless it returns NULL for want of memory. */

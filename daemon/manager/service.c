@@ -28,6 +28,47 @@ uint64_t service_next_session(struct service *service)
     return session;
 }
 
+bool service_accept_session(struct service *service, uint64_t session)
+{
+    uint64_t drawn = atomic_load(&service->table->header->last_session);
+
+    if (drawn < service->last_session || drawn > SESSION_LIMIT || session == 0 || session > drawn)
+        return false;
+    /* An id is overtaken only if another process connects at the same moment. */
+    if (session <= service->last_session)
+        return slot_find(service->table, session) == 0;
+    service->last_session = session;
+    return true;
+}
+
+/* Release 0.1 must be shut out before any session can use what it could not reap. */
+static bool add_features(const struct service *service, struct problem *problem)
+{
+    const struct storage *storage = service->storage;
+    int error = liveness_file_set_extended(storage->liveness_fd, true);
+
+    if (error < 0)
+        return directory_problem(&storage->state, "write", LIVENESS_FILE_NAME, error, problem);
+    error = table_add_annexes(service->table, storage->table_fd);
+    if (error < 0)
+        return directory_problem(&storage->runtime, "lengthen", TABLE_FILE_NAME, error, problem);
+    atomic_fetch_or(&service->table->header->features, FEATURE_NESTING);
+    return true;
+}
+
+void service_allow_rollback(struct service *service)
+{
+    const struct table *table = service->table;
+
+    reaper_find_left(service->reaper);
+    reaper_settle(service->reaper);
+    for (uint32_t slot = FIRST_CLIENT_SLOT; slot < table_slots_used(table); slot++)
+        if (GET(table->slots[slot].state) != SLOT_FREE && slot_has_new_library(&table->slots[slot]))
+            return;
+    atomic_store(&table->header->features, 0);
+    liveness_file_set_extended(service->storage->liveness_fd, false);
+}
+
 /* Gives the next of the daemon's threads a slot, a session id and a liveness byte. */
 static bool add_agent(struct service *service, struct problem *problem)
 {
@@ -99,16 +140,15 @@ static bool start(struct service *service, int epoll_fd, struct problem *problem
     survey_slots(service);
     if (table_is_retired(service->table))
         return problem_set(problem, "the table is damaged");
-    error = table_add_annexes(service->table, service->storage->table_fd);
-    if (error < 0)
-        return problem_set(problem, "cannot lengthen the table: %s", strerror(-error));
+    if (!add_features(service, problem))
+        return false;
     service_apply_settings(service);
     free_idle_daemon_slots(service);
     if (!add_agent(service, problem))
         return false;
     xid_jump_recover(agent);
     service_reserve_xids(service);
-    service->registry = registry_new(service->table->slot_count);
+    service->registry = registry_new(service->table);
     if (service->registry != NULL)
         service->reaper = reaper_new(agent, service->registry, epoll_fd);
     if (service->reaper == NULL || reaper_adopt(service->reaper) < 0)

@@ -42,6 +42,15 @@ void service_free(struct service *service);
 /* A session id that was never used. If the table's counter is damaged, that retires the table. */
 uint64_t service_next_session(struct service *service);
 
+/* Whether an id that a client has drawn from the table's counter can be given a slot. */
+bool service_accept_session(struct service *service, uint64_t session);
+
+/*
+ * At a clean stop, after the last request: lets a daemon of release 0.1 adopt the table, if no
+ * session is left that could use what that does not know.
+ */
+void service_allow_rollback(struct service *service);
+
 /* Copies the settings in force to the table. */
 void service_apply_settings(struct service *service);
 

@@ -15,12 +15,12 @@ void death_publish_pid(const struct agent *agent)
 {
     int saved = errno;
     pid_t pid = getpid();
-    uint64_t namespace = 0;
+    uint64_t namespace_id = 0;
     struct stat file;
 
     if (pid != GET(agent->slot->pid))
-    namespace = stat("/proc/self/ns/pid", &file) == 0 ? file.st_ino : UNKNOWN_NAMESPACE;
-    SET(agent->slot->pid_namespace, namespace);
+        namespace_id = stat("/proc/self/ns/pid", &file) == 0 ? file.st_ino : UNKNOWN_NAMESPACE;
+    SET(agent->slot->pid_namespace, namespace_id);
     SET(agent->slot->own_pid, pid);
     errno = saved;
 }
@@ -33,7 +33,7 @@ static pid_t local_pid(const struct agent *agent, uint32_t index, const struct i
 
     if (namespace == 0)
         return who->pid;
-    /* Pairs with the store of new_library when the session connects. */
+    /* Pairs with slot_note_new_library. */
     if (namespace != UNKNOWN_NAMESPACE && ACQUIRE(slot->new_library) == who->session &&
         GET(slot->pid_namespace) == namespace)
         return GET(slot->own_pid);
@@ -42,13 +42,24 @@ static pid_t local_pid(const struct agent *agent, uint32_t index, const struct i
 
 static bool process_exists(const struct agent *agent, pid_t pid)
 {
-    return pid > 0 && (pid == GET(agent->slot->own_pid) || kill(pid, 0) == 0 || errno == EPERM);
+    return pid == GET(agent->slot->own_pid) || kill(pid, 0) == 0 || errno == EPERM;
 }
 
+/*
+ * A process that is gone has ended even if its liveness byte is still locked:
+ *
+ *   1. the daemon sends a new session its liveness descriptor, and is preempted before it closes
+ *      its own copy;
+ *   2. the session takes a lock and dies, and its supervisor learns of that from wait(2);
+ *   3. the supervisor tries the lock, while the daemon's copy still locks the byte.
+ */
 static bool has_ended(const struct agent *agent, uint32_t slot, const struct identity *who)
 {
-    return who->state != SLOT_LIVE || (!process_exists(agent, local_pid(agent, slot, who)) &&
-                                       liveness_is_dead(agent, who->session));
+    pid_t pid = local_pid(agent, slot, who);
+
+    if (who->state != SLOT_LIVE)
+        return true;
+    return pid > 0 ? !process_exists(agent, pid) : liveness_is_dead(agent, who->session);
 }
 
 static bool is_kept(const struct agent *agent, const struct identity *who)

@@ -13,9 +13,10 @@ static struct flock byte_range(short type, uint64_t session, enum liveness_byte 
                           .l_len = 1};
 }
 
+/* Unlike F_OFD_GETLK, F_GETLK asks on behalf of the process, and so sees fd's own locks too. */
 static int query(int fd, struct flock range)
 {
-    if (fcntl(fd, F_OFD_GETLK, &range) < 0)
+    if (fcntl(fd, F_GETLK, &range) < 0)
         return -errno;
     return range.l_type != F_UNLCK;
 }
@@ -28,6 +29,20 @@ int liveness_lock(int fd, uint64_t session, enum liveness_byte byte)
     if (lseek(fd, range.l_start & UINT32_MAX, SEEK_SET) < 0)
         return -errno;
     return fcntl(fd, F_OFD_SETLK, &range) < 0 ? -errno : 0;
+}
+
+int liveness_lock_further(int fd, uint64_t session)
+{
+    struct flock range = byte_range(F_RDLCK, session, LIVENESS_RUNS);
+
+    return fcntl(fd, F_OFD_SETLK, &range) < 0 ? -errno : 0;
+}
+
+void liveness_unlock(int fd, uint64_t session)
+{
+    struct flock range = byte_range(F_UNLCK, session, LIVENESS_RUNS);
+
+    fcntl(fd, F_OFD_SETLK, &range);
 }
 
 int liveness_is_locked(int fd, uint64_t session, enum liveness_byte byte)
@@ -48,10 +63,7 @@ int agent_init(struct agent *agent, const struct table *table, uint32_t slot, in
     return descriptor_note(&agent->liveness, liveness_fd);
 }
 
-/*
- * The answer counts only if it came through the agent's own description. Another file has no locks,
- * and another session's description does not see that session's own.
- */
+/* The program may have reused the descriptor's number, and another file has no locks. */
 bool liveness_is_dead(const struct agent *agent, uint64_t session)
 {
     int saved = errno;

@@ -1,6 +1,7 @@
 /*
- * Who can still run. Each session owns an open file description of the liveness file, with an OFD
- * lock on a byte of its own; the kernel drops the lock when the last descriptor and mapping go.
+ * Who can still run. Each session has an OFD lock on a byte of its own in the liveness file,
+ * through an open file description that only its process has. The kernel drops the lock when the
+ * last descriptor and mapping go. The sessions of one process may share a description.
  * Bytes are numbered by session id, so a lock that outlives its session is in nobody's way.
  */
 #ifndef SHM_CORE_LIVENESS_H
@@ -30,16 +31,17 @@ enum liveness_byte {
  */
 int liveness_lock(int fd, uint64_t session, enum liveness_byte byte);
 
-/* 1 if a description other than fd's locks the byte, 0 if none does, or a negative errno. */
+/* Locks and unlocks the LIVENESS_RUNS byte of one of several sessions that share a description. */
+int liveness_lock_further(int fd, uint64_t session);
+void liveness_unlock(int fd, uint64_t session);
+
+/* 1 if any description locks the byte, even fd's own; 0 if none does; or a negative errno. */
 int liveness_is_locked(int fd, uint64_t session, enum liveness_byte byte);
 
 /* The same, for any byte of any session. It needs no table, and works for every layout. */
 int liveness_any_locked(int fd);
 
-/*
- * Makes an agent of a slot. liveness_fd stays the caller's; its description must lock no byte but
- * this slot's own. 0 or a negative errno.
- */
+/* Makes an agent of a slot. liveness_fd stays the caller's. 0 or a negative errno. */
 int agent_init(struct agent *agent, const struct table *table, uint32_t slot, int liveness_fd);
 
 /* True only if another session has surely stopped for good. Keeps errno. */

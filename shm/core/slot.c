@@ -6,12 +6,19 @@
 
 enum {
     LABEL_WORDS = LABEL_SIZE / 8,
+    LABEL_READS_MAX = 10000, /* a session that does nothing but change its label is not waited for */
     COUNTER_COUNT = sizeof(struct counters) / sizeof(uint64_t),
 };
 
 uint64_t slot_next_session(const struct table *table)
 {
     return atomic_fetch_add(&table->header->last_session, 1) + 1;
+}
+
+static void write_label(_Atomic uint64_t *to, const uint64_t words[LABEL_WORDS])
+{
+    for (size_t i = 0; i < LABEL_WORDS; i++)
+        SET(to[i], words[i]);
 }
 
 static void slot_fill(struct slot *slot, const struct identity *identity)
@@ -26,8 +33,7 @@ static void slot_fill(struct slot *slot, const struct identity *identity)
      */
     RELEASE(slot->session, identity->session);
     atomic_thread_fence(memory_order_release);
-    for (size_t i = 0; i < LABEL_WORDS; i++)
-        SET(slot->label[i], label[i]);
+    write_label(slot->label, label);
     for (size_t i = 0; i < COUNTER_COUNT; i++)
         SET(counters[i], 0);
     SET(slot->pid, identity->pid);
@@ -57,7 +63,7 @@ uint32_t slot_admit(const struct table *table, const struct identity *identity, 
             atomic_store(&table->header->slots_used, i + 1);
         slot_fill(slot, identity);
         RELEASE(slot->state, SLOT_LIVE); /* pairs with slot_identify */
-        /* Either table_retire sees this permit, or the check below sees that it has run. */
+        /* Either table_retire sees this active_id, or the check below sees that it has run. */
         atomic_store(&slot->active_id, identity->session);
         if (atomic_load(&table->header->retired) != TABLE_IN_SERVICE)
             SET(slot->active_id, 0);
@@ -73,7 +79,7 @@ void slot_free(const struct table *table, uint32_t index)
 
     /* Freed first: a daemon killed here loses some counts, but never counts them twice. */
     RELEASE(slot->state, SLOT_FREE); /* pairs with slot_identify */
-    /* Nor does a reader that sees the new sums and then looks at the slot. */
+    /* Nor does a reader that sees the new sums and then reads the slot. */
     atomic_thread_fence(memory_order_release);
     if (index >= FIRST_CLIENT_SLOT)
         counters_add(&table->header->departed, &slot->counters);
@@ -82,10 +88,72 @@ void slot_free(const struct table *table, uint32_t index)
     atomic_store(&table->header->slots_used, used);
 }
 
+/* Each release store pairs with read_label's first load, and each fence with its fence. */
+void slot_set_label(struct slot *slot, const char *label)
+{
+    uint32_t version = GET(slot->label_version);
+    uint64_t words[LABEL_WORDS] = {0};
+
+    memcpy(words, label, strnlen(label, LABEL_SIZE - 1));
+    atomic_thread_fence(memory_order_release);
+    write_label(slot->next_label, words);
+    RELEASE(slot->label_version, version + 1);
+    atomic_thread_fence(memory_order_release);
+    write_label(slot->label, words);
+    RELEASE(slot->label_version, version + 2 != 0 ? version + 2 : 2); /* 0 means never changed */
+}
+
+static void read_label(const struct slot *slot, char out[LABEL_SIZE])
+{
+    bool may_change = slot_has_new_library(slot);
+    uint64_t words[LABEL_WORDS];
+
+    for (int reads = 0; reads < LABEL_READS_MAX; reads++) {
+        uint32_t version = ACQUIRE(slot->label_version);
+        const _Atomic uint64_t *from = may_change && version % 2 != 0 ? slot->next_label : slot->label;
+
+        for (size_t i = 0; i < LABEL_WORDS; i++)
+            words[i] = GET(from[i]);
+        atomic_thread_fence(memory_order_acquire);
+        if (GET(slot->label_version) == version)
+            break;
+    }
+    memcpy(out, words, LABEL_SIZE);
+    out[LABEL_SIZE - 1] = '\0';
+}
+
+bool slot_changed_label(const struct table *table, uint32_t index, uint64_t session,
+                        char label[LABEL_SIZE])
+{
+    const struct slot *slot = &table->slots[index];
+    struct identity who;
+
+    if (!slot_has_new_library(slot) || GET(slot->label_version) == 0 ||
+        !slot_identify(table, index, &who) || who.session != session)
+        return false;
+    memcpy(label, who.label, LABEL_SIZE);
+    return true;
+}
+
+uint64_t slot_sibling_group(const struct table *table, uint32_t index)
+{
+    const struct slot *slot = &table->slots[index];
+
+    return slot_has_new_library(slot) ? GET(slot->sibling_group)
+                                      : sibling_group_of(GET(slot->session), index);
+}
+
+/* A daemon of release 0.1 leaves these fields as the slot's last session had them. */
+void slot_note_new_library(struct slot *slot, uint64_t sibling_group)
+{
+    SET(slot->sibling_group, sibling_group);
+    SET(slot->label_version, 0);
+    RELEASE(slot->new_library, GET(slot->session)); /* pairs with slot_has_new_library */
+}
+
 bool slot_identify(const struct table *table, uint32_t index, struct identity *out)
 {
     const struct slot *slot;
-    uint64_t label[LABEL_WORDS];
     uint32_t state;
 
     if (index >= table->slot_count)
@@ -99,10 +167,7 @@ bool slot_identify(const struct table *table, uint32_t index, struct identity *o
     out->pid = GET(slot->pid);
     out->uid = GET(slot->uid);
     out->connected_s = GET(slot->connected_s);
-    for (size_t i = 0; i < LABEL_WORDS; i++)
-        label[i] = GET(slot->label[i]);
-    memcpy(out->label, label, sizeof label);
-    out->label[LABEL_SIZE - 1] = '\0';
+    read_label(slot, out->label);
     atomic_thread_fence(memory_order_acquire); /* pairs with slot_fill */
     return GET(slot->session) == out->session;
 }
@@ -121,7 +186,7 @@ void slot_wake(struct slot *slot)
 {
     /*
      * The sleeper sets asleep and then has the kernel compare wake, so either it sees this change
-     * or this sees its flag. The change also releases the news to the sleeper's load of wake.
+     * or this sees its flag. The change also releases the wait's result to the sleeper's load of wake.
      */
     atomic_fetch_add(&slot->wake, 1);
     if (atomic_load(&slot->asleep))

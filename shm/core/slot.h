@@ -28,10 +28,42 @@ void slot_free(const struct table *table, uint32_t index);
 /* Reads who has a slot. False if it is free, or there is no such slot. */
 bool slot_identify(const struct table *table, uint32_t slot, struct identity *out);
 
+/*
+ * Changes the label of the caller's own session, which is cut to fit. Whenever the caller is stopped
+ * or killed, slot_identify gives the old label or the new one. Release 0.1 may read a mixture.
+ */
+void slot_set_label(struct slot *slot, const char *label);
+
+/* Reads the label that a session has set for itself. False, with no change, if it has set none. */
+bool slot_changed_label(const struct table *table, uint32_t slot, uint64_t session,
+                        char label[LABEL_SIZE]);
+
+/* Names a liveness description, by the session for which it was opened and that one's slot. */
+static inline uint64_t sibling_group_of(uint64_t session, uint32_t slot)
+{
+    return session << 16 | slot;
+}
+
+static inline uint32_t sibling_group_slot(uint64_t group)
+{
+    return group & UINT16_MAX;
+}
+
+/* The group of the description that locks the byte of a slot's session. */
+uint64_t slot_sibling_group(const struct table *table, uint32_t slot);
+
+/* Says that a new session's library is of release 0.2 or later, and fills in what goes with that. */
+void slot_note_new_library(struct slot *slot, uint64_t sibling_group);
+
+static inline bool slot_has_new_library(const struct slot *slot)
+{
+    return ACQUIRE(slot->new_library) == GET(slot->session); /* pairs with slot_note_new_library */
+}
+
 /* The slot of a client's session, or 0. */
 uint32_t slot_find(const struct table *table, uint64_t session);
 
-/* Makes the slot's session look at its wait again. Only ever a hint; safe in a signal handler. */
+/* Makes the slot's session check its wait again. Only ever a hint; safe in a signal handler. */
 void slot_wake(struct slot *slot);
 
 /* Adds to a counter that has one writer. */

@@ -10,7 +10,7 @@ TEST(a_keep_descriptor_is_not_taken_for_the_sessions_own)
 {
     DAEMON_START("max_locks=1000");
     hf_session *s = session_open("s");
-    int number = s->liveness_file.fd, keep;
+    int number = s->agent.liveness.fd, keep;
 
     ASSERT_OK(hf_keep_fd(s, &keep));
     REQUIRE(dup2(keep, number) == number);
@@ -27,7 +27,7 @@ TEST(the_programs_eventfd_is_not_taken_for_the_sessions_own)
     int number = hf_fd(s);
 
     REQUIRE(dup2(eventfd(0, EFD_CLOEXEC), number) == number);
-    close(s->socket.fd);
+    close(s->connection->socket.descriptor.fd);
     session_close(s);
     ck_assert_int_ge(fcntl(number, F_GETFD), 0);
 }
