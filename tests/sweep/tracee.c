@@ -101,6 +101,13 @@ static void resume(struct tracee *tracee, int request)
     await_pc(tracee, request);
 }
 
+static void do_nothing(void)
+{
+}
+
+/* Called through this, it cannot be inlined, so a breakpoint on it is hit. */
+static void (*volatile const landmark)(void) = do_nothing;
+
 void tracing_require(void)
 {
     if (!CAN_TRACE)
@@ -109,11 +116,11 @@ void tracing_require(void)
     if (pid == 0) {
         if (ptrace(PTRACE_TRACEME, 0, 0L, 0L) == 0)
             raise(SIGSTOP);
-        now_ms();
+        landmark();
         _exit(0);
     }
     int status = await(pid);
-    bool works = WIFSTOPPED(status) && try_set(pid, BREAK_TARGET, (uintptr_t)now_ms) &&
+    bool works = WIFSTOPPED(status) && try_set(pid, BREAK_TARGET, (uintptr_t)landmark) &&
                  try_set(pid, BREAK_CONTROL, ENABLE_TARGET) &&
                  ptrace(PTRACE_CONT, pid, 0L, 0L) == 0 && WIFSTOPPED(status = await(pid));
     if (WIFSTOPPED(status))
