@@ -85,7 +85,7 @@ static void lay_out(struct table *table, const struct table_header *header, char
                     {.capacity = history, .step = TABLE_ALIGN / sizeof(struct inner_id)}}};
     table->bucket_mask = table->bucket_count - 1;
     table->semaphore_bucket_count =
-        (uint32_t)power_of_two(table->bucket_count / 4, TABLE_ALIGN / sizeof *table->buckets);
+        (uint32_t)power_of_two(table->bucket_count / 16, TABLE_ALIGN / sizeof *table->buckets);
     table->annexes[ANNEX_SEMAPHORES].size = table->semaphore_bucket_count * sizeof *table->buckets;
 
     table->header = place(table, base, sizeof *table->header);

@@ -77,22 +77,13 @@ static bool enter(const struct reaping *reaping, struct latch *latch, uint32_t b
     bool is_stuck = owner != 0 && signature == stuck[owner % STUCK_LATCHES];
     struct deadline deadline = {.timeout_ms = is_stuck ? 0 : LATCH_TIMEOUT_MS};
 
-    if ((bucket < table->bucket_count ? bucket_enter : semaphore_enter)(
-            latch, reaping->workspace->agent, bucket, &deadline) == LATCH_TAKEN)
+    if (any_bucket_enter(latch, reaping->workspace->agent, bucket, &deadline) == LATCH_TAKEN)
         return true;
     signature = latch_signature(table, bucket);
     stuck[(signature & BUCKET_OWNER) % STUCK_LATCHES] = signature;
     reaping->progress->stuck_bucket = bucket;
     reaping->progress->stuck_signature = signature & BUCKET_OWNER ? signature : 0;
     return false;
-}
-
-static void leave(struct latch *latch)
-{
-    if (latch->bucket < latch->table->bucket_count)
-        bucket_leave(latch);
-    else
-        semaphore_leave(latch);
 }
 
 bool reap_is_stuck(const struct table *table, const struct reap_progress *progress)
@@ -277,7 +268,7 @@ enum reap_result reap_waits(struct reap_workspace *workspace, uint32_t index,
     mark_dead(table, index);
     if (has_latch(table, index) &&
         enter(&reaping, &latch, GET(slot->bucket) % table_bucket_limit(table)))
-        leave(&latch);
+        any_bucket_leave(&latch);
     result = drop_request(&reaping, request);
     if (extension < table->geometry.relext_slots) {
         if (GET(slot->wait_serial) % 2 == 1)

@@ -158,6 +158,8 @@ void semaphore_remove(struct semaphore *semaphore, uint32_t index)
 
     if (GET(record->state) == RECORD_FREE)
         return;
+    SET(record->state, RECORD_CANCELED); /* so that it is not taken for a lost hold meanwhile */
+    IN_CASE_OF_DEATH();
     if (semaphore_list_has(semaphore, index)) {
         if (GET(record->mode) == MODE_PERMIT)
             gap_vacate(semaphore, index);

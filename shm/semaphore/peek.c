@@ -8,7 +8,7 @@
 
 enum {
     UNLATCHED_TRIES = 4,
-    MOST_LISTS = 1 << 14, /* in one bucket; a full table averages 16 */
+    MOST_LISTS = 1 << 14, /* in one bucket; a full table averages 64 */
 };
 
 /* One try at copying a bucket. */

@@ -83,4 +83,11 @@ static inline uint32_t semaphore_bucket_of(const struct table *table, struct key
     return table->bucket_count + (key_place(table, key) & (table->semaphore_bucket_count - 1));
 }
 
+/* The bucket of a filled record of either kind. */
+static inline uint32_t record_bucket(const struct table *table, const struct record *record)
+{
+    return record_is_of_semaphore(record) ? semaphore_bucket_of(table, record_key(record))
+                                          : key_bucket(table, record_key(record));
+}
+
 #endif

@@ -60,8 +60,8 @@ static enum lock_result decide(struct latch *latch, const struct semaphore_reque
     blocker->waiters_ahead = semaphore.requests != 0;
     SET(slot->wait_record, request->record);
     SET(slot->wait_bucket, request->bucket);
-    wait_begin(latch->agent, request->holds_locks, clock_now_ns());
     semaphore_enqueue(&semaphore, request->record);
+    wait_begin(latch->agent, request->holds_locks, clock_now_ns());
     return LOCK_QUEUED;
 }
 

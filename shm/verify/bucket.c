@@ -1,5 +1,5 @@
 /*
- * Even under the latch, a session may park, unpark or cancel its record. So a CANCELED record is
+ * Even under the latch, a session may cache, retake or cancel its record. So a CANCELED record is
  * taken to conflict with nothing, and yet to be reason enough for another to wait.
  */
 #include "shm/verify/bucket.h"
@@ -15,76 +15,13 @@
 /* One key's lists. A party is 0 for nobody, the one slot, or SEVERAL. */
 struct key_lists {
     uint32_t first[MODE_LAST + 1];
-    uint32_t holders[MODE_LAST + 1];  /* parties, parked records included */
+    uint32_t holders[MODE_LAST + 1];  /* parties, cached records included */
     uint32_t blockers[MODE_LAST + 1]; /* the same with CANCELED records */
     uint32_t waiter[MODE_LAST + 1];   /* the first of each list */
     unsigned awaited;                 /* the modes with a WAITING record */
     unsigned open;
     bool has_woken;
 };
-
-static bool flag(struct inspection *in, uint32_t index, const char *problem)
-{
-    if (in->problem == NULL) {
-        in->problem = problem;
-        in->culprit = index;
-    }
-    return false;
-}
-
-static bool have_same_key(const struct table *table, const struct record *a, const struct record *b)
-{
-    struct key key = record_key(a);
-
-    return key.lo == GET(b->key_lo) && key.hi == GET(b->key_hi) &&
-           name_cells_equal(table, GET(a->name), GET(b->name), key_name_length(key));
-}
-
-static const char *name_problem(const struct table *table, const struct record *record)
-{
-    struct key key = record_key(record);
-    size_t length = key_name_length(key);
-    unsigned char name[NAME_MAX_BYTES];
-    uint32_t cell = GET(record->name);
-    struct key hashed;
-
-    for (uint32_t left = name_cell_count(length); left > 0; left--) {
-        uint32_t owner = chunk_owner(&table->name_pool, cell / CHUNK_NAME_CELLS);
-
-        if (owner == 0 || owner != GET(record->slot))
-            return "its name lies outside its session's chunks";
-        cell = GET(table->names[cell].next);
-    }
-    if (length == 0 || !name_read(table, GET(record->name), name, length))
-        return "its name has an impossible length";
-    hashed = key_of_name(table, name, length);
-    return hashed.lo == key.lo && hashed.hi == key.hi ? NULL : "its name does not match its hash";
-}
-
-static const char *record_problem(const struct inspection *in, uint32_t index)
-{
-    const struct table *table = in->table;
-    const struct record *record = &table->records[index];
-    struct key key = record_key(record);
-    uint32_t slot = GET(record->slot);
-    uint8_t state = GET(record->state);
-    bool is_mark = GET(record->mode) == MODE_MARK;
-
-    if (state == RECORD_FREE || state > RECORD_CANCELED)
-        return "it is linked, but free or in no known state";
-    if (slot >= table->slot_count ||
-        slot != chunk_owner(&table->record_pool, index / CHUNK_RECORDS))
-        return "it names a slot that does not own its chunk";
-    if (slot == MARK_STORE_SLOT ? !is_mark : GET(table->slots[slot].state) == SLOT_FREE)
-        return "it belongs to no session";
-    if (is_mark && state != RECORD_GRANTED && state != RECORD_CANCELED)
-        return "it is a mark in the state of a lock";
-    if (key_kind(key) < KEY_NAME || key_kind(key) > KEY_XID)
-        return "its key is of no known kind";
-    if (key_bucket(table, key) != in->bucket)
-        return "its key belongs in another bucket";
-    return key_kind(key) == KEY_NAME ? name_problem(table, record) : NULL;
-}
 
 static void join(uint32_t *party, uint32_t slot)
 {
@@ -101,16 +38,6 @@ static bool is_opposed(const uint32_t *parties, unsigned mode, uint32_t slot)
             return true;
     }
     return false;
-}
-
-static bool is_announced(const struct inspection *in, const struct record *waiter, uint32_t index,
-                         uint32_t slot)
-{
-    const struct slot *owner = &in->table->slots[slot];
-
-    /* If this sees the wait's end, the state has changed. Pairs with the fence in wait_end. */
-    return (ACQUIRE(owner->wait_record) == index && ACQUIRE(owner->wait_bucket) == in->bucket) ||
-           GET(waiter->state) != RECORD_WAITING;
 }
 
 /* Adds a record to what is known of its key. */
@@ -138,10 +65,10 @@ static const char *member_problem(struct inspection *in, struct key_lists *lists
         return "it is woken in no known way";
     if (is_queued && GET(record->woken) == WAKE_SKIPPED &&
         GET(in->table->slots[slot].new_library) != GET(in->table->slots[slot].session))
-        return "it is passed, though its library would not know";
+        return "it is skipped, though its library would not know";
     if (is_queued) {
         lists->awaited |= mode_bit(mode);
-        return is_announced(in, record, index, slot) ? NULL : "its slot knows nothing of its wait";
+        return inspection_is_announced(in, index) ? NULL : "its slot knows nothing of its wait";
     }
     join(&lists->holders[mode], slot);
     if (state != RECORD_GRANTED && !(lists->open & mode_bit(mode)))
@@ -163,29 +90,31 @@ static bool inspect_list(struct inspection *in, struct key_lists *lists, unsigne
         const char *problem;
 
         if (record == NULL)
-            return flag(in, last, "its next link leads nowhere");
+            return inspection_flag(in, last, "its next link leads nowhere");
         if (steps > 2 * table->slot_count || (last != 0 && record == first))
-            return flag(in, last, "its list has no end");
+            return inspection_flag(in, last, "its list has no end");
         if (last != 0 && GET(record->prev) != last)
-            return flag(in, index, "its prev link is wrong");
-        problem = record_problem(in, index);
-        if (problem == NULL && (GET(record->mode) != mode || !have_same_key(table, first, record)))
+            return inspection_flag(in, index, "its prev link is wrong");
+        problem = inspection_record_problem(in, index);
+        if (problem == NULL &&
+            (GET(record->mode) != mode || !records_have_same_key(table, first, record)))
             problem = "it is in the list of another key or mode";
         if (index == first_waiter)
             lists->waiter[mode] = index;
         if (problem == NULL)
             problem = member_problem(in, lists, mode, index);
         if (problem != NULL)
-            return flag(in, index, problem);
+            return inspection_flag(in, index, problem);
         in->linked[index / 8] |= (uint8_t)(1U << index % 8);
         in->records++;
         last = index;
         index = ACQUIRE(record->next); /* pairs with the commit in queue.c */
     }
     if (GET(first->prev) != last)
-        return flag(in, lists->first[mode], "its prev link does not name its list's last record");
+        return inspection_flag(in, lists->first[mode],
+                               "its prev link does not name its list's last record");
     return lists->waiter[mode] == first_waiter ||
-           flag(in, lists->first[mode], "its first waiter is not in its list");
+           inspection_flag(in, lists->first[mode], "its first waiter is not in its list");
 }
 
 /* Takes the waiter with the least ticket off the lists. 0 at the end. */
@@ -220,7 +149,7 @@ static bool inspect_queue(struct inspection *in, struct key_lists *lists)
         const struct record *waiter = &in->table->records[index];
 
         if (GET(waiter->ticket) <= last_ticket || steps_left-- == 0)
-            return flag(in, index, "its ticket is out of order");
+            return inspection_flag(in, index, "its ticket is out of order");
         /*
          * A woken waiter will see to the rest when it runs. Release 0.1 takes a passed waiter for a
          * woken one, so it may have left the rest to that.
@@ -228,7 +157,7 @@ static bool inspect_queue(struct inspection *in, struct key_lists *lists)
         if (!lists->has_woken && GET(waiter->state) == RECORD_WAITING &&
             !(mode_conflicts(mode) & ahead) &&
             !is_opposed(lists->blockers, mode, GET(waiter->slot)))
-            return flag(in, index, "it waits, though nothing is in its way");
+            return inspection_flag(in, index, "it waits, though nothing is in its way");
         last_ticket = GET(waiter->ticket);
         ahead |= mode_bit(mode);
     }
@@ -304,33 +233,13 @@ static bool inspect_key(struct inspection *in, struct key_lists *lists)
     for (unsigned mode = 1; mode <= MODE_LAST; mode++) {
         if (lists->holders[mode] != 0 && is_opposed(lists->holders, mode, lists->holders[mode]) &&
             !are_holders_related(in->table, lists, mode))
-            return flag(in, lists->first[mode], "its list and a conflicting one are both held");
+            return inspection_flag(in, lists->first[mode],
+                                   "its list and a conflicting one are both held");
         if ((lists->open & mode_bit(mode)) && (lists->awaited & mode_conflicts(mode)))
-            return flag(in, lists->first[mode], "its list is open beside a conflicting waiter");
+            return inspection_flag(in, lists->first[mode],
+                                   "its list is open beside a conflicting waiter");
     }
     return inspect_queue(in, lists);
-}
-
-/* Stores the first record of each list, and returns how many there are. */
-static size_t read_chain(struct inspection *in, uint32_t firsts[INSPECTED_LISTS_MAX])
-{
-    size_t count = 0;
-
-    for (uint32_t index = bucket_head(in->word); index != 0; count++) {
-        const struct record *first = table_record(in->table, index);
-        uint32_t before = count > 0 ? firsts[count - 1] : 0;
-
-        if (first == NULL)
-            return flag(in, before, "its chain leads nowhere");
-        if (count > 0 && index == firsts[count / 2])
-            return flag(in, before, "its chain has no end");
-        in->has_too_many_lists = count == INSPECTED_LISTS_MAX;
-        if (in->has_too_many_lists)
-            return 0;
-        firsts[count] = index;
-        index = ACQUIRE(first->chain); /* pairs with the commit in queue.c */
-    }
-    return count;
 }
 
 /* Moves the lists of the first one's key out of the array. */
@@ -343,36 +252,27 @@ static bool gather_key(struct inspection *in, uint32_t *firsts, size_t count,
         const struct record *first = &in->table->records[firsts[i]];
         unsigned mode;
 
-        if (firsts[i] == 0 || !have_same_key(in->table, model, first))
+        if (firsts[i] == 0 || !records_have_same_key(in->table, model, first))
             continue;
         mode = GET(first->mode);
         if (mode > MODE_LAST)
-            return flag(in, firsts[i], "it is in no known mode");
+            return inspection_flag(in, firsts[i], "it is in no known mode");
         if (lists->first[mode] != 0)
-            return flag(in, firsts[i], "it begins a second list of its key and mode");
+            return inspection_flag(in, firsts[i], "it begins a second list of its key and mode");
         lists->first[mode] = firsts[i];
         firsts[i] = 0;
     }
     return true;
 }
 
+static bool inspect_lock(struct inspection *in, uint32_t *firsts, size_t count)
+{
+    struct key_lists lists = {0};
+
+    return gather_key(in, firsts, count, &lists) && inspect_key(in, &lists);
+}
+
 void bucket_inspect(void *inspection)
 {
-    struct inspection *in = inspection;
-    uint32_t firsts[INSPECTED_LISTS_MAX];
-    size_t count;
-
-    in->problem = NULL;
-    in->records = 0;
-    in->has_too_many_lists = false;
-    count = read_chain(in, firsts);
-    for (size_t i = 0; i < count; i++) {
-        struct key_lists lists = {0};
-
-        if (firsts[i] != 0 &&
-            !(gather_key(in, firsts + i, count - i, &lists) && inspect_key(in, &lists)))
-            return;
-    }
-    if (count > 0 && (in->records == 1) != ((in->word & BUCKET_SOLO) != 0))
-        flag(in, bucket_head(in->word), "the bucket's solo bit is wrong");
+    inspection_walk(inspection, inspect_lock);
 }

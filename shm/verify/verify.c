@@ -1,9 +1,11 @@
 #include "shm/verify/verify.h"
 
-#include "shm/lock/bucket.h"
+#include "shm/core/annex.h"
 #include "shm/lock/peek.h"
+#include "shm/semaphore/bucket.h"
 #include "shm/verify/bucket.h"
 #include "shm/verify/rules.h"
+#include "shm/verify/semaphore.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -21,6 +23,7 @@ enum {
 struct verifier {
     const struct agent *agent;
     const struct table *table;
+    uint32_t bucket_count; /* of those that are in use, and open */
     int64_t deadline_ns;
     struct verification *out;
     struct inspection inspection;
@@ -69,17 +72,28 @@ static void apply(struct verifier *v, rule *check, const char *what, uint32_t co
 static bool enter(struct verifier *v, struct latch *latch, uint32_t bucket)
 {
     int64_t brief_ns = brief_deadline();
+    struct deadline deadline = {.deadline_ns =
+                                    v->deadline_ns > brief_ns ? v->deadline_ns : brief_ns};
 
-    return bucket_enter_by(latch, v->agent, bucket,
-                           v->deadline_ns > brief_ns ? v->deadline_ns : brief_ns);
+    return any_bucket_enter(latch, v->agent, bucket, &deadline) == LATCH_TAKEN;
+}
+
+static void inspect(void *inspection)
+{
+    const struct inspection *in = inspection;
+
+    if (in->bucket < in->table->bucket_count)
+        bucket_inspect(inspection);
+    else
+        semaphores_inspect(inspection);
 }
 
 static bool looks_right(struct inspection *in)
 {
-    _Atomic uint64_t *word = &in->table->buckets[in->bucket];
+    _Atomic uint64_t *word = table_bucket(in->table, in->bucket);
 
     in->word = ACQUIRE(*word); /* pairs with latch_release and lock_take_solo */
-    if ((in->word & BUCKET_OWNER) || !peek_guard(bucket_inspect, in))
+    if ((in->word & BUCKET_OWNER) || !peek_guard(inspect, in))
         return false;
     /* Pairs with the fences in try_take and lock_release_solo. */
     atomic_thread_fence(memory_order_acquire);
@@ -96,7 +110,7 @@ static void inspect_latched(struct inspection *in, struct latch *latch)
         if (head != NULL && (GET(head->chain) | GET(head->next)) == 0)
             in->word |= BUCKET_SOLO;
     }
-    bucket_inspect(in);
+    inspect(in);
 }
 
 static void verify_bucket(struct verifier *v, uint32_t bucket)
@@ -120,7 +134,7 @@ static void verify_bucket(struct verifier *v, uint32_t bucket)
             return;
         }
         inspect_latched(in, &latch);
-        bucket_leave(&latch);
+        any_bucket_leave(&latch);
     }
     if (in->problem != NULL)
         add(&v->out->violations, "bucket %u, record %u: %s", bucket, in->culprit, in->problem);
@@ -153,13 +167,39 @@ static void scan_chunk(void *argument)
     }
 }
 
-/* Whether the record counts as held or waiting in this bucket, and is not being linked there. */
-static bool must_be_linked(const struct table *table, uint32_t index, uint32_t bucket)
-{
-    struct record_copy record;
+#define NO_BUCKET UINT32_MAX
 
-    return record_peek(table, index, &record) && key_bucket(table, record.key) == bucket &&
-           (record.slot == MARK_STORE_SLOT || GET(table->slots[record.slot].bucket) != bucket);
+struct home_search {
+    const struct table *table;
+    uint32_t index, bucket;
+};
+
+static void find_home(void *argument)
+{
+    struct home_search *search = argument;
+    const struct table *table = search->table;
+    const struct record *record = table_record(table, search->index);
+    /* Pairs with the release that follows the record's filling. */
+    uint8_t state = record != NULL ? ACQUIRE(record->state) : RECORD_FREE;
+    uint32_t bucket;
+    uint32_t slot;
+
+    if (state == RECORD_FREE || state >= RECORD_CANCELED)
+        return;
+    bucket = record_bucket(table, record);
+    slot = GET(record->slot);
+    if (slot == MARK_STORE_SLOT ||
+        (slot < table->slot_count && GET(table->slots[slot].bucket) != bucket))
+        search->bucket = bucket;
+}
+
+/* The bucket in which a record that is in use must be, or NO_BUCKET if it may be on its way in. */
+static uint32_t home_of(const struct table *table, uint32_t index)
+{
+    struct home_search search = {table, index, NO_BUCKET};
+
+    peek_guard(find_home, &search);
+    return search.bucket;
 }
 
 static bool was_met(const struct verifier *v, uint32_t index)
@@ -171,21 +211,18 @@ static bool was_met(const struct verifier *v, uint32_t index)
 static void verify_linked(struct verifier *v, uint32_t index)
 {
     struct inspection *in = &v->inspection;
-    struct record_copy record;
     struct latch latch;
     bool is_lost;
 
-    if (!record_peek(v->table, index, &record))
-        return;
-    in->bucket = key_bucket(v->table, record.key);
-    if (!must_be_linked(v->table, index, in->bucket) || word_problem(v->table, in->bucket) ||
+    in->bucket = home_of(v->table, index);
+    if (in->bucket >= v->bucket_count || word_problem(v->table, in->bucket) ||
         (looks_right(in) && was_met(v, index)) || !enter(v, &latch, in->bucket))
         return;
     inspect_latched(in, &latch);
     is_lost = in->problem == NULL && !in->has_too_many_lists && !was_met(v, index);
     for (int i = 0; is_lost && i < READINGS; i++)
-        is_lost = must_be_linked(v->table, index, in->bucket);
-    bucket_leave(&latch);
+        is_lost = home_of(v->table, index) == in->bucket;
+    any_bucket_leave(&latch);
     if (is_lost)
         add(&v->out->violations, "record %u: it is in use, but not linked in bucket %u", index,
             in->bucket);
@@ -219,8 +256,8 @@ static void verify_all(struct verifier *v)
     apply(v, extension_problem, "extension slot", table->geometry.relext_slots);
     apply(v, record_chunk_problem, "chunk of records", table->record_pool.count);
     apply(v, name_chunk_problem, "chunk of names", table->name_pool.count);
-    for (uint32_t bucket = 0; bucket < table->bucket_count; bucket++)
-        if ((GET(table->buckets[bucket]) & (BUCKET_VERSION_ONE - 1)) != 0 && has_room(v))
+    for (uint32_t bucket = 0; bucket < v->bucket_count; bucket++)
+        if ((GET(*table_bucket(table, bucket)) & (BUCKET_VERSION_ONE - 1)) != 0 && has_room(v))
             verify_bucket(v, bucket);
     for (uint32_t chunk = 0; chunk < table->record_pool.count && has_room(v); chunk++)
         if (chunk_owner(&table->record_pool, chunk) != 0)
@@ -233,6 +270,7 @@ bool table_verify(const struct agent *agent, int64_t deadline_ns, struct verific
     struct verifier v = {
         .agent = agent,
         .table = table,
+        .bucket_count = table_buckets_used(table),
         .deadline_ns = deadline_ns,
         .out = out,
         .inspection = {.agent = agent,
@@ -241,6 +279,8 @@ bool table_verify(const struct agent *agent, int64_t deadline_ns, struct verific
                        .met_in = calloc(table->slot_count, sizeof(uint64_t))}};
     bool has_memory = v.inspection.linked != NULL && v.inspection.met_in != NULL;
 
+    if (v.bucket_count > table->bucket_count && annex_open(table, ANNEX_SEMAPHORES) < 0)
+        v.bucket_count = table->bucket_count;
     out->records = 0;
     out->violations.count = out->unchecked.count = 0;
     if (has_memory)
