@@ -25,8 +25,8 @@ static void on_cue(void)
     has_had_cue = true;
     if (operation->behind.mode != 0)
         waiter_start(PEERS - 1, operation->behind);
-    if (operation->refusal == HF_OK)
-        holders_unlock();
+    for (unsigned i = operation->tie != AS_STRANGER; operation->refusal == HF_OK && i < PEERS; i++)
+        holder_unlock(i);
 }
 
 static _Noreturn void victim_main(void)
@@ -34,7 +34,7 @@ static _Noreturn void victim_main(void)
     if (operation->is_unconnected) {
         sessions_close(); /* or hf_connect would find the table mapped */
     } else {
-        ASSERT_OK(hf_connect(NULL, "victim", &victim));
+        victim_connect();
         victim->agent.slot->wait_serial =
             (victim->agent.slot->wait_serial / SERIAL_PERIOD + 1) * SERIAL_PERIOD + PLAIN_SERIAL;
     }
@@ -43,7 +43,7 @@ static _Noreturn void victim_main(void)
     if (operation->prepare != NULL)
         operation->prepare();
     tracee_await_adoption();
-    pace_set(operation->refusal == HF_TIMEOUT ? PACE_FROZEN_UNTIL_CUE : PACE_FROZEN);
+    pace_set(operation->refusal == HF_TIMEOUT || operation->tie == AS_DETACHED_CHILD ? PACE_FROZEN_UNTIL_CUE : PACE_FROZEN);
     operation->run();
     pace_set(PACE_REAL);
     stage.ledger->modes[PARTY_VICTIM] = 0;

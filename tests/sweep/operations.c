@@ -2,6 +2,7 @@
 
 #include "client/pool/pool.h"
 #include "shm/core/chunk.h"
+#include "shm/lock/ancestor.h"
 #include "shm/lock/bucket.h"
 #include "shm/lock/extension.h"
 #include "shm/lock/grant.h"
@@ -27,9 +28,15 @@ enum {
 const struct operation *operation;
 hf_session *victim;
 
-static void connect_anew(void)
+void victim_connect(void)
 {
-    ASSERT_OK(hf_connect(NULL, "victim", &victim));
+    hf_options options = {.size = sizeof options,
+                          .label = "victim",
+                          .parent = operation->tie != AS_STRANGER ? stage.first_holder : NULL,
+                          .flags = operation->tie == AS_DETACHED_CHILD ? HF_DETACHED : 0};
+
+    stage.ledger->is_nested = operation->tie == AS_CHILD;
+    ASSERT_OK(hf_open(&options, &victim));
 }
 
 static void disconnect(void)
@@ -303,7 +310,7 @@ static void snapshot(void)
 
 /* clang-format off */
 const struct operation operations[] = {
-    {"connect", .holders = {X}, .is_unconnected = true, .run = connect_anew,
+    {"connect", .holders = {X}, .is_unconnected = true, .run = victim_connect,
      REACHES(table_attach_closed)},
     {"disconnect", BY_NAME, .held = X, .prepare = assign_id, .waiters = {{X}}, .run = disconnect,
      REACHES(chunks_release)},
@@ -341,6 +348,17 @@ const struct operation operations[] = {
      .refusal = HF_DEADLOCK, REACHES(upgrade_note_post)},
     {"taking over a dead latch", .holders = {HF_ROW_SHARE}, .prepare = warm_up, .waiters = {{X}},
      .has_dead_latch = true, .run = lock, .mode = HF_ACCESS_SHARE, REACHES(bucket_repair)},
+
+    {"nested, connect", .holders = {X}, .tie = AS_CHILD, .is_unconnected = true,
+     .run = victim_connect, REACHES(table_attach_closed)},
+    {"nested, beside its parent", .holders = {X}, .tie = AS_CHILD, .prepare = warm_up,
+     .waiters = {{X}}, .run = lock_and_unlock, .mode = X, .flags = HF_ROBUST,
+     REACHES(ancestor_precedence)},
+    {"nested, queueing ahead", .holders = {S, S}, .tie = AS_CHILD, .prepare = warm_up,
+     .waiters = {{X}}, .run = lock, .mode = X, REACHES(ancestor_poll_time)},
+    {"nested, detached and overtaking late", .holders = {HF_ROW_SHARE, HF_ROW_EXCLUSIVE},
+     .tie = AS_DETACHED_CHILD, .prepare = warm_up, .waiters = {{X}}, .run = lock, .mode = S,
+     REACHES(ancestor_allows_grant)},
 
     {"fast path, caching", BY_RELATION, .holders = {HF_ROW_EXCLUSIVE}, .prepare = warm_up,
      .run = lock_and_unlock, .mode = HF_ROW_EXCLUSIVE},

@@ -5,13 +5,20 @@
 #include "tests/sweep/stage.h"
 
 enum {
-    OPERATION_COUNT = 41
+    OPERATION_COUNT = 45
 };
 
 enum key_choice {
     BY_ID,
     BY_NAME,
     BY_RELATION,
+};
+
+/* How the victim is tied to the first holder, which then keeps its lock to the end. */
+enum victim_tie {
+    AS_STRANGER,
+    AS_CHILD,
+    AS_DETACHED_CHILD, /* it polls when it waits, so time passes for it */
 };
 
 /* The fields are in the order in which they take effect. */
@@ -23,6 +30,7 @@ struct operation {
     hf_mode cached;         /* by a peer */
     hf_mode holders[PEERS];
 
+    enum victim_tie tie;
     bool is_unconnected;
     hf_mode held; /* by the victim */
     void (*prepare)(void);
@@ -47,5 +55,8 @@ extern const struct operation operations[OPERATION_COUNT];
 /* For the victim's process. */
 extern const struct operation *operation;
 extern hf_session *victim;
+
+/* Opens the victim's session, with the tie that the operation asks for. */
+void victim_connect(void);
 
 #endif

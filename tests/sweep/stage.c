@@ -34,7 +34,8 @@ void party_granted(enum party party, hf_mode mode)
 
     stage.ledger->modes[party] |= mode_bit(mode);
     for (enum party other = 0; other < PARTY_COUNT; other++)
-        if ((stage.ledger->modes[other] & conflicts) && other != party)
+        if ((stage.ledger->modes[other] & conflicts) && other != party &&
+            !(stage.ledger->is_nested && party == PARTY_VICTIM && other == PARTY_FIRST_HOLDER))
             FAIL("party %d got mode %d beside a conflicting hold of party %d", party, mode, other);
 }
 
@@ -158,6 +159,7 @@ void stage_open(hf_key key)
         sem_init(&waiters[i].go, 0, 0);
         REQUIRE(pthread_create(&waiters[i].thread, NULL, waiter_main, &waiters[i]) == 0);
     }
+    stage.first_holder = scratch_printf("%s", hf_session_handle(holders[0].session));
 }
 
 void stage_close(void)
