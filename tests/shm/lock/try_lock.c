@@ -4,6 +4,7 @@
 
 #include <sched.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -132,6 +133,36 @@ TEST(a_kept_session_is_busy_and_is_not_waited_for)
     kill(inheritor, SIGKILL);
     ASSERT_STATUS(status, HF_BUSY);
     ck_assert(!was_waited_for_in_vain());
+}
+
+/* Unlike fork, this runs no handler that would close the session's descriptors in the copy. */
+static hf_status copy_descriptors(hf_session *session, struct call *call)
+{
+    long copy = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+
+    (void)session;
+    if (copy == 0) {
+        alarm(TEST_TIMEOUT_S);
+        pause();
+    }
+    call->value = (uint64_t)copy;
+    return copy > 0 ? HF_OK : HF_SYSTEM;
+}
+
+/* The copy stands for the daemon's, which it closes only after it has sent the descriptor. */
+TEST(a_dead_holder_is_waited_for_while_its_liveness_descriptor_lingers)
+{
+    start();
+    struct actor *holder = actor_start("holder");
+
+    ASSERT_OK(actor_lock(holder, hf_id(1), HF_EXCLUSIVE, 0));
+    actor_send(holder, copy_descriptors, (struct call){0});
+    ASSERT_OK(actor_result(holder));
+    child_kill(holder->pid);
+    hf_status status = hf_lock(s, hf_id(1), HF_SHARE, 0, 0);
+    kill((pid_t)actor_value(holder), SIGKILL);
+    ASSERT_STATUS(status, HF_BUSY);
+    ck_assert(was_waited_for_in_vain());
 }
 
 TEST_LOOP(a_daemon_that_is_stopped_or_down_is_given_up_on_once, 2)
