@@ -43,7 +43,9 @@ static _Noreturn void victim_main(void)
     if (operation->prepare != NULL)
         operation->prepare();
     tracee_await_adoption();
-    pace_set(operation->refusal == HF_TIMEOUT || operation->tie == AS_DETACHED_CHILD ? PACE_FROZEN_UNTIL_CUE : PACE_FROZEN);
+    pace_set(operation->refusal == HF_TIMEOUT || operation->tie == AS_DETACHED_CHILD
+                 ? PACE_FROZEN_UNTIL_CUE
+                 : PACE_FROZEN);
     operation->run();
     pace_set(PACE_REAL);
     stage.ledger->modes[PARTY_VICTIM] = 0;

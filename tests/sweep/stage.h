@@ -29,7 +29,7 @@ enum certainty {
 /* What each party knows, in memory that is shared with the victim. */
 struct ledger {
     _Atomic unsigned modes[PARTY_COUNT]; /* that it surely holds on the stage's key */
-    _Atomic bool is_nested; /* the victim is exempt from the first holder's holds */
+    _Atomic bool is_nested;              /* the victim is exempt from the first holder's holds */
     _Atomic enum certainty is_robust;    /* the victim's death now would abandon the key */
     _Atomic enum certainty is_marked;    /* the key is abandoned already */
     _Atomic enum certainty is_committed;

@@ -79,11 +79,16 @@ TEST(only_an_attached_descendant_is_exempt_in_each_pair_of_modes)
         hf_session *holder, *asker;
         bool is_exempt;
     } pairs[] = {
-        {parent, child, true},           {parent, grandchild, true},
-        {detached, below_detached, true}, {child, parent, false},
-        {grandchild, parent, false},     {child, sibling, false},
-        {sibling, grandchild, false},    {stranger, child, false},
-        {parent, detached, false},       {parent, below_detached, false},
+        {parent, child, true},
+        {parent, grandchild, true},
+        {detached, below_detached, true},
+        {child, parent, false},
+        {grandchild, parent, false},
+        {child, sibling, false},
+        {sibling, grandchild, false},
+        {stranger, child, false},
+        {parent, detached, false},
+        {parent, below_detached, false},
         {parent, detached_below, false},
     };
 
