@@ -72,12 +72,8 @@ static bool receive(struct reception *reception, int socket, const struct peer *
         return true;
     }
     if (error == 0 && message->head.type < MESSAGE_QUERY) {
-        struct request *request = request_new(socket, peer, message);
-
-        if (request != NULL) {
-            manager_submit(reception->manager, request);
+        if (manager_accept(reception->manager, socket, peer, message))
             return true;
-        }
         reply_shortage(socket, -ENOMEM);
     } else if (error != -ECONNRESET) {
         refuse_message(socket, peer, message, error);

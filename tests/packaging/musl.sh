@@ -25,12 +25,11 @@ ln -sf "/usr/lib/$multiarch"/lib{event*,urcu*,json-c,ncursesw,tinfo}.so* lib/
 musl-gcc -fPIC -c -o lib/glue.o "$source/tests/packaging/musl_glue.c"
 ar rcs lib/libglue.a lib/glue.o
 ln -sf "/usr/lib/$multiarch/libcheck_pic.a" lib/
-never_called=$(printf -- '-Wl,--defsym=%s=0 ' __pthread_unwind_next subunit_test_{start,pass,fail,error})
 
 [ -f Makefile ] || "$source/configure" -q --enable-werror --without-systemd CC=musl-gcc \
-    CFLAGS="${CFLAGS--O2 -g}" CPPFLAGS="-isystem $PWD/include -isystem $PWD/arch" \
+    CFLAGS="${CFLAGS--O2 -g}" CPPFLAGS="-isystem $PWD/include" \
     LDFLAGS="-L$PWD/lib -Wl,--allow-shlib-undefined" JSONC_CFLAGS="-isystem $PWD/include/json-c" \
-    CHECK_LIBS="-lcheck_pic -lglue $never_called"
+    URCU_CFLAGS="-isystem $PWD/arch" CHECK_LIBS="-lcheck_pic -lglue"
 tests=(tests/client/test-client tests/client/test-client-static)
 make -s -j"$(nproc)" "${tests[@]}" client/libholdfast.a
 

@@ -5,6 +5,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 int __vfprintf_chk(FILE *file, int flag, const char *format, va_list arguments)
 {
@@ -52,3 +53,16 @@ void __pthread_register_cancel(void *buffer)
 void __pthread_unregister_cancel(void *buffer)
 {
 }
+
+/* Nothing that the tests do reaches these. */
+#define UNREACHED(name) \
+    void name(void)     \
+    {                   \
+        abort();        \
+    }
+
+UNREACHED(__pthread_unwind_next)
+UNREACHED(subunit_test_start)
+UNREACHED(subunit_test_pass)
+UNREACHED(subunit_test_fail)
+UNREACHED(subunit_test_error)
