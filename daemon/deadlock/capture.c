@@ -1,6 +1,8 @@
 #include "daemon/deadlock/capture.h"
 
 #include "common/mode.h"
+#include "daemon/deadlock/any_wait.h"
+#include "shm/lock/nest.h"
 
 #include <stdlib.h>
 
@@ -26,12 +28,14 @@ void capture_deinit(struct capture *capture)
     bucket_copy_deinit(&capture->copy);
 }
 
-/* Says whether any of the waits is by a session that holds something, as a cycle needs. */
-static bool read_waits(struct capture *capture, uint64_t max_order, int64_t begun_ns)
+enum wait_mix capture_read_waits(struct capture *capture, uint64_t max_order, int64_t begun_ns)
 {
     const struct table *table = capture->agent->table;
     bool holding = false;
+    bool is_mixed = false;
 
+    capture->complete = true;
+    capture->holder_waits = capture->nested_waits = false;
     capture->slots_used = table_slots_used(table);
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < capture->slots_used; slot++) {
         struct slot_view *view = &capture->views[slot];
@@ -39,11 +43,20 @@ static bool read_waits(struct capture *capture, uint64_t max_order, int64_t begu
         view->waiter = WAITGRAPH_NONE;
         view->peeked = view->latched = false;
         view->waiting = wait_read(table, slot, &view->wait) && view->wait.record != 0;
-        capture->holder_waits |= view->waiting && view->wait.order != 0;
-        view->waiting &= view->wait.order <= max_order || view->wait.since_ns < begun_ns;
+        if (!view->waiting)
+            continue;
+
+        bool is_nested = nest_is_awaited(table, slot);
+
+        capture->holder_waits |= view->wait.order != 0;
+        capture->nested_waits |= is_nested;
+        view->waiting = view->wait.order <= max_order || view->wait.since_ns < begun_ns;
         holding |= view->waiting && view->wait.order != 0;
+        is_mixed |= view->waiting && (is_nested || wait_is_for_semaphore(table, &view->wait));
     }
-    return holding;
+    if (!holding)
+        return WAITS_HARMLESS;
+    return is_mixed ? WAITS_MIXED : WAITS_PLAIN;
 }
 
 static struct slot_view *view_of(const struct capture *capture, const struct record_copy *record)
@@ -53,32 +66,36 @@ static struct slot_view *view_of(const struct capture *capture, const struct rec
     return waits && record->mode != MODE_MARK ? &capture->views[record->slot] : NULL;
 }
 
-/* Whether a record is the request of a wait that was read, and has not been met yet. */
 static bool is_new_request(const struct capture *capture, const struct record_copy *record)
 {
-    const struct slot_view *view = view_of(capture, record);
+    return record->state == RECORD_WAITING && record->mode != MODE_MARK &&
+           capture_is_unread(capture, record->slot, record->index);
+}
 
-    return record->state == RECORD_WAITING && view != NULL && view->wait.record == record->index &&
-           !view->peeked;
+void *capture_room_for_hold(struct capture *capture, void *holds, size_t count, size_t *capacity,
+                            size_t hold_size)
+{
+    if (count < *capacity)
+        return holds;
+    holds = reallocarray(holds, 2 * count + 64, hold_size);
+    if (holds != NULL)
+        *capacity = 2 * count + 64;
+    else
+        capture->complete = false;
+    return holds;
 }
 
 /* Until resolve_holders, a hold names its holder by slot. */
 static void add_hold(struct capture *capture, const struct record_copy *record)
 {
     struct waitgraph *graph = &capture->graph;
+    struct waitgraph_hold *holds = capture_room_for_hold(capture, graph->holds, graph->hold_count,
+                                                         &capture->hold_capacity, sizeof *holds);
 
-    if (graph->hold_count == capture->hold_capacity) {
-        size_t capacity = 2 * capture->hold_capacity + 64;
-        struct waitgraph_hold *holds = reallocarray(graph->holds, capacity, sizeof *holds);
-
-        if (holds == NULL) {
-            capture->complete = false;
-            return;
-        }
-        graph->holds = holds;
-        capture->hold_capacity = capacity;
-    }
-    graph->holds[graph->hold_count++] =
+    if (holds == NULL)
+        return;
+    graph->holds = holds;
+    holds[graph->hold_count++] =
         (struct waitgraph_hold){record->slot, capture->queue_count, record->index, record->mode};
 }
 
@@ -135,19 +152,33 @@ static void add_queue(struct capture *capture, uint32_t group)
     capture->queue_count++;
 }
 
-/* Marks all the waits of a bucket that cannot be read, so that it is not tried for each. */
-static void give_up_bucket(struct capture *capture, uint32_t bucket)
+bool capture_needs_bucket(const struct capture *capture, const struct slot_view *view)
+{
+    const struct table *table = capture->agent->table;
+
+    return !view->peeked && !table_is_retired(table) && any_wait_continues(table, &view->wait);
+}
+
+void capture_check_bucket(struct capture *capture, const struct slot_view *view,
+                          enum peek_result result)
+{
+    if (result == PEEK_EXACT && !capture_needs_bucket(capture, view))
+        return;
+    capture->complete = false;
+    for (uint32_t slot = FIRST_CLIENT_SLOT; slot < capture->slots_used; slot++)
+        capture->views[slot].peeked |= capture->views[slot].wait.bucket == view->wait.bucket;
+}
+
+void capture_note_latched(struct capture *capture, uint32_t bucket)
 {
     capture->complete = false;
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < capture->slots_used; slot++)
-        capture->views[slot].peeked |= capture->views[slot].wait.bucket == bucket;
+        capture->views[slot].latched |= capture->views[slot].wait.bucket == bucket;
 }
 
 static void add_bucket_of(struct capture *capture, const struct slot_view *view)
 {
-    const struct table *table = capture->agent->table;
-
-    if (view->peeked || table_is_retired(table) || !wait_continues(table, &view->wait))
+    if (!capture_needs_bucket(capture, view))
         return;
 
     enum peek_result result = bucket_peek(capture->agent, view->wait.bucket, &capture->copy);
@@ -155,8 +186,7 @@ static void add_bucket_of(struct capture *capture, const struct slot_view *view)
     for (size_t i = 0; i < capture->copy.count; i++)
         if (is_new_request(capture, &capture->copy.records[i]))
             add_queue(capture, capture->copy.records[i].group);
-    if (result != PEEK_EXACT || (!view->peeked && wait_continues(table, &view->wait)))
-        give_up_bucket(capture, view->wait.bucket);
+    capture_check_bucket(capture, view, result);
 }
 
 static void resolve_holders(struct capture *capture)
@@ -174,15 +204,11 @@ static void resolve_holders(struct capture *capture)
     graph->hold_count = kept;
 }
 
-void capture_take(struct capture *capture, uint64_t max_order, int64_t begun_ns)
+void capture_take(struct capture *capture)
 {
     capture->graph.waiter_count = 0;
     capture->graph.hold_count = 0;
     capture->queue_count = 0;
-    capture->complete = true;
-    capture->holder_waits = false;
-    if (!read_waits(capture, max_order, begun_ns))
-        return;
 
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < capture->slots_used; slot++) {
         const struct slot_view *view = &capture->views[slot];

@@ -1,6 +1,7 @@
 /* tests/models/confirm.pml checks the order of the steps. */
 #include "daemon/deadlock/confirm.h"
 
+#include "daemon/deadlock/any_wait.h"
 #include "shm/core/liveness.h"
 
 #include <linux/futex.h>
@@ -22,20 +23,25 @@ static bool waits_continue(struct capture *capture, const struct waitgraph_cycle
     return all;
 }
 
-static bool edge_holds(const struct capture *capture, struct waitgraph_step step)
+bool confirm_lock_edge(const struct table *table, const struct wait *wait, unsigned wanted,
+                       uint32_t holder, uint32_t record, unsigned mode)
 {
-    const struct table *table = capture->agent->table;
-    const struct waitgraph_hold *hold = &capture->graph.holds[step.hold];
     struct record_copy request;
     struct record_copy held;
 
-    return record_peek(table, capture_wait(capture, step.waiter)->record, &request) &&
-           record_peek(table, hold->record, &held) &&
-           request.mode == capture->requests[step.waiter].mode &&
-           held.slot == capture->requests[hold->waiter].slot && held.key.lo == request.key.lo &&
-           held.key.hi == request.key.hi && held.state != RECORD_WAITING &&
-           held.mode == hold->mode &&
+    return record_peek(table, wait->record, &request) && record_peek(table, record, &held) &&
+           request.mode == wanted && held.slot == holder && held.key.lo == request.key.lo &&
+           held.key.hi == request.key.hi && held.state != RECORD_WAITING && held.mode == mode &&
            conflict_blocks(record_copy_contender(&held), record_copy_contender(&request));
+}
+
+static bool edge_holds(const struct capture *capture, struct waitgraph_step step)
+{
+    const struct waitgraph_hold *hold = &capture->graph.holds[step.hold];
+
+    return confirm_lock_edge(capture->agent->table, capture_wait(capture, step.waiter),
+                             capture->requests[step.waiter].mode,
+                             capture->requests[hold->waiter].slot, hold->record, hold->mode);
 }
 
 /* Requeueing from a futex to itself wakes nobody, and returns how many sleepers it moved. */
@@ -54,10 +60,10 @@ static bool has_sleeper(_Atomic uint32_t *word)
  *   2. The session dies, and its slot is given to another, which waits and sleeps.
  *   3. The detector finds that sleeper.
  */
-static bool is_alive(const struct agent *agent, const struct wait *wait)
+bool confirm_waiter_is_alive(const struct agent *agent, const struct wait *wait)
 {
     return (has_sleeper(&agent->table->slots[wait->slot].wake) &&
-            wait_continues(agent->table, wait)) ||
+            any_wait_continues(agent->table, wait)) ||
            !liveness_is_dead(agent, wait->session);
 }
 
@@ -78,7 +84,7 @@ bool confirm_cycle(struct capture *capture, const struct waitgraph_cycle *cycle)
     for (uint32_t i = 0; i < cycle->length; i++) {
         uint32_t waiter = cycle->steps[i].waiter;
 
-        if (!is_alive(capture->agent, capture_wait(capture, waiter))) {
+        if (!confirm_waiter_is_alive(capture->agent, capture_wait(capture, waiter))) {
             capture->graph.waiters[waiter].gone = true;
             return false;
         }

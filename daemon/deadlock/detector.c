@@ -18,6 +18,8 @@
 #define RETRY_MIN_NS MILLISECOND_NS
 #define RETRY_MAX_NS (500 * MILLISECOND_NS)
 #define FULL_SCAN_INTERVAL_NS SECOND_NS
+/* Only a full scan finds the cycle that a running parent closes by taking a lock. */
+#define NESTED_SCAN_INTERVAL_NS (100 * MILLISECOND_NS)
 
 /* Times are on the monotonic clock, and NO_DEADLINE for what is not planned. */
 struct detector {
@@ -69,10 +71,13 @@ static void run_scan(struct detector *detector, int64_t timeout_ns, int64_t bega
     detector->retry_at_ns =
         outcome.result == SCAN_CLEAR ? NO_DEADLINE : now_ns + detector->retry_delay_ns;
 
+    int64_t next_full_ns =
+        now_ns + (outcome.nested_waits ? NESTED_SCAN_INTERVAL_NS : FULL_SCAN_INTERVAL_NS);
+
     if (!outcome.holder_waits)
         detector->full_at_ns = NO_DEADLINE;
-    else if (full || detector->full_at_ns == NO_DEADLINE)
-        detector->full_at_ns = now_ns + FULL_SCAN_INTERVAL_NS;
+    else if (full || next_full_ns < detector->full_at_ns)
+        detector->full_at_ns = next_full_ns;
 }
 
 int64_t detector_step(struct detector *detector, int64_t timeout_ns, int64_t now_ns)

@@ -43,6 +43,18 @@ struct deadlock {
     struct deadlock_step steps[DEADLOCK_STEPS_MAX];
 };
 
+static inline void deadlock_set_length(struct deadlock *deadlock, uint32_t length)
+{
+    deadlock->length = length;
+    deadlock->step_count = length < DEADLOCK_STEPS_MAX ? length : DEADLOCK_STEPS_MAX;
+}
+
+/* Which step of the whole cycle belongs at an index of steps. */
+static inline uint32_t deadlock_place_of_step(const struct deadlock *deadlock, uint32_t index)
+{
+    return index + 1 < deadlock->step_count ? index : deadlock->length - 1;
+}
+
 /* Keeps a copy, after setting its number and time. */
 void deadlock_log_add(struct deadlock *deadlock);
 

@@ -2,21 +2,16 @@
 
 #include "daemon/deadlock/capture.h"
 #include "daemon/deadlock/confirm.h"
+#include "daemon/deadlock/mixed/scan.h"
+#include "daemon/deadlock/remedy.h"
 #include "daemon/deadlock/text.h"
 
 #include <stdlib.h>
 
-enum {
-    /*
-     * A scan ends once it has broken cycles of this many steps for each waiter, so that the thread
-     * can handle notices or stop. Only long cycles that share most of their waiters come to that.
-     */
-    STEPS_PER_WAITER = 16
-};
-
 struct scan {
     struct capture capture;
     struct waitgraph_space *space;
+    struct mixed_scan *mixed;
     struct deadlock deadlock;
     bool resolved; /* something, in the current scan */
 };
@@ -28,7 +23,9 @@ struct scan *scan_new(const struct agent *agent)
     if (scan == NULL)
         return NULL;
     scan->space = waitgraph_space_new();
-    if (capture_init(&scan->capture, agent) && scan->space != NULL)
+    if (capture_init(&scan->capture, agent))
+        scan->mixed = mixed_scan_new(&scan->capture);
+    if (scan->space != NULL && scan->mixed != NULL)
         return scan;
     scan_free(scan);
     return NULL;
@@ -38,56 +35,26 @@ void scan_free(struct scan *scan)
 {
     if (scan == NULL)
         return;
+    mixed_scan_free(scan->mixed);
     capture_deinit(&scan->capture);
     waitgraph_space_free(scan->space);
     free(scan);
 }
 
-static void describe_step(const struct capture *capture, const struct waitgraph_cycle *cycle,
-                          uint32_t index, struct deadlock_step *out)
-{
-    const struct table *table = capture->agent->table;
-    const struct queued_request *request = &capture->requests[cycle->steps[index].waiter];
-    const struct waitgraph_hold *hold = &capture->graph.holds[cycle->steps[index].hold];
-    uint32_t record = capture_wait(capture, cycle->steps[index].waiter)->record;
-    struct record_copy peeked = {0};
-
-    record_peek(table, record, &peeked);
-    *out = (struct deadlock_step){
-        .waiter = party_in_slot(table, request->slot),
-        .holder = party_in_slot(table, capture->requests[hold->waiter].slot),
-        .key = peeked.key,
-        .wanted = request->mode,
-        .held = hold->mode,
-    };
-    if (key_kind(peeked.key) == KEY_NAME)
-        out->name_length = record_peek_name(table, &peeked, out->name, sizeof out->name);
-}
-
 static void describe(const struct capture *capture, const struct waitgraph_cycle *cycle,
                      struct deadlock *out)
 {
-    uint32_t last = cycle->length < DEADLOCK_STEPS_MAX ? cycle->length - 1 : DEADLOCK_STEPS_MAX - 1;
+    const struct table *table = capture->agent->table;
 
-    out->length = cycle->length;
-    out->step_count = last + 1;
-    for (uint32_t i = 0; i <= last; i++)
-        describe_step(capture, cycle, i < last ? i : cycle->length - 1, &out->steps[i]);
-}
+    deadlock_set_length(out, cycle->length);
+    for (uint32_t i = 0; i < out->step_count; i++) {
+        struct waitgraph_step step = cycle->steps[deadlock_place_of_step(out, i)];
+        const struct waitgraph_hold *hold = &capture->graph.holds[step.hold];
 
-static bool is_latched(const struct capture *capture, uint32_t waiter)
-{
-    return capture->views[capture->requests[waiter].slot].latched;
-}
-
-/* Each try at a stuck latch takes milliseconds, so this scan tries that bucket no more. */
-static void note_latched(struct capture *capture, uint32_t waiter)
-{
-    uint32_t bucket = capture_wait(capture, waiter)->bucket;
-
-    capture->complete = false;
-    for (uint32_t slot = FIRST_CLIENT_SLOT; slot < capture->slots_used; slot++)
-        capture->views[slot].latched |= capture->views[slot].wait.bucket == bucket;
+        step_of_wait(&out->steps[i], table, capture_wait(capture, step.waiter));
+        out->steps[i].holder = party_in_slot(table, capture->requests[hold->waiter].slot);
+        out->steps[i].held = hold->mode;
+    }
 }
 
 /* Says whether it ended the victim's wait. In any case it marks a waiter of the cycle as gone. */
@@ -95,23 +62,19 @@ static bool break_cycle(struct scan *scan, const struct waitgraph_cycle *cycle)
 {
     struct capture *capture = &scan->capture;
     uint32_t victim = cycle->steps[0].waiter;
-    enum wait_change change = WAIT_GONE;
+    bool is_broken = false;
     char report[REPORT_SIZE];
 
-    if (!is_latched(capture, victim)) {
+    if (!capture->views[capture->requests[victim].slot].latched) {
         describe(capture, cycle, &scan->deadlock);
         deadlock_text(&scan->deadlock, report);
         /* Last, so that it vouches for the description too, and is as fresh as can be. */
         if (!confirm_cycle(capture, cycle))
             return false;
-        change = wait_break(capture->agent, capture_wait(capture, victim), report);
+        is_broken = remedy_break(capture, capture_wait(capture, victim), &scan->deadlock, report);
     }
-    if (change == WAIT_CHANGED)
-        deadlock_announce(&scan->deadlock);
-    else if (change == WAIT_LATCHED)
-        note_latched(capture, victim);
     capture->graph.waiters[victim].gone = true;
-    return change == WAIT_CHANGED;
+    return is_broken;
 }
 
 /* False if it stopped before the last cycle of hard edges. */
@@ -131,35 +94,21 @@ static bool break_cycles(struct scan *scan)
     return true;
 }
 
-/* After a move that fails it skips the rest of that queue's, since they count on it. */
+static struct remedy_move move_at(const void *arg, const struct waitgraph_move *move)
+{
+    const struct capture *capture = arg;
+
+    return (struct remedy_move){capture_wait(capture, move->waiter),
+                                capture_wait(capture, move->ahead_of),
+                                capture->graph.waiters[move->waiter].queue};
+}
+
 static enum scan_result reorder(struct scan *scan)
 {
-    struct capture *capture = &scan->capture;
     const struct waitgraph_move *moves;
     uint32_t count = waitgraph_plan(scan->space, &moves);
-    uint32_t failed_queue = WAITGRAPH_NONE;
-    enum scan_result result = SCAN_PROGRESSED;
 
-    for (const struct waitgraph_move *move = moves; move < moves + count; move++) {
-        uint32_t queue = capture->graph.waiters[move->waiter].queue;
-
-        if (queue == failed_queue)
-            continue;
-
-        enum wait_change change = wait_move(capture->agent, capture_wait(capture, move->waiter),
-                                            capture_wait(capture, move->ahead_of));
-
-        if (change == WAIT_LATCHED)
-            result = SCAN_INCONCLUSIVE;
-        if (change != WAIT_CHANGED)
-            failed_queue = queue;
-        else if (move->is_first)
-            deadlock_log_count_reordering();
-        scan->resolved |= change == WAIT_CHANGED;
-    }
-    /* The queues have changed, so another scan must look at all of them. */
-    capture_forget_acyclic(capture);
-    return result;
+    return remedy_reorder(&scan->capture, moves, count, move_at, &scan->capture, &scan->resolved);
 }
 
 static enum scan_result resolve(struct scan *scan)
@@ -184,12 +133,21 @@ static enum scan_result resolve(struct scan *scan)
 
 static struct scan_outcome run(struct scan *scan, uint64_t max_order, int64_t begun_ns)
 {
+    struct capture *capture = &scan->capture;
+    enum wait_mix mix = capture_read_waits(capture, max_order, begun_ns);
+    enum scan_result result = SCAN_CLEAR;
+
     scan->resolved = false;
-    capture_take(&scan->capture, max_order, begun_ns);
-
-    enum scan_result result = resolve(scan);
-
-    return (struct scan_outcome){result, scan->resolved, scan->capture.holder_waits};
+    if (mix == WAITS_MIXED) {
+        result = mixed_scan_run(scan->mixed, &scan->resolved);
+    } else if (mix == WAITS_PLAIN) {
+        capture_take(capture);
+        result = resolve(scan);
+    } else {
+        capture_note_acyclic(capture);
+    }
+    return (struct scan_outcome){result, scan->resolved, capture->holder_waits,
+                                 capture->nested_waits};
 }
 
 struct scan_outcome scan_run(struct scan *scan, uint64_t max_order)

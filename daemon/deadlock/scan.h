@@ -2,21 +2,10 @@
 #ifndef DAEMON_DEADLOCK_SCAN_H
 #define DAEMON_DEADLOCK_SCAN_H
 
+#include "daemon/deadlock/outcome.h"
 #include "shm/core/table.h"
 
 struct scan;
-
-enum scan_result {
-    SCAN_CLEAR,        /* no cycle is left among these waits */
-    SCAN_PROGRESSED,   /* it resolved some, and there may be more */
-    SCAN_INCONCLUSIVE, /* a latch or a lack of memory was in the way */
-};
-
-struct scan_outcome {
-    enum scan_result result;
-    bool resolved;     /* it ended a wait or reordered a queue */
-    bool holder_waits; /* some session that holds locks waits, so there could be a cycle */
-};
 
 /* The memory for any number of scans. NULL if there is none. */
 struct scan *scan_new(const struct agent *agent);

@@ -2,14 +2,15 @@
 
 #include "common/mode.h"
 #include "shm/core/slot.h"
+#include "shm/semaphore/wait.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 enum {
-    STEP_TEXT_SIZE = 2 * PARTY_TEXT_SIZE + STEP_KEY_TEXT_SIZE + 128,
-    ENDING_SIZE = 256, /* for the words between and after the steps */
+    STEP_TEXT_SIZE = 2 * PARTY_TEXT_SIZE + STEP_WANT_TEXT_SIZE + 128,
+    ENDING_SIZE = 320, /* for the words between and after the steps */
 };
 
 struct deadlock_party party_in_slot(const struct table *table, uint32_t slot)
@@ -35,17 +36,42 @@ const struct record_copy *request_in_bucket(const struct agent *agent, const str
     return NULL;
 }
 
-void step_of_request(struct deadlock_step *step, const struct table *table,
-                     const struct bucket_copy *copy, const struct record_copy *request)
+const struct semaphore_copy *request_in_semaphores(const struct semaphore_bucket *copy,
+                                                   const struct wait *wait,
+                                                   const struct semaphore_member **request)
 {
-    size_t length = key_name_length(request->key);
+    for (size_t i = 0; i < copy->count; i++) {
+        const struct semaphore_copy *semaphore = &copy->semaphores[i];
 
-    step->waiter = party_in_slot(table, request->slot);
-    step->key = request->key;
-    step->wanted = request->mode;
-    step->name_length = length < sizeof step->name ? length : sizeof step->name;
-    if (length > 0)
-        memcpy(step->name, copy->names + request->name_offset, step->name_length);
+        for (size_t place = 0; place < semaphore->waiter_count; place++) {
+            *request = &copy->members[semaphore->first + semaphore->holder_count + place];
+            if ((*request)->index == wait->record)
+                return semaphore;
+        }
+    }
+    return NULL;
+}
+
+void step_of_wait(struct deadlock_step *step, const struct table *table, const struct wait *wait)
+{
+    struct semaphore_wanted wanted;
+    struct record_copy request;
+
+    *step = (struct deadlock_step){.waiter = party_in_slot(table, wait->slot)};
+    if (!wait_is_for_semaphore(table, wait) && record_peek(table, wait->record, &request)) {
+        step->key = request.key;
+        step->wanted = request.mode;
+        if (key_kind(request.key) == KEY_NAME)
+            step->name_length = record_peek_name(table, &request, step->name, sizeof step->name);
+    } else if (semaphore_peek_request(table, wait->record, &wanted)) {
+        size_t length = key_name_length(wanted.key);
+
+        step->key = wanted.key;
+        step->limit = wanted.limit;
+        step->count = wanted.count;
+        step->name_length = length < sizeof step->name ? length : sizeof step->name;
+        memcpy(step->name, wanted.name, step->name_length);
+    }
 }
 
 static char *label_text(const struct deadlock_party *party, char out[TEXT_ESCAPED_SIZE(LABEL_SIZE)])
@@ -72,7 +98,7 @@ static char *bare_key_text(const struct deadlock_step *step,
     return text_escape(out, TEXT_ESCAPED_SIZE(DEADLOCK_NAME_BYTES), step->name, step->name_length);
 }
 
-char *step_key_text(const struct deadlock_step *step, char out[STEP_KEY_TEXT_SIZE])
+static char *step_key_text(const struct deadlock_step *step, char out[STEP_KEY_TEXT_SIZE])
 {
     char key[TEXT_ESCAPED_SIZE(DEADLOCK_NAME_BYTES)];
     const char *quote = key_kind(step->key) == KEY_NAME ? "\"" : "";
@@ -83,25 +109,68 @@ char *step_key_text(const struct deadlock_step *step, char out[STEP_KEY_TEXT_SIZ
     return out;
 }
 
+char *step_want_text(const struct deadlock_step *step, char out[STEP_WANT_TEXT_SIZE])
+{
+    char key[STEP_KEY_TEXT_SIZE];
+
+    step_key_text(step, key);
+    if (step->limit == 0)
+        snprintf(out, STEP_WANT_TEXT_SIZE, "%s on %s", mode_name(step->wanted), key);
+    else if (step->limit == 1)
+        snprintf(out, STEP_WANT_TEXT_SIZE, "the only permit of %s", key);
+    else
+        snprintf(out, STEP_WANT_TEXT_SIZE, "%" PRIu32 " of the %" PRIu32 " permits of %s",
+                 step->count, step->limit, key);
+    return out;
+}
+
+/* A holder that is not the next waiter is named in full, since no other step names it. */
 static size_t step_text(const struct deadlock_step *step, char out[STEP_TEXT_SIZE])
 {
     char waiter[PARTY_TEXT_SIZE];
-    char key[STEP_KEY_TEXT_SIZE];
+    char holder[PARTY_TEXT_SIZE];
+    char want[STEP_WANT_TEXT_SIZE];
+    char nested[64] = "";
 
-    return (size_t)snprintf(out, STEP_TEXT_SIZE,
-                            "%s waits for %s on %s, which session %" PRIu64 " holds in %s",
-                            party_text(&step->waiter, waiter), mode_name(step->wanted),
-                            step_key_text(step, key), step->holder.session, mode_name(step->held));
+    party_text(&step->waiter, waiter);
+    step_want_text(step, want);
+    if (step->nested.session != 0) {
+        party_text(&step->holder, holder);
+        snprintf(nested, sizeof nested, " while it waits for its nested session %" PRIu64,
+                 step->nested.session);
+    } else {
+        snprintf(holder, sizeof holder, "session %" PRIu64, step->holder.session);
+    }
+    if (step->limit != 0)
+        return (size_t)snprintf(out, STEP_TEXT_SIZE,
+                                "%s waits for %s, of which %s holds number %" PRIu32 "%s", waiter,
+                                want, holder, step->permit, nested);
+    return (size_t)snprintf(out, STEP_TEXT_SIZE, "%s waits for %s, which %s holds in %s%s", waiter,
+                            want, holder, mode_name(step->held), nested);
+}
+
+/* What the victim must do, which depends on the hold that the cycle's last waiter waits for. */
+static void advice_text(const struct deadlock_step *last, char *out, size_t size)
+{
+    const char *holds = last->limit != 0 ? "permits" : "locks";
+
+    if (last->nested.session != 0)
+        snprintf(out, size,
+                 "must not retry until its ancestor, session %" PRIu64 ", has released its %s",
+                 last->holder.session, holds);
+    else
+        snprintf(out, size, "must release its %s before it retries", holds);
 }
 
 void deadlock_text(const struct deadlock *deadlock, char out[REPORT_SIZE])
 {
+    const struct deadlock_step *last_step = &deadlock->steps[deadlock->step_count - 1];
     char step[STEP_TEXT_SIZE];
     char last[STEP_TEXT_SIZE];
-    size_t room =
-        REPORT_SIZE - ENDING_SIZE - step_text(&deadlock->steps[deadlock->step_count - 1], last);
-    size_t used =
-        (size_t)snprintf(out, room, "deadlock of %" PRIu32 " sessions: ", deadlock->length);
+    char advice[ENDING_SIZE / 2];
+    size_t room = REPORT_SIZE - ENDING_SIZE - step_text(last_step, last);
+    size_t used = (size_t)snprintf(out, room, "deadlock of %" PRIu32 " %s: ", deadlock->length,
+                                   deadlock->length == 1 ? "waiting session" : "sessions");
     uint32_t told = 1;
 
     for (; told < deadlock->step_count; told++) {
@@ -112,9 +181,9 @@ void deadlock_text(const struct deadlock *deadlock, char out[REPORT_SIZE])
     if (told < deadlock->length)
         used += (size_t)snprintf(out + used, REPORT_SIZE - used, "%" PRIu32 " more wait in turn; ",
                                  deadlock->length - told);
-    snprintf(out + used, REPORT_SIZE - used,
-             "%s. Session %" PRIu64 " is the victim, and must release its locks before it retries",
-             last, deadlock->steps[0].waiter.session);
+    advice_text(last_step, advice, sizeof advice);
+    snprintf(out + used, REPORT_SIZE - used, "%s. Session %" PRIu64 " is the victim, and %s", last,
+             deadlock->steps[0].waiter.session, advice);
 }
 
 void step_log(struct log_limit *limit, const char *event, const struct deadlock_step *step,
@@ -128,7 +197,7 @@ void step_log(struct log_limit *limit, const char *event, const struct deadlock_
         .pid = step->waiter.pid,
         .label = label_text(&step->waiter, label),
         .key = bare_key_text(step, key),
-        .mode = mode_name(step->wanted),
+        .mode = step->limit != 0 ? "permit" : mode_name(step->wanted),
     };
 
     log_event(limit, LOG_WARNING, &fields, "%s", text);

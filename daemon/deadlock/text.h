@@ -7,10 +7,12 @@
 #include "daemon/deadlock/recent.h"
 #include "shm/lock/peek.h"
 #include "shm/lock/wait.h"
+#include "shm/semaphore/peek.h"
 
 enum {
     PARTY_TEXT_SIZE = TEXT_ESCAPED_SIZE(LABEL_SIZE) + 64,
     STEP_KEY_TEXT_SIZE = TEXT_ESCAPED_SIZE(DEADLOCK_NAME_BYTES) + 32,
+    STEP_WANT_TEXT_SIZE = STEP_KEY_TEXT_SIZE + 64,
 };
 
 /* Who has a slot, as the table says. All zero if nobody has. */
@@ -20,13 +22,22 @@ struct deadlock_party party_in_slot(const struct table *table, uint32_t slot);
 const struct record_copy *request_in_bucket(const struct agent *agent, const struct wait *wait,
                                             struct bucket_copy *copy);
 
-/* Fills in a step's waiter, key and wanted mode from a request in a copy of its bucket. */
-void step_of_request(struct deadlock_step *step, const struct table *table,
-                     const struct bucket_copy *copy, const struct record_copy *request);
+/* Finds the request of a wait in a copy of its bucket, and returns its semaphore, or else NULL. */
+const struct semaphore_copy *request_in_semaphores(const struct semaphore_bucket *copy,
+                                                   const struct wait *wait,
+                                                   const struct semaphore_member **request);
 
-/* 'session 7 (pid 812, "importer")', and 'name "orders"' or 'relation 1/42'. Both return out. */
+/*
+ * Makes a step with the waiter and the request of a wait for a lock or a semaphore, and no holder.
+ * It is right only if the wait still continues afterwards.
+ */
+void step_of_wait(struct deadlock_step *step, const struct table *table, const struct wait *wait);
+
+/* 'session 7 (pid 812, "importer")'. Returns out. */
 char *party_text(const struct deadlock_party *party, char out[PARTY_TEXT_SIZE]);
-char *step_key_text(const struct deadlock_step *step, char out[STEP_KEY_TEXT_SIZE]);
+
+/* 'share on relation 1/42', or '2 of the 4 permits of name "gpu"'. Returns out. */
+char *step_want_text(const struct deadlock_step *step, char out[STEP_WANT_TEXT_SIZE]);
 
 /* Spells out a cycle on one line, leaving out the middle if it does not fit. */
 void deadlock_text(const struct deadlock *deadlock, char out[REPORT_SIZE]);

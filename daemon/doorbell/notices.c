@@ -1,10 +1,12 @@
 #include "daemon/doorbell/notices.h"
 
 #include "common/mode.h"
+#include "daemon/deadlock/any_wait.h"
 #include "daemon/deadlock/text.h"
+#include "shm/core/annex.h"
 #include "shm/core/futex.h"
 #include "shm/lock/extension.h"
-#include "shm/lock/wait.h"
+#include "shm/lock/nest.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -14,6 +16,7 @@
 enum {
     BLOCKERS_NAMED = 4, /* of the holders, and again of the waiters */
     BLOCKERS_TEXT_SIZE = (BLOCKERS_NAMED + 1) * (PARTY_TEXT_SIZE + 64),
+    DETAIL_SIZE = 40,
 };
 
 struct notices {
@@ -24,6 +27,7 @@ struct notices {
         uint64_t session, serial;
     } * logged_waits; /* by slot */
     struct bucket_copy copy;
+    struct semaphore_bucket semaphores;
     struct deadlock deadlock;
     struct log_limit wait_limit, latch_limit;
 };
@@ -48,6 +52,7 @@ void notices_free(struct notices *notices)
     if (notices == NULL)
         return;
     bucket_copy_deinit(&notices->copy);
+    semaphore_bucket_deinit(&notices->semaphores);
     free(notices->logged_waits);
     free(notices);
 }
@@ -106,57 +111,119 @@ void notices_log_upgrades(struct notices *notices)
     }
 }
 
-static bool blocks(const struct record_copy *other, const struct record_copy *request, bool queued)
-{
-    return other->group == request->group && (other->state == RECORD_WAITING) == queued &&
-           conflict_blocks(record_copy_contender(other), record_copy_contender(request));
-}
+/* The holders that block a request, or the waiters: the first few, and how many there are. */
+struct blockers {
+    const char *opening;
+    size_t count;
+    char text[BLOCKERS_TEXT_SIZE];
+};
 
-/* Lists the holders that block a request, or the waiters. Empty if there are none. */
-static char *blockers_text(const struct notices *notices, const struct record_copy *request,
-                           bool queued, char out[BLOCKERS_TEXT_SIZE])
+static void add_blocker(struct blockers *blockers, const struct table *table, uint32_t slot,
+                        const char *detail)
 {
-    const char *opening = queued ? "; queued behind " : "; held by ";
+    if (++blockers->count > BLOCKERS_NAMED)
+        return;
+
+    struct deadlock_party party = party_in_slot(table, slot);
+    size_t used = strlen(blockers->text);
     char name[PARTY_TEXT_SIZE];
-    size_t count = 0;
-    size_t used = 0;
 
-    out[0] = '\0';
-    for (size_t i = 0; i < notices->copy.count; i++) {
-        const struct record_copy *other = &notices->copy.records[i];
-
-        if (!blocks(other, request, queued) || ++count > BLOCKERS_NAMED)
-            continue;
-
-        struct deadlock_party party = party_in_slot(notices->agent->table, other->slot);
-
-        used += (size_t)snprintf(out + used, BLOCKERS_TEXT_SIZE - used, "%s%s %s %s",
-                                 count == 1 ? opening : ", ", party_text(&party, name),
-                                 queued ? "for" : "in", mode_name(other->mode));
-    }
-    if (count > BLOCKERS_NAMED)
-        snprintf(out + used, BLOCKERS_TEXT_SIZE - used, " and %zu more", count - BLOCKERS_NAMED);
-    return out;
+    snprintf(blockers->text + used, sizeof blockers->text - used, "%s%s %s",
+             blockers->count == 1 ? blockers->opening : ", ", party_text(&party, name), detail);
 }
 
-static void log_lock_wait(struct notices *notices, const struct wait *wait, uint64_t waited_ms)
+static const char *blockers_text(struct blockers *blockers)
+{
+    size_t used = strlen(blockers->text);
+
+    if (blockers->count > BLOCKERS_NAMED)
+        snprintf(blockers->text + used, sizeof blockers->text - used, " and %zu more",
+                 blockers->count - BLOCKERS_NAMED);
+    return blockers->text;
+}
+
+static void find_lock_blockers(struct notices *notices, const struct wait *wait,
+                               struct blockers *holders, struct blockers *waiters)
+{
+    const struct record_copy *request = request_in_bucket(notices->agent, wait, &notices->copy);
+    char detail[DETAIL_SIZE];
+
+    for (size_t i = 0; request != NULL && i < notices->copy.count; i++) {
+        const struct record_copy *other = &notices->copy.records[i];
+        bool waits = other->state == RECORD_WAITING;
+
+        if (other->group != request->group ||
+            !conflict_blocks(record_copy_contender(other), record_copy_contender(request)))
+            continue;
+        snprintf(detail, sizeof detail, "%s %s", waits ? "for" : "in", mode_name(other->mode));
+        add_blocker(waits ? waiters : holders, notices->agent->table, other->slot, detail);
+    }
+}
+
+/* A session's consecutive permits make one entry. The waiter's own are named too. */
+static void find_semaphore_blockers(struct notices *notices, const struct wait *wait,
+                                    struct blockers *holders, struct blockers *waiters)
 {
     const struct table *table = notices->agent->table;
-    const struct record_copy *request = request_in_bucket(notices->agent, wait, &notices->copy);
+    const struct semaphore_member *request;
+    char detail[DETAIL_SIZE];
+
+    semaphore_peek(notices->agent, wait->bucket, &notices->semaphores);
+
+    const struct semaphore_copy *semaphore =
+        request_in_semaphores(&notices->semaphores, wait, &request);
+
+    if (semaphore == NULL)
+        return;
+
+    const struct semaphore_member *member = &notices->semaphores.members[semaphore->first];
+    const struct semaphore_member *first_waiter = member + semaphore->holder_count;
+
+    for (; member < first_waiter && member->permit < request->limit; member++) {
+        uint32_t first = member->permit;
+
+        while (member + 1 < first_waiter && member[1].slot == member->slot &&
+               member[1].permit == member->permit + 1)
+            member++;
+        if (member->permit == first)
+            snprintf(detail, sizeof detail, "with number %" PRIu32, first);
+        else
+            snprintf(detail, sizeof detail, "with numbers %" PRIu32 " to %" PRIu32, first,
+                     member->permit);
+        add_blocker(holders, table, member->slot, detail);
+    }
+    for (member = first_waiter; member < request; member++) {
+        snprintf(detail, sizeof detail, "for %" PRIu32, member->count);
+        if (conflict_counts(RECORD_WAITING, member->is_skipped))
+            add_blocker(waiters, table, member->slot, detail);
+    }
+}
+
+static void log_wait(struct notices *notices, const struct wait *wait, uint64_t waited_ms)
+{
+    const struct table *table = notices->agent->table;
+    struct blockers holders = {.opening = "; held by "};
+    struct blockers waiters = {.opening = "; queued behind "};
     struct deadlock_step step;
+    struct ancestor parent;
     char waiter[PARTY_TEXT_SIZE];
-    char key[STEP_KEY_TEXT_SIZE];
-    char holders[BLOCKERS_TEXT_SIZE];
-    char waiters[BLOCKERS_TEXT_SIZE];
+    char tie[64] = "";
+    char want[STEP_WANT_TEXT_SIZE];
     char text[LOG_TEXT_MAX];
 
-    if (request == NULL || !wait_continues(table, wait))
+    if (wait_is_for_semaphore(table, wait))
+        find_semaphore_blockers(notices, wait, &holders, &waiters);
+    else
+        find_lock_blockers(notices, wait, &holders, &waiters);
+    step_of_wait(&step, table, wait);
+    if (nest_parent(table, wait->slot, &parent))
+        snprintf(tie, sizeof tie, ", %s session %" PRIu64 ",",
+                 parent.is_detached ? "detached from" : "nested in", parent.session);
+    if (!any_wait_continues(table, wait))
         return;
-    step_of_request(&step, table, &notices->copy, request);
-    snprintf(text, sizeof text, "%s has waited %" PRIu64 " ms for %s on %s%s%s",
-             party_text(&step.waiter, waiter), waited_ms, mode_name(step.wanted),
-             step_key_text(&step, key), blockers_text(notices, request, false, holders),
-             blockers_text(notices, request, true, waiters));
+    snprintf(text, sizeof text, "%s%s has waited %" PRIu64 " ms for %s%s%s",
+             party_text(&step.waiter, waiter), tie, waited_ms, step_want_text(&step, want),
+             blockers_text(&holders), blockers_text(&waiters));
     step_log(&notices->wait_limit, "long-wait", &step, text);
 }
 
@@ -194,7 +261,7 @@ void notices_log_long_waits(struct notices *notices, int64_t least_ns)
         uint64_t waited_ms = ((uint64_t)now_ns - (uint64_t)wait.since_ns) / MILLISECOND_NS;
 
         if (wait.record != 0)
-            log_lock_wait(notices, &wait, waited_ms);
+            log_wait(notices, &wait, waited_ms);
         else
             log_extension_wait(notices, &wait, waited_ms);
     }
@@ -206,10 +273,12 @@ void notices_log_slow_latch(struct notices *notices)
     uint32_t bucket = GET(table->header->slow_latch);
     char name[PARTY_TEXT_SIZE];
 
-    if (bucket >= table->bucket_count)
+    if (bucket >= table_buckets_used(table) ||
+        (bucket >= table->bucket_count && annex_open(table, ANNEX_SEMAPHORES) < 0))
         return;
 
-    struct deadlock_party owner = party_in_slot(table, GET(table->buckets[bucket]) & BUCKET_OWNER);
+    struct deadlock_party owner =
+        party_in_slot(table, GET(*table_bucket(table, bucket)) & BUCKET_OWNER);
     struct log_fields fields = {.event = "slow-latch", .session = owner.session, .pid = owner.pid};
 
     if (owner.session != 0)
