@@ -273,8 +273,7 @@ void notices_log_slow_latch(struct notices *notices)
     uint32_t bucket = GET(table->header->slow_latch);
     char name[PARTY_TEXT_SIZE];
 
-    if (bucket >= table_buckets_used(table) ||
-        (bucket >= table->bucket_count && annex_open(table, ANNEX_SEMAPHORES) < 0))
+    if (bucket >= table_buckets_used(table))
         return;
 
     struct deadlock_party owner =

@@ -8,12 +8,6 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
-/* Once a later deadlock has been resolved, the detector has scanned every earlier wait. */
-static void await_a_scan(uint64_t id)
-{
-    ASSERT_STATUS(await_result(close_cycle(open_cycle(id))), HF_DEADLOCK);
-}
-
 static struct slot *slot_of(const struct table *table, hf_session *s)
 {
     return &table->slots[slot_find(table, hf_session_id(s))];
@@ -37,8 +31,8 @@ TEST(a_cycle_that_one_scan_missed_is_found_by_a_later_one)
 
     REQUIRE(state == RECORD_GRANTED);
     child_continue(daemon->pid);
-    await_a_scan(3);
-    await_a_scan(5);
+    await_a_scan();
+    await_a_scan();
     ASSERT_STATUS(hf_finish(ring.closer), HF_PENDING);
     SET(hold->state, state);
     ASSERT_STATUS(await_result(ring.closer), HF_DEADLOCK);
@@ -52,7 +46,7 @@ TEST(a_cycle_whose_last_wait_was_never_counted_is_found)
     struct ring_of_two ring = open_cycle(1);
     struct table table;
 
-    await_a_scan(3);
+    await_a_scan();
     attach_table(&table, daemon);
     child_stop(daemon->pid);
     close_cycle(ring);

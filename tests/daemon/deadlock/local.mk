@@ -10,6 +10,7 @@ tests_daemon_deadlock_test_deadlock_SOURCES = \
 	tests/daemon/deadlock/full_scan.c \
 	tests/daemon/deadlock/growth.c \
 	tests/daemon/deadlock/long_waits.c \
+	tests/daemon/deadlock/mixed_cycles.c \
 	tests/daemon/deadlock/mixed_growth.c \
 	tests/daemon/deadlock/mixed_reference.c tests/daemon/deadlock/mixed_reference.h \
 	tests/daemon/deadlock/mixed_search.c \

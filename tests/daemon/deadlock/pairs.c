@@ -38,3 +38,11 @@ hf_status await_result(hf_session *s)
     WAIT_UNTIL((status = hf_finish(s)) != HF_PENDING);
     return status;
 }
+
+void await_a_scan(void)
+{
+    static uint64_t id = 1000000;
+    struct ring_of_two ring = open_cycle(id += 2);
+
+    ASSERT_STATUS(await_result(close_cycle(ring)), HF_DEADLOCK);
+}

@@ -23,4 +23,7 @@ hf_session *close_cycle(struct ring_of_two ring);
 /* Waits for the end of a session's asynchronous request. */
 hf_status await_result(hf_session *s);
 
+/* Once a later deadlock has been resolved, the detector has scanned every earlier wait. */
+void await_a_scan(void);
+
 #endif
