@@ -32,4 +32,5 @@ include cli/local.mk
 include examples/local.mk
 endif
 include bench/local.mk
+include python/local.mk
 include tests/local.mk
