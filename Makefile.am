@@ -18,7 +18,6 @@ EXTRA_DIST = CONTRIBUTING.md LICENSE quickstart examples/demo.sh
 
 include common/local.mk
 include protocol/local.mk
-include process/local.mk
 include shm/local.mk
 include client/local.mk
 include client/static.mk
@@ -27,6 +26,7 @@ include man/local.mk
 include debian/local.mk
 include docs/local.mk
 if BUILD_PROGRAMS
+include process/local.mk
 include daemon/local.mk
 include cli/local.mk
 include examples/local.mk

@@ -27,7 +27,8 @@ int main(int argc, char **argv)
             status = hf_unlock(s, hf_id(round), HF_EXCLUSIVE, 0);
         if (status == HF_OK) {
             printf("%d\n", round);
-            fflush(stdout);
+            if (fflush(stdout) != 0)
+                break;
             usleep(PAUSE_US);
         }
     }

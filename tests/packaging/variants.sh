@@ -33,8 +33,8 @@ install_variant programs "libxxhash libevent libevent_pthreads liburcu-memb json
 test ! -e prefix/lib/systemd
 [[ $(ldd prefix/bin/holdfastd) != *systemd* ]]
 prefix/bin/holdfastd --private -- prefix/bin/holdfast run name true
-# The statically linked program prints this once it has its locks, and then dies of SIGPIPE.
-[ "$(prefix/bin/holdfastd --private -- "$work/holder" | head -n 1)" = 0 ]
+# The statically linked program prints this once it has its locks, and ends when nobody reads.
+[ "$(prefix/bin/holdfastd --private -- "$work/holder" | head -n 1 || true)" = 0 ]
 # shellcheck disable=SC2016 # the inner shell expands it
 [[ $(sh -c 'LISTEN_PID=$$ LISTEN_FDS=1 exec prefix/bin/holdfastd --runtime-dir run' 2>&1 || true) == \
     *'built without libsystemd'* ]]
