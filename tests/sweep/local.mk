@@ -12,6 +12,7 @@ tests_sweep_test_sweep_SOURCES = \
 	tests/sweep/effect.c tests/sweep/effect.h \
 	tests/sweep/operations.c tests/sweep/operations.h \
 	tests/sweep/pace.c tests/sweep/pace.h \
+	tests/sweep/semaphores.c \
 	tests/sweep/stage.c tests/sweep/stage.h \
 	tests/sweep/sweep.c tests/sweep/sweep.h \
 	tests/sweep/tracee.c tests/sweep/tracee.h
