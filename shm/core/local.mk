@@ -9,5 +9,6 @@ libshm_la_SOURCES += \
 	shm/core/layout.h \
 	shm/core/liveness.c shm/core/liveness.h \
 	shm/core/reach.c shm/core/reach.h \
+	shm/core/retire.c shm/core/retire.h \
 	shm/core/slot.c shm/core/slot.h \
 	shm/core/table.c shm/core/table.h

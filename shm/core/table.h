@@ -1,10 +1,11 @@
-/* One process's view of a table: where its regions are, and how it is made, mapped and retired. */
+/* One process's view of a table: where its regions are, and how it is made and mapped. */
 #ifndef SHM_CORE_TABLE_H
 #define SHM_CORE_TABLE_H
 
 #include "shm/core/descriptor.h"
 #include "shm/core/layout.h"
 #include "shm/core/reach.h"
+#include "shm/core/retire.h"
 
 #include <stdbool.h>
 
@@ -119,10 +120,6 @@ int table_back(void *start, size_t size);
  * refuses, as it does where the process has locked the range in memory.
  */
 bool table_unback(void *start, size_t size);
-
-/* Takes the table out of service for good: every session gets HF_LOST. The first reason stays. */
-void table_retire(const struct table *table, enum retirement reason);
-const char *retirement_text(uint32_t reason);
 
 static inline bool table_is_retired(const struct table *table)
 {

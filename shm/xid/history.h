@@ -20,6 +20,15 @@ enum {
     OUTCOMES_PER_WORD = 32
 };
 
+/* In xids.next while the daemon makes a far jump, or gives back stray pages of a window. */
+#define XID_FROZEN (UINT64_C(1) << 63)
+
+/* The id that will be given next. */
+static inline uint64_t xid_next(const struct table *table)
+{
+    return atomic_load(&table->header->xids.next) & ~XID_FROZEN;
+}
+
 static inline struct window *window_of(const struct table *table, enum window_kind kind)
 {
     return &table->header->xids.windows[kind];

@@ -10,15 +10,6 @@
  */
 #define XID_RESERVATION (UINT64_C(1) << 40)
 
-/* In xids.next while the daemon makes a far jump, or gives back stray pages of a window. */
-#define XID_FROZEN (UINT64_C(1) << 63)
-
-/* The id that will be given next. */
-static inline uint64_t xid_next(const struct table *table)
-{
-    return atomic_load(&table->header->xids.next) & ~XID_FROZEN;
-}
-
 /* The outermost id that a slot's session is running, or 0. */
 uint64_t xid_of_slot(const struct table *table, uint32_t slot);
 

@@ -2,14 +2,6 @@
 
 #include "shm/xid/horizon.h"
 
-/* A ring entry: id's low 32 bits | slot << 32 | outcome << 48 | has_inner << 50 | lap << 51. */
-enum {
-    ENTRY_SLOT_SHIFT = 32,
-    ENTRY_OUTCOME_SHIFT = 48,
-    ENTRY_INNER_SHIFT = 50,
-    ENTRY_LAP_SHIFT = 51,
-};
-
 enum {
     CELL_BLOCK = 16
 };
@@ -17,125 +9,6 @@ enum {
 _Static_assert(
     FIRST_CLIENT_SLOT % CELL_BLOCK == 0 && FIRST_CLIENT_SLOT >= CELL_BLOCK + 8,
     "blocks end within the cells' region, and room for all slots is room for whole blocks");
-
-static _Atomic uint64_t *entry_at(const struct table *table, uint64_t position)
-{
-    return &table->completions[position % COMPLETION_RING_SIZE];
-}
-
-static uint64_t lap_bits(uint64_t position)
-{
-    return (position / COMPLETION_RING_SIZE + 1) << ENTRY_LAP_SHIFT;
-}
-
-/* Whether the entry was written for this position, and not a lap before or after. */
-static bool is_for(uint64_t entry, uint64_t position)
-{
-    return entry >> ENTRY_LAP_SHIFT == lap_bits(position) >> ENTRY_LAP_SHIFT;
-}
-
-static uint32_t entry_slot(uint64_t entry)
-{
-    return entry >> ENTRY_SLOT_SHIFT & 0xffff;
-}
-
-/* The id at or below top that has the entry's low bits. */
-static uint64_t entry_id(uint64_t entry, uint64_t top)
-{
-    return top - (uint32_t)((uint32_t)top - (uint32_t)entry);
-}
-
-/* Each step may be done by many, and late: the pin keeps the id from being confused with another.
- */
-static void complete(const struct table *table, uint64_t head, uint64_t entry)
-{
-    enum outcome outcome = (enum outcome)(entry >> ENTRY_OUTCOME_SHIFT & 3);
-    uint32_t slot = entry_slot(entry);
-    uint64_t id = entry_id(entry, xid_next(table));
-
-    if (outcome != OUTCOME_NONE)
-        history_set(table, id, outcome);
-    if (slot != 0 && slot < table->slot_count) {
-        uint64_t cell = id << CELL_SHIFT | (entry >> ENTRY_INNER_SHIFT & 1 ? CELL_HAS_INNER : 0);
-
-        /* Whoever sees the cell empty sees the entry. Pairs with the fence in xid_cut. */
-        atomic_compare_exchange_strong(&table->xid_cells[slot], &cell, 0);
-    }
-    atomic_compare_exchange_strong(&table->header->xids.completed, &head, head + 1);
-}
-
-/* Returns the head, once the entry there is an old one, and that entry. */
-static uint64_t open_head(const struct table *table, uint64_t *entry)
-{
-    _Atomic uint64_t *completed = &table->header->xids.completed;
-
-    for (;;) {
-        uint64_t head = atomic_load(completed);
-
-        *entry = atomic_load(entry_at(table, head));
-        /* The lap has few bits: it is only to be trusted while the head stands. */
-        if (atomic_load(completed) != head)
-            continue;
-        if (!is_for(*entry, head))
-            return head;
-        complete(table, head, *entry);
-    }
-}
-
-/* One completion is enough: all that had finished at the call is then behind the result. */
-uint64_t xid_catch_up(const struct table *table)
-{
-    _Atomic uint64_t *completed = &table->header->xids.completed;
-    uint64_t head = atomic_load(completed);
-    uint64_t entry = atomic_load(entry_at(table, head));
-
-    if (!is_for(entry, head) && atomic_load(completed) == head)
-        return head;
-    if (atomic_load(completed) == head)
-        complete(table, head, entry);
-    return atomic_load(completed);
-}
-
-/* If place is not NULL, it has 1 + the entry's position by the time that anyone sees the entry. */
-static void publish(const struct table *table, uint64_t entry, _Atomic uint64_t *place)
-{
-    for (;;) {
-        uint64_t old;
-        uint64_t head = open_head(table, &old);
-        /* No two entries may be equal, or a late CAS could succeed. One without an id is salted. */
-        uint64_t mine =
-            (entry != 0 ? entry : (uint32_t)(head / COMPLETION_RING_SIZE)) | lap_bits(head);
-
-        if (place != NULL)
-            SET(*place, head + 1);
-        if (atomic_compare_exchange_strong(entry_at(table, head), &old, mine)) {
-            complete(table, head, mine);
-            return;
-        }
-    }
-}
-
-void xid_finish(const struct table *table, uint32_t slot, enum outcome outcome)
-{
-    uint64_t cell = GET(table->xid_cells[slot]);
-
-    publish(table,
-            (uint32_t)(cell >> CELL_SHIFT) | (uint64_t)slot << ENTRY_SLOT_SHIFT |
-                (uint64_t)outcome << ENTRY_OUTCOME_SHIFT |
-                (uint64_t)((cell & CELL_HAS_INNER) != 0) << ENTRY_INNER_SHIFT,
-            NULL);
-}
-
-void xid_abort_inner(const struct table *table, uint64_t id, uint64_t position)
-{
-    publish(table, (uint32_t)id | (uint64_t)OUTCOME_ABORTED << ENTRY_OUTCOME_SHIFT,
-            &inner_at(table, position)->aborted_at);
-}
-
-void xid_disturb(const struct table *table)
-{
-    publish(table, 0, NULL);
-}
 
 /* Whether the counter's value may be given out, with room for its outcome. */
 static enum xid_result make_room(const struct agent *agent, uint64_t id)
@@ -270,15 +143,15 @@ static bool add_finished(const struct table *table, struct cut *cut, uint32_t *r
     uint64_t end = atomic_load(completed);
 
     for (uint64_t at = cut->head; at <= end && at - cut->head < COMPLETION_RING_SIZE; at++) {
-        uint64_t entry = ACQUIRE(*entry_at(table, at)); /* keeps it ahead of the check below */
+        uint64_t entry = ACQUIRE(*ring_entry_at(table, at)); /* keeps it ahead of the check below */
         uint64_t id = xid_widen((uint32_t)entry, cut->xmax);
 
-        if (!is_for(entry, at) || entry_slot(entry) == 0 || id >= cut->xmax)
+        if (!ring_entry_is_for(entry, at) || ring_entry_slot(entry) == 0 || id >= cut->xmax)
             continue;
         if (cut->count == capacity)
             return false;
         running[cut->count++] = (uint32_t)id;
-        cut->has_inner |= entry >> ENTRY_INNER_SHIFT & 1;
+        cut->has_inner |= entry >> RING_INNER_SHIFT & 1;
         if (id < cut->xmin)
             cut->xmin = id;
     }

@@ -1,21 +1,13 @@
 /*
  * Giving out and finishing transaction ids, and taking snapshots of them. Nobody waits for anybody.
  *
- * A session's cell holds its running outermost id. An id finishes at the CAS that puts it in the
- * completion ring, and whoever finds that entry at the head completes it: outcome, cell, head.
- * A snapshot is the state at one value of the head.
+ * A session's cell holds its running outermost id. Ids finish in the order of the completion ring
+ * (ring.h), and a snapshot is the set of ids that were running at one value of the ring's head.
  */
 #ifndef SHM_XID_XID_H
 #define SHM_XID_XID_H
 
-#include "shm/xid/history.h"
-
-/* A cell is id << CELL_SHIFT with these. */
-enum {
-    CELL_CANDIDATE = 1, /* the session is racing for the id, and may have lost */
-    CELL_HAS_INNER = 2,
-    CELL_SHIFT = 2,
-};
+#include "shm/xid/ring.h"
 
 enum xid_result {
     XID_OK,
@@ -31,21 +23,6 @@ enum xid_result xid_assign(const struct agent *agent, uint64_t *out);
 
 /* An inner id of the agent's running one, and its position in the log. */
 enum xid_result xid_assign_inner(const struct agent *agent, uint64_t *out, uint64_t *out_position);
-
-/* Aborts an inner id by itself. */
-void xid_abort_inner(const struct table *table, uint64_t id, uint64_t position);
-
-/*
- * Finishes a slot's running id, and with it every inner id that has not aborted. The caller then
- * gives those their outcome, with history_set, and clears slot.family.
- */
-void xid_finish(const struct table *table, uint32_t slot, enum outcome outcome);
-
-/* Moves the head of the ring without finishing anything, so that no snapshot is reused. */
-void xid_disturb(const struct table *table);
-
-/* Completes the entry at the head if there is one, and returns the head. */
-uint64_t xid_catch_up(const struct table *table);
 
 /* The outcome of an id below xid_next, OUTCOME_NONE if it is running. */
 enum outcome xid_outcome(const struct table *table, uint64_t id);
