@@ -1,4 +1,4 @@
-/* The local lock cache: from a key and a mode to the session's entry, held or parked. */
+/* The local lock cache: from a key and a mode to the session's entry, held or cached. */
 #ifndef CLIENT_POOL_CACHE_H
 #define CLIENT_POOL_CACHE_H
 

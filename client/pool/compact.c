@@ -10,7 +10,7 @@ enum {
 
 /*
  * Marks the free entries from a group on as vacated, and takes them off the free list, which then
- * has only entries that stay. Parked ones are evicted first. Says whether any is still in use.
+ * has only entries that stay. Cached ones are evicted first. Says whether any is still in use.
  */
 static bool set_aside_entries(hf_session *s, uint32_t first_group)
 {

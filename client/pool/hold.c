@@ -105,7 +105,8 @@ struct hold *hold_find(const hf_session *s, struct entry *entry, const struct ho
         return &entry->hold;
     if (entry->extras == 0)
         return NULL;
-    for (struct extra_hold *extra = *chain_of(&s->extras, entry, set); extra; extra = extra->next)
+    for (struct extra_hold *extra = *chain_of(&s->extras, entry, set); extra != NULL;
+         extra = extra->next)
         if (extra->entry == entry && extra->hold.set == set)
             return &extra->hold;
     return NULL;

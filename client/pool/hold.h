@@ -19,17 +19,15 @@ void hold_subtract(hf_session *s, struct hold *hold);
 /* Drops all of a set's holds. Without in_table, only private memory is touched. */
 void holds_release(hf_session *s, struct holdset *set, bool in_table);
 
-/* Passes all the holds of *from to *to, in the time that the smaller takes. It may swap the sets.
- */
+/* Transfers all the holds of *from to *to. It swaps the sets if that saves work. */
 void holds_transfer(hf_session *s, struct holdset **from, struct holdset **to);
 
 void holds_deinit(hf_session *s);
 
-/* Updates the further owners' holds of entries that have moved. Each of those names its new place.
- */
+/* After compaction: points each extra hold at the new place of its entry, if that has moved. */
 void holds_follow_moves(hf_session *s);
 
-/* Holds an entry whose record has just been granted. If is_fast, its release will park it. */
+/* Holds an entry whose record has just been granted. If is_fast, its release will cache it. */
 ALWAYS_INLINE void entry_grant(hf_session *s, struct entry *entry, struct holdset *set,
                                bool is_fast)
 {
@@ -43,7 +41,7 @@ ALWAYS_INLINE void entry_grant(hf_session *s, struct entry *entry, struct holdse
     counter_add(&s->agent.slot->counters.grants, 1);
 }
 
-/* Holds a parked entry again, unless a conflicting request has come since. */
+/* Holds a cached entry again, unless a conflicting request has come since. */
 ALWAYS_INLINE bool entry_retake(hf_session *s, struct entry *entry, struct holdset *set)
 {
     if (!lock_retake(entry_record(s, entry)))

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 enum {
-    CACHING_CHUNKS = 256, /* a session with more than this, a MiB, parks no names */
+    CACHING_CHUNKS = 256, /* a session with more than this, a MiB, caches no names */
 };
 
 static void update_caching(hf_session *s)

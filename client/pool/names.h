@@ -1,7 +1,7 @@
 /*
- * The cells in which a session keeps the names of its keys, where others can compare them. A parked
- * entry keeps its cells, so names are parked only while the session's chunks are few, and all in
- * the part of the pool that is meant for parking.
+ * The cells in which a session keeps the names of its keys, where others can compare them. A cached
+ * entry keeps its cells, so names are cached only while the session's chunks are few, and all in
+ * the part of the pool that is meant for caching.
  */
 #ifndef CLIENT_POOL_NAMES_H
 #define CLIENT_POOL_NAMES_H
@@ -70,7 +70,7 @@ static inline uint32_t names_cells_used(const hf_session *s)
 }
 
 /*
- * Adds free cells, where parked names may have them or anywhere. Returns as chunks_claim does, or
+ * Adds free cells, where cached names may have them or anywhere. Returns as chunks_claim does, or
  * -ENOMEM, or -EDQUOT at the session's share.
  */
 int names_grow(hf_session *s, bool only_for_caching);

@@ -8,9 +8,9 @@
 
 enum {
     WATERMARK_STEP = 64,
-    CACHING_ROOM = 1024, /* entries that a session adds for parking alone */
+    CACHING_ROOM = 1024, /* entries that a session adds for caching alone */
     EVICTIONS = 16,      /* at a time */
-    /* A search for a parked entry is worth making if one in this many is parked. */
+    /* A search for a cached entry is worth making if one in this many is cached. */
     CACHED_DENSITY = 16,
     REGROWTH_SECONDS = 60,
 };
@@ -74,7 +74,7 @@ void pool_evict_cached(hf_session *s, uint32_t groups, uint32_t wanted)
 {
     struct entry_pool *pool = &s->pool;
 
-    for (uint32_t looks = 2 * groups * CHUNK_RECORDS; looks > 0 && wanted > 0; looks--) {
+    for (uint32_t visits = 2 * groups * CHUNK_RECORDS; visits > 0 && wanted > 0; visits--) {
         struct entry *entry;
 
         if (++pool->hand >= groups * CHUNK_RECORDS)
@@ -88,7 +88,7 @@ void pool_evict_cached(hf_session *s, uint32_t groups, uint32_t wanted)
     }
 }
 
-/* Evicts every parked name, and sees that none of those that are held will be parked. */
+/* Evicts every cached name, and sees that none of those that are held will be cached. */
 static void stop_caching_names(hf_session *s)
 {
     struct entry_pool *pool = &s->pool;
@@ -183,7 +183,7 @@ static int grow(hf_session *s, bool only_for_caching)
     return count;
 }
 
-/* Finds a free entry, if it can. Returns as grow does. */
+/* Finds a free entry if it can, in the order that pool.h gives. Returns as grow does. */
 static int refill_entries(hf_session *s)
 {
     struct entry_pool *pool = &s->pool;

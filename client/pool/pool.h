@@ -1,11 +1,20 @@
 /*
- * The session's supply of entries, each with its record. Entries come in groups, one for each chunk
- * of records. The supply grows here, by an eighth at a time; shrink.h says when it is cut back.
+ * The session's entry pool. Each lock or permit needs a record in the table, and a private entry
+ * that goes with it. Records are claimed from the table 64 at a time, as a chunk, so that taking
+ * and releasing a lock allocates nothing. The 64 entries of a chunk are a group. An entry is
+ *
+ *   free       on the free list, with its record FREE;
+ *   held       by one or more of the session's owners;
+ *   cached     released, but with its record still linked, so that one CAS takes the lock again; or
+ *   in limbo   not held, but with its record still linked until someone else takes it out: the
+ *              owner of a stuck latch or, for a mark, whoever clears it.
+ *
+ * When none is free, the pool takes back what has left limbo. Then it grows if the session caches
+ * locks and has few of them, or evicts the least recently used cached ones if they are many, or
+ * else grows. It grows by an eighth at a time; shrink.h says when it is cut back.
  *
  * A group's private memory can outlast its chunk. Such a group remembers the chunk that it had, and
  * tries that first when it is needed again, so a steady transaction neither allocates nor searches.
- *
- * Parked entries use what is not held. When that runs out, the least recently used are evicted.
  */
 #ifndef CLIENT_POOL_POOL_H
 #define CLIENT_POOL_POOL_H
@@ -71,10 +80,10 @@ void pool_return_later(hf_session *s, struct entry *entry);
 /* Unlinks the record of an entry that is out of the cache, under the latch, and takes it back. */
 void pool_discard(hf_session *s, struct entry *entry);
 
-/* Takes an entry that is parked, or no longer held, out of the cache and the table. */
+/* Takes an entry that is cached, or no longer held, out of the cache and the table. */
 void pool_evict(hf_session *s, struct entry *entry);
 
-/* Evicts up to wanted parked entries of the first so many groups, the least recently used first. */
+/* Evicts up to wanted cached entries of the first so many groups, the least recently used first. */
 void pool_evict_cached(hf_session *s, uint32_t groups, uint32_t wanted);
 
 /* Takes back the entries in limbo whose records have become FREE. */
@@ -86,7 +95,7 @@ void pool_truncate(hf_session *s, uint32_t keep);
 /* Frees the memory of groups that have no chunk, down to about keep. */
 void pool_free_groups(hf_session *s, uint32_t keep);
 
-/* Sets up an empty supply. False if there is no memory. */
+/* Sets up an empty pool. False if there is no memory. */
 bool pool_init(hf_session *s);
 
 /* Frees private memory only. */

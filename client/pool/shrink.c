@@ -10,7 +10,7 @@ enum {
     SMALL_GROUPS = 32,   /* are never freed */
     MODEST_GROUPS = 320, /* outlast a single burst */
 
-    CALLS_PER_CHECK = 256,  /* releasing calls between two looks at the clock */
+    CALLS_PER_CHECK = 256,  /* releasing calls between two readings of the clock */
     CHECKS_PER_PERIOD = 16, /* a period is this many of those, and more for a large session, */
     PERIOD_SECONDS = 2,     /* or this long */
     PEAK_FACTOR = 4,        /* at its end, memory for this many times its peak is kept */
@@ -36,7 +36,7 @@ static uint32_t least_used_for(uint32_t capacity)
     return (uint32_t)(((uint64_t)capacity * 4 + 4) / 5);
 }
 
-/* Without the chunk cache, claiming a chunk again takes a system call, so more are kept. */
+/* Without warm chunks, claiming a chunk again takes a system call, so more are kept. */
 static enum chunk_part part_for_spares(const hf_session *s)
 {
     return warm_chunks_are_on(&s->table) ? PART_SPARE : PART_CACHING;
@@ -94,7 +94,7 @@ static void review_names(hf_session *s, uint32_t limit)
         s->pool.review_below = max_u32(s->pool.review_below, s->pool.held / 4 * 3);
 }
 
-/* Counts a look at the clock, and says whether a period has ended. */
+/* Counts a reading of the clock, and says whether a period has ended. */
 static bool period_has_ended(struct entry_pool *pool)
 {
     int64_t now_s = time(NULL);

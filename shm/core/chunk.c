@@ -121,7 +121,7 @@ static int back_chunks(const struct chunk_pool *pool, const uint32_t *chunks, si
     return error;
 }
 
-/* Gives back the page of every cached chunk at once, and says whether there was one. */
+/* Gives back the page of every warm chunk at once, and says whether there was one. */
 static bool unback_warm_chunks(const struct table *table, const struct chunk_pool *pool,
                                uint32_t slot)
 {
@@ -153,7 +153,7 @@ int chunks_claim(const struct table *table, const struct chunk_pool *pool, struc
         count = claim_shared(table, pool, claim, chunks, wanted, &has_holes);
     if (has_holes)
         error = back_chunks(pool, chunks, count);
-    /* On a full file system, the room that the cache takes is needed now. */
+    /* On a full file system, the room that warm chunks take is needed now. */
     if (error == -ENOSPC && claim->slot != MARK_STORE_SLOT) {
         bool freed_records = unback_warm_chunks(table, &table->record_pool, claim->slot);
 
@@ -169,7 +169,10 @@ int chunks_claim(const struct table *table, const struct chunk_pool *pool, struc
     return (int)count;
 }
 
-/* Without the cache, a short run in the lowest sixteenth stays backed: it is soon claimed again. */
+/*
+ * Even while warm chunks are off, a short run in the lowest sixteenth stays backed, since it will
+ * soon be claimed again.
+ */
 static bool is_worth_unbacking(const struct chunk_pool *pool, uint32_t first, size_t length)
 {
     return first >= pool->first_shared &&

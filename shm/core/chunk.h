@@ -5,8 +5,8 @@
  * Backing a page is a system call, and giving one back also visits the mapping of every connected
  * process. So a chunk that is given back is normally only marked CHUNK_WARM. It stays backed, any
  * session may claim it without a system call, and the daemon gives its page back once it has lain
- * unused for a while (trim.h). Release 0.1 cannot claim a cached chunk, and its daemon does not
- * trim them, so the cache is off while either is present.
+ * unused for a while (trim.h). Release 0.1 cannot claim a warm chunk, and its daemon does not
+ * trim them, so no chunk is left warm while either is present.
  */
 #ifndef SHM_CORE_CHUNK_H
 #define SHM_CORE_CHUNK_H
@@ -31,7 +31,7 @@ static inline void record_reset(struct record *record, uint32_t index)
  */
 enum chunk_part {
     PART_SPARE,   /* the lowest sixteenth, where a session may keep chunks that are empty */
-    PART_CACHING, /* the lowest quarter, where it may keep chunks for parked locks */
+    PART_CACHING, /* the lowest quarter, where it may keep chunks for cached locks */
     PART_ALL,
 };
 
@@ -45,13 +45,13 @@ static inline uint32_t chunk_part_end(const struct chunk_pool *pool, enum chunk_
                                                         : shared);
 }
 
-/* What header.warm_chunks holds while the daemon's thread in this slot trims the cache. */
+/* What header.warm_chunks holds while the daemon's thread in this slot trims warm chunks. */
 static inline uint64_t warm_chunks_word(uint32_t slot, uint64_t session)
 {
     return session * FIRST_CLIENT_SLOT + slot;
 }
 
-/* The cache stays on while the daemon is down, until its successor frees that thread's slot. */
+/* This stays true while the daemon is down, until the next one frees that thread's slot. */
 static inline bool warm_chunks_are_on(const struct table *table)
 {
     uint64_t word = GET(table->header->warm_chunks);

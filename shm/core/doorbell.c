@@ -1,5 +1,5 @@
 /*
- * A ringer changes waits or chores and then reads daemon_asleep; the listener sets daemon_asleep
+ * A ringer changes waits or notices and then reads daemon_asleep; the listener sets daemon_asleep
  * and then reads those. All four are sequentially consistent, so one of the two sees the other.
  * Only the listener clears the flag, so a ringer that dies before its wake-up silences nobody.
  */

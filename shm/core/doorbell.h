@@ -7,15 +7,15 @@
 /* Wakes the listener if it sleeps. Call after raising header.waits. */
 void doorbell_ring(const struct table *table);
 
-/* Adds to header.chores, and rings. */
+/* Adds to header.notices, and rings. */
 void doorbell_ask(const struct table *table, enum notice notice);
 
-/* For the listener: takes the set of chores. */
+/* For the listener: takes the set of notices. */
 uint32_t doorbell_take_notices(const struct table *table);
 
 /*
  * For the listener: sleeps until the deadline, a ring or doorbell_interrupt, unless there is a
- * chore, header.waits is not seen_waits, or *stop is set. It may return early.
+ * notice, header.waits is not seen_waits, or *stop is set. It may return early.
  */
 void doorbell_sleep(const struct table *table, uint64_t seen_waits, const atomic_bool *stop,
                     int64_t deadline_ns);

@@ -113,7 +113,8 @@ bool name_equals(const struct table *table, uint32_t cell, const void *name, siz
     for (size_t done = 0; done < length; done += NAME_CELL_BYTES) {
         const unsigned char *bytes = cell_step(table, &cell);
 
-        if (!bytes || memcmp(bytes, (const char *)name + done, name_piece(length - done)) != 0)
+        if (bytes == NULL ||
+            memcmp(bytes, (const char *)name + done, name_piece(length - done)) != 0)
             return false;
     }
     return true;
@@ -125,7 +126,7 @@ bool name_cells_equal(const struct table *table, uint32_t a, uint32_t b, size_t 
         const unsigned char *of_a = cell_step(table, &a);
         const unsigned char *of_b = cell_step(table, &b);
 
-        if (!of_a || !of_b || memcmp(of_a, of_b, name_piece(length - done)) != 0)
+        if (of_a == NULL || of_b == NULL || memcmp(of_a, of_b, name_piece(length - done)) != 0)
             return false;
     }
     return true;

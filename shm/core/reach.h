@@ -14,7 +14,7 @@
 
 /*
  * Chunks of records or of name cells. Chunk n, for n below the number of slots, is slot n's own.
- * Those from first_shared go to any session, and those from first_kept to the keeper.
+ * Those from first_shared go to any session, and those from first_kept to the mark store.
  */
 struct chunk_pool {
     char *base;

@@ -1,6 +1,7 @@
 /*
- * Which of the keeper's records, or name cells, are free. The bitmap is private, and has room for
- * every chunk that the keeper could own: first its slot's own, and then those from first_kept on.
+ * Which of the mark store's records, or name cells, are free. The bitmap is private, and has room
+ * for every chunk that the mark store could own: first its slot's own, and then those from
+ * first_kept on.
  */
 #ifndef SHM_RECOVERY_FREE_MAP_H
 #define SHM_RECOVERY_FREE_MAP_H
@@ -20,7 +21,7 @@ struct free_map {
 bool free_map_init(struct free_map *map, const struct chunk_pool *pool, uint32_t per_chunk);
 void free_map_deinit(struct free_map *map);
 
-/* Whether an index that came from the table is in one of the keeper's chunks. */
+/* Whether an index that came from the table is in one of the mark store's chunks. */
 bool free_map_covers(const struct free_map *map, uint32_t index);
 
 bool free_map_is_free(const struct free_map *map, uint32_t index);

@@ -1,6 +1,6 @@
 /*
- * The keeper owns the marks of abandoned keys once their sessions are gone. It has chunks of its
- * own, so a full table cannot stop a mark. All here is for the thread that reaps.
+ * The mark store owns the marks of abandoned keys once their sessions are gone. It has chunks of
+ * its own, so a full table cannot stop a mark. All here is for the thread that reaps.
  *
  * A session that clears a mark frees the record and lowers header.marks, but does not say which
  * record it was. A collection finds out by reading them all, so it waits until a quarter have been

@@ -141,7 +141,7 @@ static bool needs_mark(const struct queue *queue, const struct record *hold, uin
     return false;
 }
 
-/* Gives a hold's key a mark of the keeper's, if it needs one. False if there is no room. */
+/* Gives a hold's key a mark of the mark store's, if it needs one. False if there is no room. */
 static bool mark_if_needed(const struct reaping *reaping, struct latch *latch,
                            const struct record *hold)
 {

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 enum {
-    /* Cached chunks that stay, in each pool, for transactions that come seconds apart. */
+    /* Warm chunks that stay, in each pool, for transactions that come seconds apart. */
     RESERVE_CHUNKS = 64,
     LONGEST_RUN = 256,
     /* A run is out of the sessions' reach for a moment, so it is at most this part of the pool. */
@@ -78,8 +78,13 @@ static bool has_old_library(const struct table *table)
 }
 
 /*
- * A session with an old library may be admitted between the first check and the store. Either the
- * second check sees it, or its trim_disable_warm comes after the store: the fences pair.
+ * The second check is for this race:
+ *
+ *   1. we find no session with an old library;
+ *   2. the manager admits one, and its trim_disable_warm finds nothing to turn off;
+ *   3. we turn warm chunks on.
+ *
+ * The two fences pair, so either the second check sees that session or step 2 sees our store.
  */
 void trim_enable_warm(const struct agent *agent)
 {

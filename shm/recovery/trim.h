@@ -10,24 +10,23 @@
 /* Frees the chunks that an earlier daemon had claimed for trimming when it died. */
 void trim_recover(const struct table *table);
 
-/* Turns the chunk cache on, unless a session's library is too old to claim from it. */
+/* Lets released chunks stay warm, unless a session's library is too old to claim such chunks. */
 void trim_enable_warm(const struct agent *agent);
 
-/* Turns it off, and makes the cached chunks plain free ones. Call after admitting such a session.
- */
+/* Ends that, and makes the warm chunks plain free ones. Call after admitting such a session. */
 void trim_disable_warm(const struct table *table);
 
-/* Makes the cached chunks plain free ones, without giving back their memory. */
+/* Makes the warm chunks plain free ones, without giving back their memory. */
 void trim_forget_warm(const struct table *table);
 
 /*
- * Gives back the cached chunks that nobody has claimed since the previous call, but for a small
- * reserve. Returns how many of the pool's chunks are still owned or cached.
+ * Gives back the warm chunks that nobody has claimed since the previous call, but for a small
+ * reserve. Returns how many of the pool's chunks are still owned or warm.
  */
 uint32_t trim_warm(const struct agent *agent, const struct chunk_pool *pool);
 
 /*
- * Gives back the free chunks that are backed without being cached: those that a process filled by
+ * Gives back the free chunks that are backed without being warm: those that a process filled by
  * reading or locking the whole mapping, or that a session of release 0.1 left.
  */
 void trim_strays(const struct agent *agent, const struct chunk_pool *pool);

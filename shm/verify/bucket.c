@@ -151,8 +151,8 @@ static bool inspect_queue(struct inspection *in, struct key_lists *lists)
         if (GET(waiter->ticket) <= last_ticket || steps_left-- == 0)
             return inspection_flag(in, index, "its ticket is out of order");
         /*
-         * A woken waiter will see to the rest when it runs. Release 0.1 takes a passed waiter for a
-         * woken one, so it may have left the rest to that.
+         * A woken waiter will see to the rest when it runs. Release 0.1 takes a skipped waiter for
+         * a woken one, so it may have left the rest to that.
          */
         if (!lists->has_woken && GET(waiter->state) == RECORD_WAITING &&
             !(mode_conflicts(mode) & ahead) &&

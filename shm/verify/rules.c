@@ -36,7 +36,7 @@ const char *slot_problem(const struct table *table, uint32_t index)
     uint32_t request = GET(slot->wait_record);
 
     if (state == SLOT_FREE)
-        return active_id != 0 ? "it is free, but has a permit" : NULL;
+        return active_id != 0 ? "it is free, but has an active id" : NULL;
     if (state > SLOT_DEAD)
         return "it is in no known state";
     if (index < FIRST_DAEMON_SLOT || index >= table_slots_used(table))
@@ -44,7 +44,7 @@ const char *slot_problem(const struct table *table, uint32_t index)
     if (session == 0 || session > GET(table->header->last_session))
         return "its session id was never given out";
     if (active_id != 0 && (active_id != session || state == SLOT_DEAD))
-        return "its permit is not that of a live session";
+        return "its active id is not that of a live session";
     if (GET(slot->bucket) >= table_bucket_limit(table) || GET(slot->suspect) >= table->slot_count ||
         GET(slot->extension) > table->geometry.relext_slots)
         return "a note for its reaper is out of range";
@@ -129,7 +129,7 @@ const char *extension_problem(const struct table *table, uint32_t index)
     if (owner != 0 && !has_noted_extension(table, owner, index))
         return "its owner knows nothing of it";
     if ((GET(extension->word) >> 16 & 0xffff) >= table->slot_count)
-        return "its heir is out of range";
+        return "its successor is out of range";
     for (uint32_t at = 0; at * 64 < table->slot_count; at++)
         for (uint64_t bits = GET(extension->waiters[at]); bits != 0; bits &= bits - 1)
             if (!has_noted_extension(table, at * 64 + (uint32_t)__builtin_ctzll(bits), index))

@@ -1,7 +1,5 @@
 #include "shm/xid/history.h"
 
-#include "shm/xid/horizon.h"
-
 /*
  * The trimmer raises a floor, fences, and reads the pins. A reader stores its pin, fences, and
  * reads the floor before each access. So either the trimmer sees the pin or the reader the floor.

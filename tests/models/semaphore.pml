@@ -2,8 +2,8 @@
  * Granting the permits of a semaphore.
  *
  * There are three permits. Session 0 wants two below 2, session 1 one below 2, and session 2 one
- * below 3. Each asks, may give up its wait, and releases. Session 1 may be stopped for good while it
- * waits, and is then skipped. Any one session may be killed, and hf_keep_fd keeps session 0.
+ * below 3. Each asks and releases. While session 0 waits it may give up, or be stopped for good and
+ * skipped. Any one session may be killed, and hf_keep_fd keeps session 0.
  *
  * Checked: a permit has one holder, no request takes what an earlier one needs, every session that
  * runs is served unless permits are kept, and a kept session has all that it asked for or nothing.
@@ -148,7 +148,7 @@ proctype session(byte me) MORTAL(me)
             :: else
             fi;
             leave()
-        :: HELD_BY(me) == 0 && me == 1 && stops && !woken[me] && length == 1 -> stopped = true; false
+        :: HELD_BY(me) == 0 && me == 0 && stops -> stopped = true; false
         :: HELD_BY(me) == 0 && me == 0 && gives_up && !woken[me] && length > 1 ->
             enter(me); dequeue(me);
 #ifndef BUG_NO_PASS_AFTER_WITHDRAWAL
@@ -181,7 +181,7 @@ inline reap(s)
     reaped[s] = true
 }
 
-/* It also stands in for the waiter that finds session 1 silent. */
+/* It also stands in for the waiter that finds session 0 silent. */
 proctype daemon() IMMORTAL
 {
     LOCALS;
@@ -191,14 +191,14 @@ proctype daemon() IMMORTAL
     :: dead[1] && !reaped[1] -> reap(1)
     :: dead[2] && !reaped[2] -> reap(2)
 #ifndef BUG_NO_SKIPPING
-    :: stopped && !skipped[1] -> enter(DAEMON); skipped[1] = true; walk(NOBODY); leave()
+    :: stopped && !skipped[0] -> enter(DAEMON); skipped[0] = true; walk(NOBODY); leave()
 #endif
     od
 }
 
 /* Only kept permits excuse a wait: one that they block, or one behind such a wait. */
-#define IS_DONE(s) (finished[s] || dead[s] || (s == 1 && stopped) || (dead[0] && !FITS(0, s)) || \
-                    (dead[0] && s == 2 && !finished[1] && !stopped && !FITS(2, s)))
+#define IS_DONE(s) (finished[s] || dead[s] || (s == 0 && stopped) || (dead[0] && !FITS(0, s)) || \
+                    (dead[0] && s == 2 && !finished[1] && !FITS(2, s)))
 
 init
 {

@@ -45,9 +45,9 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
 
 int __wrap_futex_wait(const void *word, uint32_t expected, int64_t deadline_ns)
 {
-    bool is_for_news = (uintptr_t)word >= slots.start && (uintptr_t)word < slots.end;
+    bool is_for_result = (uintptr_t)word >= slots.start && (uintptr_t)word < slots.end;
 
-    if (is_for_news && own_pace >= PACE_FROZEN) {
+    if (is_for_result && own_pace >= PACE_FROZEN) {
         give_cue();
         if (own_pace == PACE_FROZEN_UNTIL_CUE)
             own_pace = PACE_HURRIED;
@@ -55,7 +55,7 @@ int __wrap_futex_wait(const void *word, uint32_t expected, int64_t deadline_ns)
     if (own_pace == PACE_HURRIED) {
         own_clock_ns = deadline_ns;
         deadline_ns = 1;
-    } else if (is_for_news && deadline_ns != NO_DEADLINE) {
+    } else if (is_for_result && deadline_ns != NO_DEADLINE) {
         deadline_ns += AN_HOUR_NS;
     }
     return __real_futex_wait(word, expected, deadline_ns);

@@ -1,7 +1,7 @@
 /*
  * The sweep stands in for the library's clock and sleeps, through the linker's --wrap. A waiter
- * normally looks for news every second. Here it sleeps until it is woken, so that a lost wake-up
- * fails the test.
+ * normally checks for its result every second. Here it sleeps until it is woken, so that a lost
+ * wake-up fails the test.
  */
 #ifndef TESTS_SWEEP_PACE_H
 #define TESTS_SWEEP_PACE_H

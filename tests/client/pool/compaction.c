@@ -161,7 +161,7 @@ TEST(random_bursts_hold_what_a_model_says)
             uint32_t number = (uint32_t)rand_r(&seed) % MODEL_KEYS;
             hf_key key = model_key(number, &mode);
 
-            /* Where two sessions meet, both park. */
+            /* Where two sessions meet, both cache. */
             if (mode == HF_ROW_EXCLUSIVE && round % 2 == 0)
                 ASSERT_OK(hf_lock(other, key, mode, 0, 0));
             ASSERT_OK(hf_lock(s, key, mode, 0, 0));

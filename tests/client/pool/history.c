@@ -57,14 +57,14 @@ static void release_only_the_long_names(hf_session *s, uint32_t space)
         ASSERT_OK(hf_unlock(s, long_name(space, i, NAME_BYTES_MAX), HF_EXCLUSIVE, 0));
 }
 
-static void park_relations(hf_session *s, uint32_t space)
+static void cache_relations(hf_session *s, uint32_t space)
 {
     for (uint32_t i = 0; i < 1500; i++)
         REQUIRE(session_can_lock(s, hf_relation(space, i), HF_ROW_EXCLUSIVE));
 }
 
-/* Each session meets the earlier ones' parked records, and so parks its own. */
-static void park_long_names(hf_session *s, uint32_t space)
+/* Each session meets the earlier ones' cached records, and so caches its own. */
+static void cache_long_names(hf_session *s, uint32_t space)
 {
     for (uint32_t i = 0; i < 100; i++) {
         ASSERT_OK(hf_lock(s, long_name(0, i, 250), HF_SHARE, 0, 0));
@@ -84,8 +84,8 @@ static void (*const histories[])(hf_session *s, uint32_t space) = {
     keep_a_few_of_a_burst,
     keep_a_few_names_of_a_burst,
     release_only_the_long_names,
-    park_relations,
-    park_long_names,
+    cache_relations,
+    cache_long_names,
     fail_to_lock_a_long_name,
 };
 

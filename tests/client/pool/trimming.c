@@ -1,4 +1,4 @@
-/* The cache of chunks, and the daemon's giving back of memory that nobody owns. */
+/* Warm chunks, and the daemon's giving back of memory that nobody owns. */
 #include "tests/shm/inside.h"
 
 #include "protocol/transport.h"

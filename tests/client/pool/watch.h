@@ -7,7 +7,7 @@
 /*
  * Warms a new session up in a child, and repeats the work there under watch. Returns the child's
  * exit status, which is 0 if all went well. The daemon is stopped meanwhile: on a loaded machine
- * the child may pause for so long that its cached chunks would be trimmed.
+ * the child may pause for so long that its warm chunks would be trimmed.
  */
 int watch_steady_work(void (*work)(hf_session *s), int rounds, const struct daemon *daemon);
 

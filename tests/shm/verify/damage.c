@@ -105,14 +105,14 @@ static struct scene scene_new(void)
     X("wrong part of the pool",                                                                    \
       s->table->record_pool.owners[s->table->record_pool.first_kept] = FIRST_CLIENT_SLOT)          \
     X("no known state", s->table->slots[SPARE_SLOT].state = 9)                                     \
-    X("free, but has a permit", s->table->slots[SPARE_SLOT].active_id = 1)                         \
+    X("free, but has an active id", s->table->slots[SPARE_SLOT].active_id = 1)                     \
     X("outside the slots in use", s->table->header->slots_used = FIRST_CLIENT_SLOT)                \
     X("permit is not that", s->slot->active_id += 1)                                               \
     X("session id was never", s->table->header->last_session = 1)                                  \
     X("note for its reaper", s->slot->bucket = UINT32_MAX)                                         \
     X("not its own", s->slot->wait_record = s->waiter)                                             \
     X("extension slot 3: its owner", extension_at(s->table, 3)->word = FIRST_CLIENT_SLOT)          \
-    X("extension slot 3: its heir", extension_at(s->table, 3)->word = 0xffff0000)                  \
+    X("extension slot 3: its successor", extension_at(s->table, 3)->word = 0xffff0000)             \
     X("extension slot 3: a waiter", extension_at(s->table, 3)->waiters[0] = 1)                     \
     X("free, but holds back", s->table->slots[SPARE_SLOT].xmin = 1)                                \
     X("id that was never given", s->table->xid_cells[FIRST_CLIENT_SLOT] = XIDS.next << CELL_SHIFT) \
