@@ -12,6 +12,7 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -67,7 +68,7 @@ static _Noreturn void watch(int socket_fd, const sigset_t *signals)
     /* It must keep no lock and no pipe open. */
     dup2(socket_fd, SENTINEL_SOCKET_FD);
     fcntl(SENTINEL_SOCKET_FD, F_SETFD, 0); /* dup2 has done nothing if the numbers are equal */
-    closefrom(SENTINEL_SOCKET_FD + 1);
+    syscall(SYS_close_range, SENTINEL_SOCKET_FD + 1, ~0U, 0);
     /* The command starts after the first answer, and should not have to wait for the exec. */
     if (signalfd(-1, signals, SFD_NONBLOCK) == SENTINEL_SIGNAL_FD && sentinel_serve()) {
         change_executable();

@@ -4,12 +4,10 @@
 #include "cli/common/row.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 enum {
@@ -35,37 +33,50 @@ static void note(uint64_t session, int pid)
         json_object_array_add(pids, need(json_object_new_int(pid)));
 }
 
-/* A line for a lock ends in its first and last byte. Session N has the bytes 2N and 2N + 1. */
-static void note_locks(int pid, const char *fd)
+/*
+ * Reads what /proc says of one descriptor. Its inode comes before its locks, and a line for a lock
+ * ends in the first and last byte. Session N has the bytes 2N and 2N + 1.
+ */
+static void search_descriptor(int pid, const char *fd, json_object *liveness)
 {
     FILE *info = fopen(show("/proc/%d/fdinfo/%s", pid, fd), "re");
+    bool is_liveness = false;
     char line[256];
 
     if (info == NULL)
         return;
     while (fgets(line, sizeof line, info) != NULL) {
         const char *last = strrchr(line, ' ');
+        struct stat file;
 
-        if (strncmp(line, "lock:", 5) == 0 && last != NULL)
+        if (strncmp(line, "ino:", 4) == 0) {
+            /*
+             * stat would hang on a file of a server that is down, so it is kept for a likely one.
+             * overlayfs may put a layer's number in the high bits of what stat reports.
+             */
+            is_liveness =
+                (uint32_t)strtoull(line + 4, NULL, 10) == (uint32_t)row_number(liveness, "inode") &&
+                stat(show("/proc/%d/fd/%s", pid, fd), &file) == 0 &&
+                file.st_ino == row_number(liveness, "inode") &&
+                file.st_dev == row_number(liveness, "device");
+            if (!is_liveness)
+                break;
+        } else if (is_liveness && strncmp(line, "lock:", 5) == 0 && last != NULL) {
             note(strtoull(last, NULL, 10) / 2, pid);
+        }
     }
     fclose(info);
 }
 
 static void search_process(int pid, json_object *liveness)
 {
-    DIR *fds = opendir(show("/proc/%d/fd", pid));
+    DIR *fds = opendir(show("/proc/%d/fdinfo", pid));
 
     if (fds == NULL)
         return;
     for (struct dirent *entry; (entry = readdir(fds)) != NULL;) {
-        struct statx file;
-
-        /* Without the flag, a file of a server that is down would hang the listing. */
-        if (statx(dirfd(fds), entry->d_name, AT_STATX_DONT_SYNC, STATX_INO, &file) == 0 &&
-            file.stx_ino == row_number(liveness, "inode") &&
-            makedev(file.stx_dev_major, file.stx_dev_minor) == row_number(liveness, "device"))
-            note_locks(pid, entry->d_name);
+        if (entry->d_name[0] != '.')
+            search_descriptor(pid, entry->d_name, liveness);
     }
     closedir(fds);
 }

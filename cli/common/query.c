@@ -166,7 +166,9 @@ static int explain(struct answer *answer, int error, const struct message *messa
     default:
         return answer_fail(answer, EXIT_NO_DAEMON,
                            "no daemon answers at %s: %s. Start holdfastd, or name its socket with "
-                           "--socket or HOLDFAST_SOCKET",
+                           "--socket or HOLDFAST_SOCKET. Without an administrator, run holdfastd "
+                           "--user and export "
+                           "HOLDFAST_SOCKET=$XDG_RUNTIME_DIR/holdfast/socket",
                            path, strerror(-error));
     }
 }
