@@ -17,11 +17,12 @@ static void print_wait(json_object *wait)
     uint64_t count = row_number(wait, "blocker_count");
     size_t shown = blocked_by != NULL ? json_object_array_length(blocked_by) : 0;
 
-    printf(" has waited %s for %s on %s", show_age(wait, "age_seconds"), show_field(wait, "mode"),
+    printf(" has waited %s for %s on %s", show_age(wait, "age_seconds"), show_mode(wait),
            show_key(wait));
     if (row_field(wait, "position") != NULL)
         printf(" (#%s)", show_field(wait, "position"));
-    if (count == 0)
+    /* A session can wait for permits that it has itself, and does not count as its own blocker. */
+    if (count == 0 && !row_is_permit(wait))
         fputs(", and is about to get it", stdout);
     if (count < 2)
         return;
@@ -35,6 +36,15 @@ static void print_wait(json_object *wait)
         printf(" and %" PRIu64 " more", count - shown);
 }
 
+static void print_hold(json_object *hold)
+{
+    if (hold == NULL)
+        return;
+    printf(", and has held %s on %s", show_mode(hold), show_key(hold));
+    if (row_field(hold, "age_seconds") != NULL)
+        printf(" for %s", show_age(hold, "age_seconds"));
+}
+
 static void print_node(json_object *row)
 {
     uint64_t depth = row_number(row, "depth");
@@ -43,10 +53,15 @@ static void print_node(json_object *row)
     if (depth > INDENT_MAX)
         printf("[depth %" PRIu64 "] ", depth);
     fputs(show_client(row), stdout);
-    if (row_field(row, "wait") != NULL)
+    if (row_field(row, "parent") != NULL)
+        printf(", %s session %s,", row_flag(row, "detached") ? "detached from" : "nested in",
+               show_field(row, "parent"));
+    if (row_field(row, "wait") != NULL) {
         print_wait(row_field(row, "wait"));
-    else
+    } else {
         printf(" blocks %s", show_field(row, "blocking"));
+        print_hold(row_field(row, "hold"));
+    }
     putchar('\n');
 }
 

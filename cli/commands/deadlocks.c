@@ -6,23 +6,34 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+static void print_step(json_object *step)
+{
+    json_object *holder = row_field(step, "holder");
+
+    printf("  %s waited for %s on %s, ", show_client(step), show_mode(step), show_key(step));
+    if (row_is_permit(holder))
+        printf("with permit %s held", show_field(holder, "permit"));
+    else
+        printf("held in %s", show_mode(holder));
+    printf(" by %s", show_client(holder));
+    if (row_field(holder, "waits_for_nested") != NULL)
+        printf(", which waited for its nested session %s", show_field(holder, "waits_for_nested"));
+    putchar('\n');
+}
+
 static void print_deadlock(json_object *row)
 {
     json_object *cycle = row_field(row, "cycle");
-    size_t steps = cycle ? json_object_array_length(cycle) : 0;
+    size_t steps = cycle != NULL ? json_object_array_length(cycle) : 0;
     uint64_t length = row_number(row, "length");
 
-    printf("deadlock %s at %s: %" PRIu64 " sessions, and the victim was session %s\n",
-           show_field(row, "number"), show_field(row, "time"), length, show_field(row, "victim"));
+    printf("deadlock %s at %s: %" PRIu64 " session%s, and the victim was session %s\n",
+           show_field(row, "number"), show_field(row, "time"), length, length == 1 ? "" : "s",
+           show_field(row, "victim"));
     for (size_t i = 0; i < steps; i++) {
-        json_object *step = json_object_array_get_idx(cycle, i);
-        json_object *holder = row_field(step, "holder");
-
         if (i + 1 == steps && length > steps)
             printf("  ... %" PRIu64 " more ...\n", length - steps);
-        printf("  %s waited for %s on %s, held in %s by %s\n", show_client(step),
-               show_field(step, "mode"), show_key(step), show_field(holder, "mode"),
-               show_client(holder));
+        print_step(json_object_array_get_idx(cycle, i));
     }
 }
 

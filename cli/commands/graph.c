@@ -10,6 +10,9 @@ enum {
     KEY_COLUMNS = 48
 };
 
+/* The sessions that have a label, and those whose tie to their parent has been drawn. */
+static json_object *labeled, *tied;
+
 /* DOT reads backslashes and quotes in a string, and Graphviz entities such as &lt; in a label. */
 static void print_label_line(const char *text, size_t columns)
 {
@@ -35,6 +38,50 @@ static void print_start(void)
     started = true;
 }
 
+/* Whether the session is new to a set, which it is in from now on. */
+static bool add_once(json_object **set, uint64_t session)
+{
+    const char *id = show("%" PRIu64, session);
+
+    if (*set == NULL)
+        *set = need(json_object_new_object());
+    if (json_object_object_get_ex(*set, id, NULL))
+        return false;
+    json_object_object_add(*set, id, NULL);
+    return true;
+}
+
+/*
+ * Draws the arrow from a session's parent, unless it has been drawn. The parent may have no row, so
+ * it gets a label here. A row of its own, earlier or later, has the last word.
+ */
+static void print_tie(json_object *child, json_object *parent)
+{
+    uint64_t session = row_number(child, "session"), above = row_number(parent, "session");
+
+    if (!add_once(&tied, session))
+        return;
+    if (add_once(&labeled, above)) {
+        printf("  s%" PRIu64 " [label=\"", above);
+        print_label_line(show_client(parent), SIZE_MAX);
+        puts("\"];");
+    }
+    printf("  s%" PRIu64 " -> s%" PRIu64 " [style=dotted, %s];\n", above, session,
+           row_flag(child, "detached") ? "label=detached, arrowhead=none" : "label=nested");
+}
+
+static void print_ties(json_object *row)
+{
+    json_object *ancestors = row_field(row, "ancestors");
+    size_t count = ancestors != NULL ? json_object_array_length(ancestors) : 0;
+
+    add_once(&labeled, row_number(row, "session"));
+    for (size_t i = 0; i < count; i++) {
+        print_tie(i == 0 ? row : json_object_array_get_idx(ancestors, i - 1),
+                  json_object_array_get_idx(ancestors, i));
+    }
+}
+
 static void print_session(json_object *row)
 {
     json_object *wait = row_field(row, "wait"), *blocked_by = row_field(wait, "blocked_by");
@@ -46,7 +93,7 @@ static void print_session(json_object *row)
     printf("  s%" PRIu64 " [label=\"", session);
     print_label_line(show_client(row), SIZE_MAX);
     if (wait != NULL) {
-        printf("waits %s for %s on\\n", show_age(wait, "age_seconds"), show_field(wait, "mode"));
+        printf("waits %s for %s on\\n", show_age(wait, "age_seconds"), show_mode(wait));
         print_label_line(show_key(wait), KEY_COLUMNS);
     }
     if (holders > listed)
@@ -60,6 +107,7 @@ static void print_session(json_object *row)
     }
     if (behind != 0)
         printf("  s%" PRIu64 " -> s%" PRIu64 " [style=dashed];\n", session, behind);
+    print_ties(row);
 }
 
 static void print_end(size_t count)
@@ -83,6 +131,7 @@ const struct command graph_command = {
     .summary = "Print the wait-for graph in Graphviz's DOT language",
     .help = "Solid arrows lead from a waiter to the holders that block it, 16 at most, and a\n"
             "dashed one to the nearest conflicting waiter ahead. Root blockers are red.\n"
+            "A dotted line leads from a parent to a session that is nested in it.\n"
             "To draw it: holdfast graph | dot -Tsvg > waits.svg\n\n",
     .main = graph_main,
 };

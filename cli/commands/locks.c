@@ -4,10 +4,36 @@
 #include "cli/common/listing.h"
 #include "cli/common/row.h"
 
+enum {
+    RUNS_SHOWN = 4 /* of consecutive permits */
+};
+
 static struct grid grid = {
     .titles = {">SESSION", ">PID", "LABEL", "MODE", "STATE", ">AGE", "KEY"},
     .sort_column = 6,
 };
+
+/* The mode or, for permits that are held, such as "permits 0-2,5 of 8". */
+static const char *show_held(json_object *row)
+{
+    json_object *permits = row_field(row, "permits");
+    size_t count = permits != NULL ? json_object_array_length(permits) : 0, at = 0;
+    const char *text = count == 1 ? "permit " : "permits ";
+
+    if (count == 0)
+        return show_mode(row);
+    for (int runs = 0; at < count && runs < RUNS_SHOWN; runs++) {
+        int first = json_object_get_int(json_object_array_get_idx(permits, at)), last = first;
+
+        while (++at < count &&
+               json_object_get_int(json_object_array_get_idx(permits, at)) == last + 1)
+            last++;
+        text = show("%s%s%d", text, runs > 0 ? "," : "", first);
+        if (last > first)
+            text = show("%s-%d", text, last);
+    }
+    return show("%s%s of %s", text, at < count ? ",..." : "", show_field(row, "limit"));
+}
 
 static void add_lock(json_object *row)
 {
@@ -23,7 +49,7 @@ static void add_lock(json_object *row)
                         mark ? "-" : show_field(row, "session"),
                         mark ? "-" : show_field(row, "pid"),
                         mark ? "-" : show_field(row, "label"),
-                        mark ? "-" : show_field(row, "mode"),
+                        mark ? "-" : show_held(row),
                         state,
                         show_age(row, "age_seconds"),
                         show_key(row),
@@ -87,7 +113,7 @@ static int locks_main(int argc, char **argv)
 const struct command locks_command = {
     .name = "locks",
     .synopsis = "[OPTION]...",
-    .summary = "List the locks that are held, waited for or abandoned",
+    .summary = "List the locks and permits that are held, waited for or abandoned",
     .help = "A key's holders come first, then its waiters in queue order. A lock is listed if\n"
             "it passes every filter.\n\n"
             "      --key KEY                 only this name, or such as 7 or 1/2 of any kind\n"

@@ -8,8 +8,8 @@
 #include <string.h>
 
 static struct grid grid = {
-    .titles = {">SESSION", ">PID", ">UID", ">AGE", "STATE", ">WAIT", ">LOCKS", ">XID", ">XMIN",
-               "LABEL"},
+    .titles = {">SESSION", ">PID", ">UID", ">AGE", "STATE", ">WAIT", ">LOCKS", ">PERMITS", ">XID",
+               ">XMIN", "PARENT", "LABEL"},
 };
 
 static bool is_retired;
@@ -31,8 +31,10 @@ static void add_session(json_object *row)
                         state,
                         show_age(row, "wait_seconds"),
                         show_field(row, "locks"),
+                        show_field(row, "permits"),
                         show_field(row, "xid"),
                         show_field(row, "xmin"),
+                        show_parent(row),
                         show_field(row, "label"),
                     });
 }

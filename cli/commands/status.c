@@ -56,6 +56,10 @@ static void print_status(json_object *status)
            show_field(status, "waiting"));
     printf("locks      %s held, %s abandoned\n", show_field(status, "locks"),
            show_field(status, "abandoned"));
+    if (row_number(status, "semaphores") > 0)
+        printf("semaphores %s in use; permits %s, holders %s, waiters %s\n",
+               show_field(status, "semaphores"), show_field(status, "permits"),
+               show_field(status, "permit_holders"), show_field(status, "permit_waiters"));
     printf("reserved   locks: %s; name bytes: %s\n",
            show_use(status, "reserved_locks", "max_locks"),
            show_use(status, "reserved_name_bytes", "max_name_bytes"));

@@ -17,15 +17,28 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* musl has no sigabbrev_np. */
+#define NAMED(name) [SIG##name] = #name
+static const char *const signal_names[] = {
+    NAMED(HUP),    NAMED(INT),  NAMED(QUIT),  NAMED(ILL),  NAMED(TRAP), NAMED(ABRT),
+    NAMED(BUS),    NAMED(FPE),  NAMED(KILL),  NAMED(USR1), NAMED(SEGV), NAMED(USR2),
+    NAMED(PIPE),   NAMED(ALRM), NAMED(TERM),  NAMED(CHLD), NAMED(CONT), NAMED(STOP),
+    NAMED(TSTP),   NAMED(TTIN), NAMED(TTOU),  NAMED(URG),  NAMED(XCPU), NAMED(XFSZ),
+    NAMED(VTALRM), NAMED(PROF), NAMED(WINCH), NAMED(POLL), NAMED(PWR),  NAMED(SYS),
+#ifdef SIGSTKFLT
+    NAMED(STKFLT),
+#endif
+};
+
 static int parse_signal(const char *text)
 {
     const char *name = strncasecmp(text, "SIG", 3) == 0 ? text + 3 : text;
 
     if (isdigit((unsigned char)text[0]))
         return (int)parse_number("--signal", text, 1, (uint64_t)SIGRTMAX);
-    for (int number = 1; number < SIGRTMIN; number++) {
-        if (sigabbrev_np(number) != NULL && strcasecmp(name, sigabbrev_np(number)) == 0)
-            return number;
+    for (size_t number = 1; number < sizeof signal_names / sizeof *signal_names; number++) {
+        if (signal_names[number] != NULL && strcasecmp(name, signal_names[number]) == 0)
+            return (int)number;
     }
     fail_usage("--signal must be a name such as TERM or KILL, or a number, not %s", quoted(text));
 }
@@ -98,6 +111,9 @@ static int signal_process(json_object *request, json_object *process, int number
         code = fail(errno == EPERM || errno == ESRCH ? EXIT_NO : EXIT_SYSTEM,
                     "cannot signal %s: %s%s", show_client(process), strerror(errno),
                     errno == EPERM ? "; run this as its user or as root" : "");
+    if (code == EXIT_OK && row_number(process, "other_sessions") > 0)
+        fail(EXIT_OK, "the process of %s has other sessions too (%s), and they end if it does",
+             show_client(process), show_field(process, "other_sessions"));
     answer_deinit(&again);
     close(pidfd);
     return code;

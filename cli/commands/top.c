@@ -103,6 +103,8 @@ static void draw_summary(int *line, const struct sample *sample)
     draw_phrase(line, &column,
                 show("locks %s/%s", show_field(status, "locks"), show_field(status, "max_locks")));
     draw_phrase(line, &column, show("abandoned %s", show_field(status, "abandoned")));
+    if (row_number(status, "semaphores") > 0)
+        draw_phrase(line, &column, show("permits %s", show_field(status, "permits")));
     column = 0;
     for (size_t i = 0; i < sizeof rates / sizeof *rates; i++) {
         draw_phrase(line, &column,
@@ -119,16 +121,33 @@ static void draw_summary(int *line, const struct sample *sample)
                        show_client(holder)));
 }
 
+/* The parent comes first, since the end of a label may be cut. */
+static const char *show_label(json_object *row)
+{
+    if (row_field(row, "parent") == NULL)
+        return show_field(row, "label");
+    return show("[%s %s] %s", row_flag(row, "detached") ? "from" : "in", show_field(row, "parent"),
+                show_field(row, "label"));
+}
+
+static const char *show_wanted(json_object *wait)
+{
+    return show("%s%s", row_is_permit(wait) ? "semaphore " : "", show_key(wait));
+}
+
 /* Each of these formats one row of a panel, or for NULL its titles. */
 
 static const char *root_line(const struct sample *sample, const size_t *index)
 {
     json_object *row = index != NULL ? sample->roots[*index] : NULL;
+    const char *start = show("%7s %8s %8s", row != NULL ? show_field(row, "blocking") : "BLOCKS",
+                             row != NULL ? show_field(row, "session") : "SESSION",
+                             row != NULL ? show_field(row, "pid") : "PID");
 
-    return show("%7s %8s %8s  %s", row != NULL ? show_field(row, "blocking") : "BLOCKS",
-                row != NULL ? show_field(row, "session") : "SESSION",
-                row != NULL ? show_field(row, "pid") : "PID",
-                row != NULL ? show_field(row, "label") : "ROOT BLOCKER");
+    if (COLS >= WIDE_COLUMNS)
+        start = show("%s %7s", start,
+                     row != NULL ? show_age(row_field(row, "hold"), "age_seconds") : "HELD");
+    return show("%s  %s", start, row != NULL ? show_label(row) : "ROOT BLOCKER");
 }
 
 static const char *key_line(const struct sample *sample, const size_t *index)
@@ -138,7 +157,7 @@ static const char *key_line(const struct sample *sample, const size_t *index)
 
     return show("%7s %8s  %s", key != NULL ? show("%zu", key->waiters) : "WAITERS",
                 key != NULL ? show_age(wait, "age_seconds") : "LONGEST",
-                key != NULL ? show_key(wait) : "CONTENDED KEY");
+                key != NULL ? show_wanted(wait) : "CONTENDED KEY");
 }
 
 static const char *wait_line(const struct sample *sample, const size_t *index)
@@ -146,13 +165,13 @@ static const char *wait_line(const struct sample *sample, const size_t *index)
     json_object *row = index != NULL ? sample->waits[*index] : NULL, *wait = row_field(row, "wait");
     const char *start = show("%7s %8s", row != NULL ? show_age(wait, "age_seconds") : "WAITED",
                              row != NULL ? show_field(row, "session") : "SESSION");
-    const char *key = row != NULL ? show_key(wait) : "WAITS FOR";
+    const char *key = row != NULL ? show_wanted(wait) : "WAITS FOR";
 
     if (COLS < WIDE_COLUMNS)
         return show("%s  %s", start, key);
     return show("%s %8s  %s  %s  %s", start, row != NULL ? show_field(row, "pid") : "PID",
-                fit(row != NULL ? show_field(row, "label") : "LABEL", COLS / 5),
-                fit(row != NULL ? show_field(wait, "mode") : "MODE", COLS < 110 ? 13 : 22), key);
+                fit(row != NULL ? show_label(row) : "LABEL", COLS / 5),
+                fit(row != NULL ? show_mode(wait) : "MODE", COLS < 110 ? 13 : 22), key);
 }
 
 struct panel {

@@ -17,7 +17,7 @@ static int compare_ages(json_object *a, json_object *b)
 static int compare_keys(json_object *a, json_object *b)
 {
     static const char *const fields[] = {"kind", "key", "key_hex"};
-    int order = 0;
+    int order = row_is_permit(row_field(a, "wait")) - row_is_permit(row_field(b, "wait"));
 
     for (size_t i = 0; order == 0 && i < sizeof fields / sizeof *fields; i++) {
         json_object *x = row_field(row_field(a, "wait"), fields[i]);

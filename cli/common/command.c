@@ -70,8 +70,8 @@ void *need(void *memory)
 
 const char *quoted(const char *text)
 {
-    static char ring[4][204];
-    static unsigned turn;
+    static _Thread_local char ring[4][204];
+    static _Thread_local unsigned turn;
     char *out = ring[turn++ % 4];
 
     out[0] = '"';

@@ -111,6 +111,28 @@ const char *show_key(json_object *row)
     return show("%s %s", kind, key);
 }
 
+bool row_is_permit(json_object *row)
+{
+    const char *mode = json_object_get_string(row_field(row, "mode"));
+
+    return mode != NULL && strcmp(mode, "permit") == 0;
+}
+
+const char *show_mode(json_object *row)
+{
+    if (!row_is_permit(row))
+        return show_field(row, "mode");
+    if (row_field(row, "count") == NULL)
+        return "permits";
+    return show("%" PRIu64 " of %" PRIu64 " permits", row_number(row, "count"),
+                row_number(row, "limit"));
+}
+
+const char *show_parent(json_object *row)
+{
+    return show("%s%s", show_field(row, "parent"), row_flag(row, "detached") ? " (detached)" : "");
+}
+
 const char *show_keepers(json_object *row, const char *word)
 {
     json_object *pids = row_field(row, "kept_by");

@@ -28,6 +28,15 @@ const char *show_age(json_object *row, const char *name);
 /* From "kind" and "key": a name in quotes, or such as "relation 1/2". */
 const char *show_key(json_object *row);
 
+/* From "mode", or from "count" and "limit" for permits: "exclusive", or "2 of 4 permits". */
+const char *show_mode(json_object *row);
+
+/* Whether "mode" says that the row is about a semaphore. */
+bool row_is_permit(json_object *row);
+
+/* From "parent" and "detached": "7", "7 (detached)", or "-". */
+const char *show_parent(json_object *row);
+
 /* From "kept_by": the word, followed by such as " by 12, 13" if that names any process. */
 const char *show_keepers(json_object *row, const char *word);
 

@@ -9,7 +9,7 @@
 
 /* A session's place in the tree. References are slots, with 0 for none. */
 struct branch {
-    uint32_t parent, first_child, next_sibling;
+    uint32_t above, first_child, next_sibling;
     uint32_t reached_from; /* for cut_cycles */
     uint32_t weight;       /* of a root: the sessions below it or, if more, those that it blocks */
 };
@@ -27,8 +27,12 @@ static void put_wait(const struct tree *tree, const struct wait_node *node)
     struct output *out = &tree->query->out;
 
     put_open(out, "wait", '{');
-    put_key(out, node->key, node->name);
-    put_string(out, "mode", mode_name(node->mode));
+    put_key(out, node->key->key, node->key->name);
+    put_mode(out, node->mode);
+    if (node->mode == MODE_PERMIT) {
+        put_number(out, "limit", node->limit);
+        put_number(out, "count", node->count);
+    }
     put_seconds(out, "age_seconds", node->wait_ms);
     put_nonzero(out, "position", node->position);
     put_number(out, "blocker_count", node->blocker_count);
@@ -45,6 +49,40 @@ static void put_wait(const struct tree *tree, const struct wait_node *node)
     put_close(out, '}');
 }
 
+static void put_hold(struct output *out, const struct wait_node *node)
+{
+    if (node->hold.key == NULL) {
+        put_null(out, "hold");
+        return;
+    }
+    put_open(out, "hold", '{');
+    put_key(out, node->hold.key->key, node->hold.key->name);
+    put_mode(out, node->hold.mode);
+    put_hold_age(out, node->hold.since_s);
+    put_close(out, '}');
+}
+
+/* An ancestor that neither waits nor blocks has no row, so each is given with its own tie. */
+static void put_ancestors(struct query *query, uint32_t slot)
+{
+    struct output *out = &query->out;
+    struct ancestry ancestry;
+
+    nest_ancestry(query->table, slot, &ancestry);
+    put_open(out, "ancestors", '[');
+    for (uint32_t i = 0; i < ancestry.count; i++) {
+        struct identity client;
+
+        if (!client_read(query, ancestry.ancestors[i].slot, &client))
+            continue;
+        put_open(out, NULL, '{');
+        put_client(out, client.session, client.pid, client.label);
+        put_parent(out, parent_read(query->table, ancestry.ancestors[i].slot));
+        put_close(out, '}');
+    }
+    put_close(out, ']');
+}
+
 static void put_node(const struct tree *tree, uint32_t slot, uint32_t depth)
 {
     const struct wait_node *node = &tree->nodes[slot];
@@ -53,8 +91,11 @@ static void put_node(const struct tree *tree, uint32_t slot, uint32_t depth)
     put_open(out, NULL, '{');
     put_client(out, node->client.session, node->client.pid, node->client.label);
     put_bool(out, "kept", client_is_kept(&node->client));
+    put_parent(out, parent_read(tree->query->table, slot));
+    put_ancestors(tree->query, slot);
     put_number(out, "depth", depth);
     put_number(out, "blocking", node->blocking);
+    put_hold(out, node);
     if (node->mode != 0)
         put_wait(tree, node);
     else
@@ -62,7 +103,8 @@ static void put_node(const struct tree *tree, uint32_t slot, uint32_t depth)
     put_close(out, '}');
 }
 
-/* Visits root and all below it, parents first and without recursion. Returns how many those are. */
+/* Visits root and all below it, from the top down and without recursion. Returns how many those
+ * are. */
 static uint32_t walk(const struct tree *tree, uint32_t root, bool write)
 {
     const struct branch *branches = tree->branches;
@@ -77,7 +119,7 @@ static uint32_t walk(const struct tree *tree, uint32_t root, bool write)
             continue;
         }
         for (; slot != root && branches[slot].next_sibling == 0; depth--)
-            slot = branches[slot].parent;
+            slot = branches[slot].above;
         if (slot == root)
             return count;
         slot = branches[slot].next_sibling;
@@ -97,10 +139,10 @@ static void cut_cycles(const struct tree *tree)
     for (uint32_t i = 0; i < tree->count; i++) {
         uint32_t start = tree->order[i], slot = start;
 
-        for (; slot != 0 && branches[slot].reached_from == 0; slot = branches[slot].parent)
+        for (; slot != 0 && branches[slot].reached_from == 0; slot = branches[slot].above)
             branches[slot].reached_from = start;
         if (slot != 0 && branches[slot].reached_from == start)
-            branches[slot].parent = 0;
+            branches[slot].above = 0;
     }
 }
 
@@ -115,10 +157,10 @@ static int compare_slots(const void *left, const void *right, void *arg)
         return x->mode != 0 ? 1 : -1;
     if (tree->branches[a].weight != tree->branches[b].weight)
         return tree->branches[a].weight > tree->branches[b].weight ? -1 : 1;
-    if (x->key.lo != y->key.lo)
-        return x->key.lo < y->key.lo ? -1 : 1;
-    if (x->key.hi != y->key.hi)
-        return x->key.hi < y->key.hi ? -1 : 1;
+    if (x->mode != 0 && x->key->key.lo != y->key->key.lo)
+        return x->key->key.lo < y->key->key.lo ? -1 : 1;
+    if (x->mode != 0 && x->key->key.hi != y->key->key.hi)
+        return x->key->key.hi < y->key->key.hi ? -1 : 1;
     if (x->position != y->position)
         return x->position < y->position ? -1 : 1;
     return (x->client.session > y->client.session) - (x->client.session < y->client.session);
@@ -129,20 +171,20 @@ static void put_tree(struct tree *tree, uint32_t slot_count)
     struct branch *branches = tree->branches;
 
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < slot_count; slot++) {
-        uint32_t parent = tree->nodes[slot].blockers[0];
+        uint32_t above = tree->nodes[slot].blockers[0];
 
         if (!is_listed(&tree->nodes[slot]))
             continue;
         tree->order[tree->count++] = slot;
-        branches[slot].parent = is_listed(&tree->nodes[parent]) ? parent : 0;
+        branches[slot].above = is_listed(&tree->nodes[above]) ? above : 0;
     }
     cut_cycles(tree);
     qsort_r(tree->order, tree->count, sizeof *tree->order, compare_slots, tree);
     for (uint32_t i = tree->count; i-- > 0;) {
         struct branch *branch = &branches[tree->order[i]];
 
-        branch->next_sibling = branches[branch->parent].first_child;
-        branches[branch->parent].first_child = tree->order[i];
+        branch->next_sibling = branches[branch->above].first_child;
+        branches[branch->above].first_child = tree->order[i];
     }
     for (uint32_t root = branches[0].first_child; root != 0; root = branches[root].next_sibling) {
         uint32_t below = walk(tree, root, false) - 1, blocking = tree->nodes[root].blocking;
@@ -151,7 +193,7 @@ static void put_tree(struct tree *tree, uint32_t slot_count)
     }
     qsort_r(tree->order, tree->count, sizeof *tree->order, compare_slots, tree);
     for (uint32_t i = 0; i < tree->count && query_continues(tree->query); i++) {
-        if (branches[tree->order[i]].parent == 0)
+        if (branches[tree->order[i]].above == 0)
             walk(tree, tree->order[i], true);
     }
 }

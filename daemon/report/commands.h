@@ -11,9 +11,9 @@ void report_blockers(struct query *query);
 void report_deadlocks(struct query *query);
 
 /*
- * One page of locks, filtered by kind, key, prefix, session and waiting. If more follow, the last
- * line is {"next": CURSOR}: ask again with that as "cursor". So a slow reader of a long
- * listing does not occupy a worker thread.
+ * One page of locks and permits, filtered by kind, key, prefix, session and waiting. If more
+ * follow, the last line is {"next": CURSOR}: ask again with that as "cursor". So a slow reader of a
+ * long listing does not occupy a worker thread.
  */
 void report_locks(struct query *query);
 
@@ -25,6 +25,12 @@ void query_liveness(struct query *query);
 
 /* Prometheus text. */
 void report_metrics(struct query *query);
+
+/*
+ * The ancestors of "session", its parent first: who each is, whether the session is "detached" from
+ * it, and whether it is "in_the_way" of the session's wait, directly or through others.
+ */
+void query_ancestors(struct query *query);
 
 /* Ends the wait of "session". */
 void query_cancel(struct query *query);

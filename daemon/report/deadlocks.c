@@ -28,10 +28,17 @@ static void put_step(struct output *out, const struct deadlock_step *step)
     put_client(out, step->waiter.session, step->waiter.pid, step->waiter.label);
     put_key(out, named ? key_make(KEY_NAME, 0, length) : step->key, step->name);
     put_bool(out, "key_truncated", length < key_name_length(step->key));
-    put_string(out, "mode", mode_name(step->wanted));
+    put_mode(out, step->limit != 0 ? MODE_PERMIT : step->wanted);
+    if (step->limit != 0) {
+        put_number(out, "limit", step->limit);
+        put_number(out, "count", step->count);
+    }
     put_open(out, "holder", '{');
     put_client(out, step->holder.session, step->holder.pid, step->holder.label);
-    put_string(out, "mode", mode_name(step->held));
+    put_mode(out, step->limit != 0 ? MODE_PERMIT : step->held);
+    if (step->limit != 0)
+        put_number(out, "permit", step->permit);
+    put_nonzero(out, "waits_for_nested", step->nested.session);
     put_close(out, '}');
     put_close(out, '}');
 }

@@ -15,25 +15,12 @@
 
 #define LATCH_TIMEOUT_NS SECOND_NS
 
-/* The slot of the request's session, or 0 with the query failed. */
-static uint32_t find_session(struct query *query, struct identity *client)
-{
-    uint64_t session = query_number(query, "session");
-    uint32_t slot = registry_find(query->context->registry, session, client);
-
-    if (slot != 0 && client_read(query, slot, client) && client->session == session)
-        return slot;
-    query_fail(query, MESSAGE_NOT_FOUND, "there is no session %" PRIu64 "; see 'holdfast sessions'",
-               session);
-    return 0;
-}
-
 void query_cancel(struct query *query)
 {
     static struct log_limit limit;
     struct identity client;
     struct wait wait;
-    uint32_t slot = find_session(query, &client);
+    uint32_t slot = client_find(query, &client);
     uid_t caller = query->peer->uid;
 
     if (slot == 0)
@@ -56,6 +43,20 @@ void query_cancel(struct query *query)
     }
 }
 
+/* Those that end with this one, if its process dies. */
+static uint32_t count_other_sessions(const struct query *query, const struct identity *client)
+{
+    uint32_t count = 0;
+
+    for (uint32_t slot = FIRST_CLIENT_SLOT; slot < table_slots_used(query->table); slot++) {
+        struct identity other;
+
+        count += client_read(query, slot, &other) && other.state == SLOT_LIVE &&
+                 other.pid == client->pid && other.session != client->session;
+    }
+    return count;
+}
+
 void query_process(struct query *query)
 {
     const struct agent *agent = query->context->agent;
@@ -63,7 +64,7 @@ void query_process(struct query *query)
     struct identity client;
     struct stat namespace;
 
-    if (find_session(query, &client) == 0)
+    if (client_find(query, &client) == 0)
         return;
     if (client.state != SLOT_LIVE || liveness_is_dead(agent, client.session)) {
         query_fail(query, MESSAGE_STATE,
@@ -75,6 +76,7 @@ void query_process(struct query *query)
     }
     put_open(out, NULL, '{');
     put_client(out, client.session, client.pid, client.label);
+    put_number(out, "other_sessions", count_other_sessions(query, &client));
     put_number(out, "namespace", stat("/proc/self/ns/pid", &namespace) == 0 ? namespace.st_ino : 0);
     /* For a session from before this daemon, the pid comes from the table, which any client can
      * write. So the tool must check that the process maps the liveness file. */

@@ -1,11 +1,10 @@
-/* The listing of locks. It holds one bucket in memory at a time, so each key is consistent. */
+/* The listing of locks and permits. It copies one bucket at a time, so each key is consistent. */
 #include "daemon/report/commands.h"
+#include "daemon/report/permits.h"
 #include "daemon/report/table.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     /* A page ends with the bucket that exceeds either limit. Each takes tens of milliseconds. */
@@ -13,37 +12,15 @@ enum {
     PAGE_RECORDS = 1 << 16,
 };
 
-struct filter {
-    const char *kind;
-    struct argument_bytes key, prefix;
-    uint64_t session;
-    bool waiting;
-};
-
 /* One line of the listing. */
 struct lock {
     const struct record_copy *record;
     const void *name;
     struct identity client;
+    struct ancestor parent;
     uint32_t position; /* in the queue, from 1; 0 if it has none */
     bool abandoned;
 };
-
-static bool key_matches(const struct filter *filter, struct key key, const void *name)
-{
-    struct key_text shown;
-
-    if (filter->kind == NULL && filter->key.length == 0 && filter->prefix.length == 0)
-        return true;
-    key_text_init(&shown, key, name);
-    if (filter->kind != NULL && strcmp(filter->kind, shown.kind) != 0)
-        return false;
-    if (filter->key.length > 0 && (shown.length != filter->key.length ||
-                                   memcmp(shown.text, filter->key.bytes, shown.length) != 0))
-        return false;
-    return shown.length >= filter->prefix.length &&
-           memcmp(shown.text, filter->prefix.bytes, filter->prefix.length) == 0;
-}
 
 static void put_age(struct query *query, const struct record_copy *record)
 {
@@ -52,10 +29,8 @@ static void put_age(struct query *query, const struct record_copy *record)
     if (record->state == RECORD_WAITING && wait_read(query->table, record->slot, &wait) &&
         wait.record == record->index)
         put_seconds(&query->out, "age_seconds", wait_age_ms(&wait));
-    else if (record->since_s != 0)
-        put_seconds(&query->out, "age_seconds", wall_age_ms(record->since_s));
     else
-        put_null(&query->out, "age_seconds");
+        put_hold_age(&query->out, record->since_s);
 }
 
 static void put_lock(struct query *query, const struct filter *filter, const struct lock *lock)
@@ -64,8 +39,7 @@ static void put_lock(struct query *query, const struct filter *filter, const str
     struct output *out = &query->out;
     bool mark = record->mode == MODE_MARK;
 
-    if ((filter->waiting && record->state != RECORD_WAITING) ||
-        (filter->session != 0 && lock->client.session != filter->session) ||
+    if (!filter_takes_row(filter, lock->client.session, record->state == RECORD_WAITING) ||
         (!mark && lock->client.session == 0))
         return;
     put_open(out, NULL, '{');
@@ -74,6 +48,7 @@ static void put_lock(struct query *query, const struct filter *filter, const str
     put_bool(out, "granted", !mark && record->state != RECORD_WAITING);
     put_client(out, lock->client.session, lock->client.pid, lock->client.label);
     put_bool(out, "kept", client_is_kept(&lock->client));
+    put_parent(out, lock->parent);
     put_age(query, record);
     put_nonzero(out, "position", lock->position);
     put_bool(out, "skipped", record->state == RECORD_WAITING && record->is_skipped);
@@ -106,7 +81,7 @@ static void put_bucket(struct query *query, const struct filter *filter,
                             .abandoned = copy->records[first].mode == MODE_MARK};
 
         end = bucket_key_end(copy, first);
-        if (!key_matches(filter, copy->records[first].key, lock.name))
+        if (!filter_takes_key(filter, copy->records[first].key, lock.name))
             continue;
         for (size_t i = first; i < end; i++) {
             lock.record = &copy->records[i];
@@ -114,6 +89,8 @@ static void put_bucket(struct query *query, const struct filter *filter,
             if (lock.record->mode == MODE_MARK ||
                 !client_read(query, lock.record->slot, &lock.client))
                 lock.client = (struct identity){0};
+            lock.parent = lock.client.session != 0 ? parent_read(query->table, lock.record->slot)
+                                                   : (struct ancestor){0};
             locks->items[count++] = lock;
         }
     }
@@ -125,10 +102,10 @@ static void put_extensions(struct query *query, const struct filter *filter)
 {
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < table_slots_used(query->table); slot++) {
         struct record_copy record;
-        struct lock lock = {.record = &record};
+        struct lock lock = {.record = &record, .parent = parent_read(query->table, slot)};
 
-        if (extension_read(query->table, slot, &record) && key_matches(filter, record.key, NULL) &&
-            client_read(query, slot, &lock.client))
+        if (extension_read(query->table, slot, &record) &&
+            filter_takes_key(filter, record.key, NULL) && client_read(query, slot, &lock.client))
             put_lock(query, filter, &lock);
     }
 }
@@ -142,20 +119,16 @@ static uint64_t cursor_at(const struct table *table, uint32_t bucket)
 void report_locks(struct query *query)
 {
     const struct table *table = query->table;
-    struct filter filter = {
-        .kind = query_string(query, "kind"),
-        .session = query_number(query, "session"),
-        .waiting = query_number(query, "waiting") != 0,
-    };
+    struct filter filter;
     uint64_t cursor = query_number(query, "cursor");
-    uint32_t bucket = (uint32_t)cursor;
+    uint32_t bucket = (uint32_t)cursor, end = table_buckets_used(table);
+    struct semaphore_bucket semaphores = {0};
     struct bucket_copy copy = {0};
     struct lock_array locks = {0};
     struct bucket_set candidates = {0}; /* if the filter rules the others out */
     size_t records = 0;
 
-    query_bytes(query, "key", &filter.key);
-    query_bytes(query, "prefix", &filter.prefix);
+    filter_read(query, &filter);
     if (cursor != 0 && cursor != cursor_at(table, bucket))
         query_fail(query, MESSAGE_LOST,
                    "the lock table was replaced during the listing; ask again");
@@ -163,20 +136,26 @@ void report_locks(struct query *query)
         bucket_set_of_text(query, &filter.key, &candidates);
     else if (filter.waiting)
         bucket_set_waited_for(query, &candidates);
-    for (; bucket < table->bucket_count; bucket++) {
-        if (bucket_is_empty(table, bucket) ||
+    for (; bucket < end; bucket++) {
+        if ((GET(*table_bucket(table, bucket)) & BUCKET_HEAD) == 0 ||
             (candidates.items != NULL && !bucket_set_has(&candidates, bucket)))
             continue;
         if (query->out.total >= PAGE_BYTES || records >= PAGE_RECORDS || !query_continues(query))
             break;
-        bucket_read(query, bucket, &copy);
-        put_bucket(query, &filter, &copy, &locks);
-        records += copy.count + 1;
+        if (bucket < table->bucket_count) {
+            bucket_read(query, bucket, &copy);
+            put_bucket(query, &filter, &copy, &locks);
+            records += copy.count + 1;
+        } else if (semaphores_read(query, bucket, &semaphores)) {
+            permits_put(query, &filter, &semaphores);
+            records += semaphores.member_count + 1;
+        }
     }
     free(candidates.items);
     free(locks.items);
     bucket_copy_deinit(&copy);
-    if (bucket < table->bucket_count)
+    semaphore_bucket_deinit(&semaphores);
+    if (bucket < end)
         output_printf(&query->out, "{\"next\":%" PRIu64 "}\n", cursor_at(table, bucket));
     else if (query_continues(query))
         put_extensions(query, &filter);

@@ -68,6 +68,13 @@ static void put_gauges(struct output *out, const struct stats *stats,
                   (double)stats->longest_wait_ms / 1000);
     put_metric(out, type, "locks", stats->locks, "Locks held: one for a session, key and mode.");
     put_metric(out, type, "abandoned_keys", stats->abandoned, "Keys marked as abandoned.");
+    put_metric(out, type, "semaphores", stats->semaphores.semaphores,
+               "Semaphores that have a holder or a waiter.");
+    put_metric(out, type, "permits", stats->semaphores.permits, "Permits held, of any semaphore.");
+    put_metric(out, type, "permit_holders", stats->semaphores.holders,
+               "Sessions that hold a permit.");
+    put_metric(out, type, "permit_waiters", stats->semaphores.waiters,
+               "Those of the waiting sessions that wait for permits.");
     put_metric(out, type, "reserved_locks", stats->reserved_locks,
                "The part of max_locks that has been claimed.");
     put_metric(out, type, "max_locks", geometry->max_locks, "The table's max_locks.");

@@ -19,6 +19,7 @@ static const struct {
     {"blockers", report_blockers, NULL},
     {"deadlocks", report_deadlocks, NULL},
     {"metrics", report_metrics, NULL},
+    {"ancestors", query_ancestors, NULL},
     {"cancel", query_cancel, NULL},
     {"process", query_process, NULL},
     {"liveness", query_liveness, query_liveness},

@@ -57,6 +57,8 @@ static void put_session(struct output *out, uint64_t session, bool kept,
     }
     put_string(out, "state", kept ? "kept" : "running");
     put_number(out, "locks", 0);
+    put_number(out, "permits", 0);
+    put_parent(out, (struct ancestor){0});
     put_null(out, "wait_seconds");
     put_null(out, "xid");
     put_null(out, "xmin");

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 static void put_session(struct query *query, uint32_t slot, const struct identity *client,
-                        uint32_t locks)
+                        uint32_t locks, uint32_t permits)
 {
     struct output *out = &query->out;
     struct wait wait;
@@ -19,6 +19,8 @@ static void put_session(struct query *query, uint32_t slot, const struct identit
     put_string(out, "state", client_is_kept(client) ? "kept" : waiting ? "waiting" : "running");
     put_seconds(out, "age_seconds", wall_age_ms(client->connected_s));
     put_number(out, "locks", locks);
+    put_number(out, "permits", permits);
+    put_parent(out, parent_read(query->table, slot));
     if (waiting)
         put_seconds(out, "wait_seconds", wait_age_ms(&wait));
     else
@@ -32,19 +34,21 @@ static void put_session(struct query *query, uint32_t slot, const struct identit
 void report_sessions(struct query *query)
 {
     const struct table *table = query->table;
-    uint32_t *held = calloc(table->slot_count, sizeof *held);
+    uint32_t *held = calloc(2 * (size_t)table->slot_count, sizeof *held), *permits;
     struct stats stats = {0};
 
     if (held == NULL) {
         query_fail_memory(query);
         return;
     }
+    permits = held + table->slot_count;
     stats_count_locks(table, &stats, held);
+    semaphores_count(query, &stats.semaphores, permits);
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < table_slots_used(table); slot++) {
         struct identity client;
 
         if (query_continues(query) && client_read(query, slot, &client))
-            put_session(query, slot, &client, held[slot]);
+            put_session(query, slot, &client, held[slot], permits[slot]);
     }
     free(held);
 }

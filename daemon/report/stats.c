@@ -4,6 +4,7 @@
 #include "shm/xid/horizon.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -100,6 +101,17 @@ static void count_sessions(const struct query *query, struct stats *stats)
     }
 }
 
+static void count_semaphores(struct query *query, struct stats *stats)
+{
+    uint32_t *held = calloc(query->table->slot_count, sizeof *held);
+
+    if (held == NULL)
+        query_fail_memory(query);
+    else
+        semaphores_count(query, &stats->semaphores, held);
+    free(held);
+}
+
 static void measure_space(int table_fd, struct stats *stats)
 {
     struct statvfs system;
@@ -113,7 +125,7 @@ static void measure_space(int table_fd, struct stats *stats)
     }
 }
 
-void stats_take(const struct query *query, struct stats *out)
+void stats_take(struct query *query, struct stats *out)
 {
     const struct table *table = query->table;
     const struct chunk_pool *names = &table->name_pool;
@@ -128,6 +140,7 @@ void stats_take(const struct query *query, struct stats *out)
     measure_space(query->context->table_fd, out);
     count_sessions(query, out);
     stats_count_locks(table, out, NULL);
+    count_semaphores(query, out);
     out->horizon = horizon_compute(table, &out->horizon_slot);
     out->next_xid = xid_next(table);
     if (out->next_xid < out->horizon)

@@ -2,7 +2,7 @@
 #ifndef DAEMON_REPORT_STATS_H
 #define DAEMON_REPORT_STATS_H
 
-#include "daemon/report/handler.h"
+#include "daemon/report/semaphores.h"
 
 /* In the order of struct counters. */
 enum total {
@@ -20,6 +20,7 @@ enum total {
 struct stats {
     uint64_t sessions, waiting;
     uint64_t locks, abandoned;
+    struct semaphore_totals semaphores;
     uint64_t reserved_locks, reserved_name_bytes; /* what sessions have claimed of the pools */
     uint64_t max_name_bytes;
     uint64_t table_bytes; /* that the file takes up, without its holes */
@@ -32,7 +33,7 @@ struct stats {
     uint64_t waits;               /* the histogram's sum */
 };
 
-void stats_take(const struct query *query, struct stats *out);
+void stats_take(struct query *query, struct stats *out);
 
 /*
  * Counts locks and abandoned keys. If held is not NULL, it has an entry for each slot, and gets the

@@ -77,6 +77,10 @@ void report_status(struct query *query)
     put_number(out, "waiting", stats.waiting);
     put_number(out, "locks", stats.locks);
     put_number(out, "abandoned", stats.abandoned);
+    put_number(out, "semaphores", stats.semaphores.semaphores);
+    put_number(out, "permits", stats.semaphores.permits);
+    put_number(out, "permit_holders", stats.semaphores.holders);
+    put_number(out, "permit_waiters", stats.semaphores.waiters);
     put_number(out, "reserved_locks", stats.reserved_locks);
     put_number(out, "max_locks", table->geometry.max_locks);
     put_number(out, "reserved_name_bytes", stats.reserved_name_bytes);

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "shm/lock/extension.h"
+#include "shm/semaphore/wait.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -25,6 +26,18 @@ bool client_read(const struct query *query, uint32_t slot, struct identity *out)
         *out = admitted;
     }
     return true;
+}
+
+uint32_t client_find(struct query *query, struct identity *out)
+{
+    uint64_t session = query_number(query, "session");
+    uint32_t slot = registry_find(query->context->registry, session, out);
+
+    if (slot != 0 && client_read(query, slot, out) && out->session == session)
+        return slot;
+    query_fail(query, MESSAGE_NOT_FOUND, "there is no session %" PRIu64 "; see 'holdfast sessions'",
+               session);
+    return 0;
 }
 
 bool client_is_kept(const struct identity *client)
@@ -127,12 +140,21 @@ bool bucket_set_waited_for(struct query *query, struct bucket_set *out)
         struct record_copy record;
         struct wait wait;
 
-        if (wait_read(table, slot, &wait) && wait.record != 0 &&
-            record_peek(table, wait.record, &record))
+        if (!wait_read(table, slot, &wait) || wait.record == 0)
+            continue;
+        if (wait_is_for_semaphore(table, &wait))
+            out->items[out->count++] = wait.bucket;
+        else if (record_peek(table, wait.record, &record))
             out->items[out->count++] = key_bucket(table, record.key);
     }
     bucket_set_sort(out);
     return true;
+}
+
+static void bucket_set_add_key(struct bucket_set *set, const struct table *table, struct key key)
+{
+    set->items[set->count++] = key_bucket(table, key);
+    set->items[set->count++] = semaphore_bucket_of(table, key);
 }
 
 bool bucket_set_of_text(struct query *query, const struct argument_bytes *text,
@@ -141,12 +163,12 @@ bool bucket_set_of_text(struct query *query, const struct argument_bytes *text,
     const struct table *table = query->table;
     struct key key = key_of_name(table, text->bytes, text->length);
 
-    if (!bucket_set_init(query, out, KEY_XID))
+    if (!bucket_set_init(query, out, 2 * KEY_XID))
         return false;
-    out->items[out->count++] = key_bucket(table, key);
+    bucket_set_add_key(out, table, key);
     for (enum key_kind kind = KEY_ID; kind <= KEY_XID; kind++) {
         if (key_parse(key_kind_name(key_make(kind, 0, 0)), text->bytes, &key))
-            out->items[out->count++] = key_bucket(table, key);
+            bucket_set_add_key(out, table, key);
     }
     bucket_set_sort(out);
     return true;
@@ -200,6 +222,32 @@ void put_key(struct output *out, struct key key, const void *name)
     key_text_init(&shown, key, name);
     put_string(out, "kind", shown.kind);
     put_bytes(out, "key", shown.text, shown.length);
+}
+
+void put_mode(struct output *out, unsigned mode)
+{
+    put_string(out, "mode", mode == MODE_PERMIT ? "permit" : mode_name(mode));
+}
+
+void put_hold_age(struct output *out, uint32_t since_s)
+{
+    if (since_s != 0)
+        put_seconds(out, "age_seconds", wall_age_ms(since_s));
+    else
+        put_null(out, "age_seconds");
+}
+
+struct ancestor parent_read(const struct table *table, uint32_t slot)
+{
+    struct ancestor parent;
+
+    return nest_parent(table, slot, &parent) ? parent : (struct ancestor){0};
+}
+
+void put_parent(struct output *out, struct ancestor parent)
+{
+    put_nonzero(out, "parent", parent.session);
+    put_bool(out, "detached", parent.is_detached);
 }
 
 void put_client(struct output *out, uint64_t session, int32_t pid, const char *label)

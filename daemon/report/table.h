@@ -4,8 +4,10 @@
 
 #include "common/mode.h"
 #include "daemon/report/handler.h"
+#include "shm/lock/nest.h"
 #include "shm/lock/peek.h"
 #include "shm/lock/wait.h"
+#include "shm/semaphore/record.h"
 
 /* Extension slots are listed as a kind of key, whose lo is the slot's number. */
 #define KEY_EXTENSION ((enum key_kind)0xff)
@@ -15,6 +17,9 @@ int64_t wait_age_ms(const struct wait *wait);
 
 /* Who has a client's slot, from the registry where it knows. False if nobody has. */
 bool client_read(const struct query *query, uint32_t slot, struct identity *out);
+
+/* The slot of the session that the request names, or 0 with the query failed. */
+uint32_t client_find(struct query *query, struct identity *out);
 
 /* Whether its program has gone, so that only a descriptor from hf_keep_fd keeps its locks. */
 bool client_is_kept(const struct identity *client);
@@ -40,7 +45,8 @@ struct bucket_set {
     size_t count;
 };
 
-/* The buckets in which a session waits. False, with the query failed, without memory. */
+/* The buckets, of locks and semaphores, in which a session waits. False, with the query failed,
+ * without memory. */
 bool bucket_set_waited_for(struct query *query, struct bucket_set *out);
 
 /* The same for those that may have a key, of any kind, that is written like this. */
@@ -65,6 +71,18 @@ void key_text_init(struct key_text *out, struct key key, const void *name);
 
 /* Writes "kind" and "key". */
 void put_key(struct output *out, struct key key, const void *name);
+
+/* Writes "mode", which may be MODE_PERMIT. */
+void put_mode(struct output *out, unsigned mode);
+
+/* Writes "age_seconds", of a hold since that second of the wall clock, or 0 if it is not known. */
+void put_hold_age(struct output *out, uint32_t since_s);
+
+/* A session's parent, with session 0 if it has none. */
+struct ancestor parent_read(const struct table *table, uint32_t slot);
+
+/* Writes "parent" and "detached". */
+void put_parent(struct output *out, struct ancestor parent);
 
 /* Writes "session", "pid" and "label". */
 void put_client(struct output *out, uint64_t session, int32_t pid, const char *label);

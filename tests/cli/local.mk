@@ -10,6 +10,8 @@ tests_cli_test_cli_SOURCES = \
 	tests/cli/commands/intervene.c \
 	tests/cli/commands/listings.c \
 	tests/cli/commands/metrics.c \
+	tests/cli/commands/nesting.c \
+	tests/cli/commands/semaphores.c \
 	tests/cli/surface.c \
 	tests/cli/commands/terminal.c \
 	tests/cli/text.c \

@@ -108,6 +108,21 @@ static void give_every_field_a_value(void)
     WAIT_UNTIL(length_of(JSON("deadlocks")) == 1);
 }
 
+/* Leaves a deadlock through a semaphore and a nested session, and a child that waits for permits.
+ */
+static void give_the_fields_of_families_a_value(void)
+{
+    hf_session *top = session_open("\xfc"), *parent = child_session(top, "\xfb", 0);
+    hf_session *nested = child_session(parent, "", 0);
+    hf_session *detached = child_session(parent, "", HF_DETACHED);
+    hf_key key = hf_id(1);
+
+    ASSERT_OK(hf_sem_acquire(parent, key, 1, 1, NULL, 0, 0));
+    ASSERT_STATUS(hf_sem_acquire(nested, key, 1, 1, NULL, 0, WAIT_LIMIT_MS), HF_DEADLOCK);
+    ASSERT_STATUS(hf_sem_acquire(detached, key, 1, 1, NULL, HF_ASYNC, HF_FOREVER), HF_PENDING);
+    WAIT_UNTIL(length_of(JSON("deadlocks")) == 2);
+}
+
 static void note_output(void)
 {
     static const char *const listings[] = {"status",   "locks",     "sessions",
@@ -128,6 +143,7 @@ TEST(what_scripts_rely_on_is_as_recorded)
 
     DAEMON_START();
     give_every_field_a_value();
+    give_the_fields_of_families_a_value();
     note_programs();
     note_output();
     lines = lines_not_in(recorded, found);

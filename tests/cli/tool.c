@@ -91,6 +91,18 @@ void require_program(const char *name)
         test_skip(scratch_printf("%s is not installed", name));
 }
 
+hf_session *child_session(hf_session *parent, const char *label, uint64_t flags)
+{
+    hf_session **kept = scratch_alloc(sizeof(hf_session *)); /* reachable, so not a leak */
+    hf_options options = {.size = sizeof options,
+                          .label = label,
+                          .parent = hf_session_handle(parent),
+                          .flags = flags};
+
+    ASSERT_OK(hf_open(&options, kept));
+    return *kept;
+}
+
 void abandon(hf_key key)
 {
     uint64_t before = number_at(JSON("status"), "counters/reaped_sessions");

@@ -33,6 +33,9 @@ size_t occurrences(const char *text, const char *part);
 /* Skips the test unless the program is in PATH. */
 void require_program(const char *name);
 
+/* Opens a child of a session, with the flags of hf_options. */
+hf_session *child_session(hf_session *parent, const char *label, uint64_t flags);
+
 /* Leaves the key abandoned, by killing a robust holder. */
 void abandon(hf_key key);
 

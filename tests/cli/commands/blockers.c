@@ -47,7 +47,8 @@ TEST(the_tree_begins_with_the_root_that_holds_up_most)
     ck_assert_str_eq(text_at(tree, "0/wait"), "null");
     ck_assert_uint_eq(number_at(tree, "2/wait/holder_count"), 0);
     ck_assert_uint_eq(number_at(tree, "2/wait/behind"), hf_session_id(writer));
-    ASSERT_CONTAINS(EXPECT(0, "blockers")->out, "\"major\") blocks 1\n  session");
+    ASSERT_CONTAINS(EXPECT(0, "blockers")->out,
+                    "\"major\") blocks 1, and has held share on id 1 for ");
     ASSERT_CONTAINS(EXPECT(0, "blockers")->out, "for exclusive on id 1 (#1)\n    session");
     const char *graph = EXPECT(0, "graph")->out;
     ASSERT_CONTAINS(graph, arrow(writer, major, ";"));
@@ -100,6 +101,21 @@ static void compare_with_the_library(hf_session *sessions[CROWD])
     ck_assert_uint_gt(listed_count, 0);
 }
 
+static void queue_at_random(hf_session *sessions[CROWD], unsigned *seed)
+{
+    for (int round = 0; round < 3; round++) {
+        for (size_t i = 0; i < CROWD; i++) {
+            hf_key key = hf_id((uint64_t)rand_r(seed) % KEYS);
+            hf_mode mode = (hf_mode)(1 + rand_r(seed) % (round < 2 ? 5 : 8));
+            hf_status status = round < 2 ? hf_lock(sessions[i], key, mode, 0, 0)
+                                         : hf_lock(sessions[i], key, mode, HF_ASYNC, HF_FOREVER);
+
+            REQUIRE(status == HF_OK || status == HF_BUSY || status == HF_PENDING ||
+                    status == HF_DEADLOCK);
+        }
+    }
+}
+
 /* The detector is held off, so cycles stay and must show too. */
 TEST_LOOP(random_queues_agree_with_hf_blockers, 12)
 {
@@ -109,18 +125,66 @@ TEST_LOOP(random_queues_agree_with_hf_blockers, 12)
     DAEMON_START("deadlock_timeout=10min", "log_lock_waits=off");
     for (size_t i = 0; i < CROWD; i++)
         sessions[i] = session_open("s");
-    for (int round = 0; round < 3; round++) {
-        for (size_t i = 0; i < CROWD; i++) {
-            hf_key key = hf_id((uint64_t)rand_r(&seed) % KEYS);
-            hf_mode mode = (hf_mode)(1 + rand_r(&seed) % (round < 2 ? 5 : 8));
-            hf_status status = round < 2 ? hf_lock(sessions[i], key, mode, 0, 0)
-                                         : hf_lock(sessions[i], key, mode, HF_ASYNC, HF_FOREVER);
+    queue_at_random(sessions, &seed);
+    compare_with_the_library(sessions);
+}
 
-            REQUIRE(status == HF_OK || status == HF_BUSY || status == HF_PENDING ||
-                    status == HF_DEADLOCK);
-        }
+TEST_LOOP(random_families_agree_with_hf_blockers, 12)
+{
+    unsigned seed = (unsigned)_i;
+    hf_session *sessions[CROWD];
+
+    DAEMON_START("deadlock_timeout=10min", "log_lock_waits=off");
+    sessions[0] = session_open("s");
+    for (size_t i = 1; i < CROWD; i++) {
+        hf_session *parent = sessions[(size_t)rand_r(&seed) % i];
+
+        sessions[i] = child_session(parent, "s", rand_r(&seed) % 4 == 0 ? HF_DETACHED : 0);
+    }
+    queue_at_random(sessions, &seed);
+    compare_with_the_library(sessions);
+}
+
+TEST_LOOP(random_semaphores_agree_with_hf_blockers, 12)
+{
+    unsigned seed = (unsigned)_i;
+    hf_session *sessions[CROWD];
+
+    DAEMON_START("deadlock_timeout=10min", "log_lock_waits=off");
+    for (size_t i = 0; i < CROWD; i++)
+        sessions[i] = session_open("s");
+    for (size_t turn = 0; turn < 2 * CROWD; turn++) {
+        hf_key key = hf_id((uint64_t)rand_r(&seed) % 2);
+        uint32_t limit = 2 + (uint32_t)rand_r(&seed) % 8, count = 1 + (uint32_t)rand_r(&seed) % 2;
+        bool waits = turn >= CROWD;
+        hf_status status = hf_sem_acquire(sessions[turn % CROWD], key, limit, count, NULL,
+                                          waits ? HF_ASYNC : 0, waits ? HF_FOREVER : 0);
+
+        REQUIRE(status == HF_OK || status == HF_BUSY || status == HF_PENDING ||
+                status == HF_DEADLOCK);
     }
     compare_with_the_library(sessions);
+}
+
+TEST(a_root_blocker_is_shown_with_the_oldest_hold_that_blocks)
+{
+    DAEMON_START();
+    hf_session *root = holding("root", hf_name("idle"), HF_EXCLUSIVE);
+
+    ASSERT_OK(hf_lock(root, hf_name("old"), HF_SHARE, 0, 0));
+    WAIT_UNTIL(number_at(JSON("locks", "--key", "old"), "0/age_seconds") >= 1);
+    for (uint64_t id = 0; id < 4; id++) {
+        ASSERT_OK(hf_lock(root, hf_id(id), HF_EXCLUSIVE, 0, 0));
+        queue(session_open("waiter"), hf_id(id), HF_SHARE);
+    }
+    ck_assert_str_eq(text_at(JSON("blockers"), "0/hold/kind"), "id");
+    queue(session_open("waiter"), hf_name("old"), HF_EXCLUSIVE);
+
+    json_object *tree = JSON("blockers");
+    ck_assert_str_eq(text_at(tree, "0/hold/key"), "old");
+    ck_assert_str_eq(text_at(tree, "0/hold/mode"), "share");
+    ck_assert_uint_ge(number_at(tree, "0/hold/age_seconds"), 1);
+    ck_assert_str_eq(text_at(tree, "1/hold"), "null");
 }
 
 TEST(output_is_linear_in_a_crowd_and_in_a_chain)

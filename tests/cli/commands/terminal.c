@@ -60,6 +60,23 @@ static void type(const struct terminal *terminal, char key)
     REQUIRE(write(terminal->fd, &key, 1) == 1);
 }
 
+TEST(top_shows_parents_and_permits)
+{
+    DAEMON_START();
+    hf_session *parent = session_open("parent"), *child = child_session(parent, "kid", HF_DETACHED);
+
+    ASSERT_OK(hf_sem_acquire(parent, hf_name("gpu"), 1, 1, NULL, 0, 0));
+    ASSERT_STATUS(hf_sem_acquire(child, hf_name("gpu"), 1, 1, NULL, HF_ASYNC, HF_FOREVER),
+                  HF_PENDING);
+    struct terminal top = terminal_start(ARGS("holdfast", "top"), (struct winsize){40, 160, 0, 0});
+    const char *label = scratch_printf("[from %s] kid", decimal(hf_session_id(parent)));
+
+    WAIT_UNTIL(has_shown(&top, label) && has_shown(&top, "1 of 1 permits") &&
+               has_shown(&top, "semaphore \"gpu\"") && has_shown(&top, "HELD"));
+    type(&top, 'q');
+    ck_assert_int_eq(child_wait(top.pid), 0);
+}
+
 TEST_LOOP(top_shows_the_contention_at_any_size, 3)
 {
     static const struct winsize sizes[] = {{40, 160, 0, 0}, {20, 40, 0, 0}, {2, 3, 0, 0}};
