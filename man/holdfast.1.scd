@@ -71,6 +71,21 @@ The options and exit statuses are those of *flock*(1), with a few more; see
 	The mark stays until a *--robust* command exits with 0, or until *holdfast
 	clear*. The mode must be *exclusive* or stronger; *-k* and *-F* are refused.
 
+*--nest*
+	Let this run work for the one that encloses it, and let the runs that its
+	command starts work for this one. See *Runs inside runs*. *--file* is refused.
+
+*--slots* _N_
+	Take one of the _N_ permits of the semaphore _NAME_, in place of a lock, so that
+	at most _N_ such commands run at once. The permits are numbered from 0, and the
+	command finds its own in *HOLDFAST_SLOTS*. _N_ is at most 65536. A lock of the same
+	name is another thing; see *hf_sem_acquire*(3). A mode, *-k*, *--file* and
+	*--robust* are refused.
+
+*--take* _K_
+	With *--slots*, take _K_ permits, all at once. *HOLDFAST_SLOTS* then has their
+	numbers, separated by commas. _K_ is at most _N_, and at most 16384.
+
 *--label* _TEXT_
 	What listings and the daemon's log call this run, cut to 63 bytes. The default
 	is *run* and the command's name, without its arguments.
@@ -102,6 +117,28 @@ The options and exit statuses are those of *flock*(1), with a few more; see
 *--verbose*
 	Say how long the wait took, or who holds the lock.
 
+## Runs inside runs
+
+A run that another run's command starts, directly or not, is a child of that
+_enclosing_ run. There are two kinds of child.
+
+If either of the two has *--nest*, the inner run is _nested_. It does not wait for the
+enclosing run's locks, and goes ahead of those who do. Runs that are nested side by
+side still exclude each other, so this suits a parallel *make* under one lock. The
+enclosing run counts as waiting for the inner one, so a deadlock through them is
+detected, and one waiting run gives up. Permits make no exception for an enclosing
+run. A nested run that would have more than 32 ancestors exits with 71.
+
+If neither has it, or the inner run has *--file*, the inner run is _detached_: it may
+have been left in the background, so it waits its turn like a stranger. But if it
+conflicts with no holder, it goes ahead of those who wait for the enclosing run, so
+*run -s* inside *run -s* does not wait behind a writer. A detached run that has waited
+a second for something that an enclosing run holds, directly or through others' waits,
+says so once on standard error.
+
+If the enclosing run has ended, or uses another daemon or one of release 0.1, the
+inner one is an ordinary run. So it is if *HOLDFAST_PARENT* has been unset.
+
 ## How long the lock lasts
 
 The command inherits a descriptor, numbered 10 or above, and so do the processes
@@ -121,7 +158,7 @@ stopped. After any other end of the command, and always with *-o*, the lock is f
 at once. If *holdfast* is killed, nothing but the descriptor protects the command.
 
 A *run* that has to wait for a lock first closes any descriptor of that lock that it
-has inherited. So one that a script leaves in the background does not wait for
+has inherited, except from a run in which it is nested. So one that a script leaves in the background does not wait for
 itself.
 
 If the lock table is retired (see *holdfastd*(8)), the command gets SIGTERM within
@@ -184,8 +221,8 @@ Signals
 
 The queue
 	A shared request waits behind an earlier exclusive one, where *flock*(1) lets it
-	pass. So a *run -s* inside a *run -s* of the same name may wait for a writer that
-	waits for the outer one. Take the lock once, in the outermost script.
+	pass. So writers are not starved. The exception is a run inside one that has the
+	lock; see *Runs inside runs*.
 
 The daemon
 	*run* needs *holdfastd*(8) to get a lock, though not to go on holding it. Use *-w*
@@ -203,7 +240,8 @@ that holds it back. It succeeds only if the daemon has a table in service. Takes
 ## locks
 
 List what is held, waited for or abandoned. Each key has its holders first, then
-its waiters in the order of the queue. Takes *--json*, and these filters, all of
+its waiters in the order of the queue. Semaphores are listed in the same way, with
+each holder's permits. Takes *--json*, and these filters, all of
 which a lock must pass:
 
 *--key* _KEY_
@@ -229,7 +267,7 @@ which a lock must pass:
 List the sessions. Each is running, waiting, or _kept_: its program has gone, and
 a descriptor from *hf_keep_fd*(3) keeps its locks. This listing, *locks* and
 *blockers* name the processes that have the descriptor, as far as the caller may
-look into them in _/proc_. Takes *--json*.
+look into them in _/proc_. A nested or detached session is shown with its parent. Takes *--json*.
 
 After the table has been retired, it lists the sessions that have to end before the
 daemon makes a new one.
@@ -237,7 +275,7 @@ daemon makes a new one.
 ## blockers
 
 Show the waiters as a tree. At its roots are the sessions that block others and
-wait for nobody, the worst first. Takes *--json*.
+wait for nobody, the worst first, each with how long it has held its lock. Takes *--json*.
 
 ## deadlocks
 
@@ -247,7 +285,8 @@ held it. Takes *--json*.
 ## top
 
 Keep a view of the rates, the root blockers, the most contended keys and the
-longest waits on the terminal. *q* quits.
+longest waits on the terminal. *[in 7]* before a label says that the session is nested
+in session 7, and *[from 7]* that it is detached from it. *q* quits.
 
 *--interval* _TIME_
 	How often to update it, from 100ms to 1h. The default is 1s.
@@ -255,7 +294,8 @@ longest waits on the terminal. *q* quits.
 ## graph
 
 Print who waits for whom in the DOT language. A solid arrow leads to a holder,
-and a dashed one to a waiter further up the queue.
+and a dashed one to a waiter further up the queue. A dotted line leads from a parent
+to its child, and is an arrow unless the child is detached.
 
 ## metrics
 
@@ -273,7 +313,7 @@ part from being checked. With *--json* it prints one object.
 ## cancel
 
 *holdfast cancel* _SESSION_ ends the wait that the session is in, with
-*HF_CANCELED*. The session keeps its locks, and its later waits are not affected.
+*HF_CANCELED*. The session keeps its locks and permits, and its later waits are not affected.
 Only root and the session's own user may cancel.
 
 ## terminate
@@ -282,6 +322,9 @@ Only root and the session's own user may cancel.
 the right to, and does not wait. The locks are released when the process dies,
 unless they are kept. For a kept session, signal the processes that *sessions* names.
 That includes a *run -F*, whose pid in the listings is still the command's.
+
+All the sessions of a process end with it, and *terminate* says so if there are others.
+To end just one wait in such a process, use *cancel*.
 
 A pid that another process has since been given is never signaled. *terminate* refuses
 if the caller or the session's process is outside the daemon's PID namespace.
@@ -305,6 +348,10 @@ only if *--socket* names it.
 
 Use every feature from many processes, checking that conflicting holds never
 overlap and that every worker makes progress. It kills only what it started.
+
+The first 32 workers also open up to four further sessions each, for nested sessions
+and pollers. On a daemon of release 0.1, semaphores and nested sessions are left out,
+and the report says so.
 
 With a private daemon, a lost wake-up is a violation too: every process sleeps, with
 no deadlock, in a wait that only the library's poll can end. This is not checked
@@ -337,6 +384,23 @@ Measure what a lock costs on this machine, beside a mutex and *flock*(2).
 
 *--duration* _TIME_
 	How long to measure in all. The default is 3s.
+
+# ENVIRONMENT
+
+*HOLDFAST_SOCKET*
+	The daemon's socket, unless *--socket* is given.
+
+*HOLDFAST_PARENT*
+	*run* sets it for its command to the handle of its session, and takes it for the
+	enclosing run's. A program can pass it to *hf_open*(3) as _parent_, or set it from
+	*hf_session_handle*(3) for a script that it starts.
+
+*HOLDFAST_NEST*
+	*run* sets it to 1 for its command if it has *--nest*, and unsets it otherwise. If
+	it is set and not empty, a run is nested in *HOLDFAST_PARENT*.
+
+*HOLDFAST_SLOTS*, *HOLDFAST_ABANDONED*
+	See *--slots* and *--robust*.
 
 # EXIT STATUS
 
@@ -380,6 +444,18 @@ Rebuild an index if the last update of it was killed:
 holdfast run --robust index -c '
 	[ -z "$HOLDFAST_ABANDONED" ] || ./rebuild || exit
 	./update'
+```
+
+Give each job one of four GPUs:
+
+```
+holdfast run --slots 4 gpu -c 'CUDA_VISIBLE_DEVICES=$HOLDFAST_SLOTS ./train'
+```
+
+Keep a lock across two scripts, each of which also takes it when it is run alone:
+
+```
+holdfast run --nest database -c './backup.sh && ./migrate.sh'
 ```
 
 Draw the waits:

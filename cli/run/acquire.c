@@ -3,8 +3,11 @@
 #include "cli/run/connect.h"
 #include "cli/run/deadline.h"
 #include "cli/run/file.h"
+#include "cli/run/hint.h"
 #include "cli/run/inherited.h"
+#include "cli/run/nest.h"
 #include "cli/run/robust.h"
+#include "cli/run/slots.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,6 +28,25 @@ static hf_status lock_names(const struct job *job, hf_session *session, int64_t 
     return status;
 }
 
+static hf_status take(const struct job *job, hf_session *session, int64_t timeout_ms)
+{
+    return job->slots != 0 ? slots_take(job, session, timeout_ms)
+                           : lock_names(job, session, timeout_ms);
+}
+
+static hf_status wait_for(const struct job *job, hf_session *session)
+{
+    int64_t left_ms = deadline_left_ms(job->deadline_ns);
+    hf_status status;
+
+    if (left_ms == 0 || !nest_has_parent())
+        return take(job, session, left_ms);
+    hint_start(job, session);
+    status = take(job, session, left_ms);
+    hint_stop();
+    return status;
+}
+
 static void end_session(struct hold *hold)
 {
     hf_disconnect(hold->session);
@@ -34,18 +56,20 @@ static void end_session(struct hold *hold)
     hold->keep_fd = -1;
 }
 
-/* Connects and locks the names. Returns an exit code and, if that is EXIT_OK, sets *status. */
+/* Connects, and takes the locks or permits. Returns an exit code and, if that is EXIT_OK, sets
+ * *status. */
 static int connect_and_lock(const struct job *job, struct hold *hold, hf_status *status)
 {
-    bool is_inner = inherited_may_exist(), closed = false;
-    int *keep_fd = is_inner || !job->close ? &hold->keep_fd : NULL;
+    bool has_inherited = inherited_may_exist(), closed = false;
+    int *keep_fd = has_inherited || !job->close ? &hold->keep_fd : NULL;
     int code = connect_session(job, &hold->session, keep_fd);
 
-    if (code == EXIT_OK && is_inner) {
-        *status = lock_names(job, hold->session, 0);
+    if (code == EXIT_OK && has_inherited) {
+        *status = take(job, hold->session, 0);
         if (*status != HF_BUSY)
             return EXIT_OK;
-        code = inherited_close_holders(job, hold->keep_fd, hold->file_fd, &closed);
+        code = inherited_close_holders(job, hf_session_id(hold->session), hold->keep_fd,
+                                       hold->file_fd, &closed);
     }
     if (code == EXIT_OK && closed) {
         /*
@@ -56,7 +80,7 @@ static int connect_and_lock(const struct job *job, struct hold *hold, hf_status 
         code = connect_session(job, &hold->session, keep_fd);
     }
     if (code == EXIT_OK)
-        *status = lock_names(job, hold->session, deadline_left_ms(job->deadline_ns));
+        *status = wait_for(job, hold->session);
     return code;
 }
 
@@ -119,6 +143,7 @@ bool acquire(struct job *job, struct hold *hold, int *code)
         *code = refuse(job, hold->session, status);
         return false;
     }
+    nest_export(job, hold->session);
     *code = job->close ? EXIT_OK : pass_descriptors(hold);
     return *code == EXIT_OK;
 }

@@ -1,6 +1,7 @@
 #include "cli/run/connect.h"
 
 #include "cli/run/deadline.h"
+#include "cli/run/nest.h"
 #include "protocol/transport.h"
 
 #include <errno.h>
@@ -89,12 +90,12 @@ static int open_session(const struct job *job, hf_session **session)
     if (absence != 0 && left_ms == 0)
         return fail(EXIT_NO_DAEMON,
                     "no holdfast daemon answers at %s (%s): start holdfastd, or set "
-                    "HOLDFAST_SOCKET to its socket",
+                    "HOLDFAST_SOCKET to its socket. Without an administrator, see holdfastd --user",
                     quoted(path), strerror(absence));
     /* Without a timeout, hf_open has its own few seconds. */
     if (has_timeout(job))
         options.timeout_ms = absence == 0 && left_ms < ANSWER_LEAST_MS ? ANSWER_LEAST_MS : left_ms;
-    status = hf_open(&options, session);
+    status = nest_open(job, options, session);
     if (status == HF_INVALID)
         return fail(EXIT_NO_DAEMON, "%s", hf_errmsg(NULL));
     return status == HF_OK ? EXIT_OK : fail_call(NULL, status);

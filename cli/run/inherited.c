@@ -2,6 +2,7 @@
 
 #include "cli/common/row.h"
 #include "cli/run/connect.h"
+#include "cli/run/nest.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -58,10 +59,15 @@ void inherited_pair(int keep_fd, int file_fd)
     lseek(file_fd, lseek(keep_fd, 0, SEEK_CUR), SEEK_SET);
 }
 
+static off_t offset_of(uint64_t session)
+{
+    return (off_t)((session * 2 + 1) & UINT32_MAX);
+}
+
 /* Closes the session's descriptors of the file that own_fd has open. Whether there were any. */
 static bool close_matching(struct candidate *found, size_t count, int own_fd, uint64_t session)
 {
-    off_t offset = (off_t)((session * 2 + 1) & UINT32_MAX);
+    off_t offset = offset_of(session);
     bool closed = false;
     struct stat own;
 
@@ -78,13 +84,47 @@ static bool close_matching(struct candidate *found, size_t count, int own_fd, ui
     return closed;
 }
 
-int inherited_close_holders(const struct job *job, int keep_fd, int file_fd, bool *closed)
+/* Whether a row of the listing of locks is a hold that the job may have to wait for. */
+static bool may_block(const struct job *job, json_object *row)
+{
+    return row_flag(row, "granted") && row_is_permit(row) == (job->slots != 0);
+}
+
+/* Strikes from the candidates the runs whose locks the session is exempt from. An exit code. */
+static int spare_ancestors(const struct job *job, uint64_t session, struct candidate *found,
+                           size_t count)
+{
+    json_object *request;
+    struct answer answer = {0};
+    int code;
+
+    if (!nest_is_attached())
+        return EXIT_OK;
+    request = request_new("ancestors");
+    request_number(request, "session", session);
+    code = connect_query(job, request, &answer);
+    for (const char *line; code == EXIT_OK && (line = answer_line(&answer)) != NULL;) {
+        json_object *row = row_parse(line);
+
+        for (size_t i = 0; i < count && !row_flag(row, "detached"); i++) {
+            if (found[i].offset == offset_of(row_number(row, "session")))
+                found[i].offset = 0;
+        }
+        json_object_put(row);
+    }
+    answer_deinit(&answer);
+    json_object_put(request);
+    return code;
+}
+
+int inherited_close_holders(const struct job *job, uint64_t session, int keep_fd, int file_fd,
+                            bool *closed)
 {
     struct candidate found[FD_LIMIT];
     size_t count = find_candidates(found);
     json_object *request = request_new("locks");
     struct answer answer = {0};
-    int code = EXIT_OK;
+    int code = job->slots == 0 ? spare_ancestors(job, session, found, count) : EXIT_OK;
 
     request_kind(request, "name");
     for (size_t i = 0; i < job->name_count && code == EXIT_OK; i++) {
@@ -92,10 +132,10 @@ int inherited_close_holders(const struct job *job, int keep_fd, int file_fd, boo
         code = connect_query(job, request, &answer);
         for (const char *line; code == EXIT_OK && (line = answer_line(&answer)) != NULL;) {
             json_object *row = row_parse(line);
-            uint64_t session = row_number(row, "session");
+            uint64_t holder = row_number(row, "session");
 
-            if (row_flag(row, "granted") && close_matching(found, count, keep_fd, session)) {
-                close_matching(found, count, file_fd, session);
+            if (may_block(job, row) && close_matching(found, count, keep_fd, holder)) {
+                close_matching(found, count, file_fd, holder);
                 *closed = true;
             }
             json_object_put(row);

@@ -18,9 +18,11 @@ bool inherited_may_exist(void);
 void inherited_pair(int keep_fd, int file_fd);
 
 /*
- * Closes those of the sessions that hold any of the job's names, and sets *closed if there were
- * any. keep_fd and file_fd (or -1) are the job's own. Returns an exit code.
+ * Closes those of the sessions that hold any of the job's names, unless the job is exempt from
+ * their locks, and sets *closed if there were any. session, keep_fd and file_fd (or -1) are the
+ * job's own. Returns an exit code.
  */
-int inherited_close_holders(const struct job *job, int keep_fd, int file_fd, bool *closed);
+int inherited_close_holders(const struct job *job, uint64_t session, int keep_fd, int file_fd,
+                            bool *closed);
 
 #endif

@@ -7,6 +7,9 @@
 enum {
     /* Shell scripts use descriptors 0 to 9 as they please, and would close ours by accident. */
     PASSED_FD_LEAST = 10,
+    SLOTS_MAX = 65536,
+    /* The numbers must fit in one environment variable, for which Linux allows 128 KiB. */
+    TAKE_MAX = 16384,
 };
 
 struct job {
@@ -14,10 +17,11 @@ struct job {
     size_t name_count;
     const char *path; /* with --file, else NULL */
     hf_mode mode;
-    int64_t timeout_ms;  /* 0 with -n, and HF_FOREVER without -n or -w */
-    int64_t deadline_ns; /* when that runs out, on the monotonic clock; or NO_DEADLINE */
+    uint32_t slots, take; /* with --slots: the limit, and how many permits; else 0 */
+    int64_t timeout_ms;   /* 0 with -n, and HF_FOREVER without -n or -w */
+    int64_t deadline_ns;  /* when that runs out, on the monotonic clock; or NO_DEADLINE */
     int conflict_code;
-    bool close, no_fork, robust, verbose;
+    bool close, nest, no_fork, robust, verbose;
     const char *label;
     char **command;
     char **arguments_end; /* the NULL that ends argv */

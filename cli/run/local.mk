@@ -5,10 +5,13 @@ holdfast_SOURCES += \
 	cli/run/connect.c cli/run/connect.h \
 	cli/run/deadline.c cli/run/deadline.h \
 	cli/run/file.c cli/run/file.h \
+	cli/run/hint.c cli/run/hint.h \
 	cli/run/inherited.c cli/run/inherited.h \
 	cli/run/job.h \
+	cli/run/nest.c cli/run/nest.h \
 	cli/run/options.c \
-	cli/run/robust.c cli/run/robust.h
+	cli/run/robust.c cli/run/robust.h \
+	cli/run/slots.c cli/run/slots.h
 
 # The sentinel of "holdfast run" and "holdfastd --private" becomes this program.
 pkglibexec_PROGRAMS = hf-sentinel

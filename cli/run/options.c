@@ -21,6 +21,9 @@ static void parse_options(struct job *job, int argc, char **argv)
         OPTION_FILE,
         OPTION_ROBUST,
         OPTION_LABEL,
+        OPTION_NEST,
+        OPTION_SLOTS,
+        OPTION_TAKE,
         OPTION_VERBOSE,
     };
     static const struct option options[] = {
@@ -31,6 +34,7 @@ static void parse_options(struct job *job, int argc, char **argv)
         {"nonblocking", no_argument, NULL, 'n'}, /* as in flock(1), --nonblock abbreviates it */
         {"nb", no_argument, NULL, 'n'},
         {"timeout", required_argument, NULL, 'w'},
+        {"t", required_argument, NULL, 'w'}, /* an abbreviation that is older than --take */
         {"wait", required_argument, NULL, 'w'},
         {"conflict-exit-code", required_argument, NULL, 'E'},
         {"close", no_argument, NULL, 'o'},
@@ -38,6 +42,9 @@ static void parse_options(struct job *job, int argc, char **argv)
         {"file", no_argument, NULL, OPTION_FILE},
         {"robust", no_argument, NULL, OPTION_ROBUST},
         {"label", required_argument, NULL, OPTION_LABEL},
+        {"nest", no_argument, NULL, OPTION_NEST},
+        {"slots", required_argument, NULL, OPTION_SLOTS},
+        {"take", required_argument, NULL, OPTION_TAKE},
         {"verbose", no_argument, NULL, OPTION_VERBOSE},
         COMMON_OPTIONS,
     };
@@ -82,6 +89,15 @@ static void parse_options(struct job *job, int argc, char **argv)
         case OPTION_LABEL:
             job->label = optarg;
             break;
+        case OPTION_NEST:
+            job->nest = true;
+            break;
+        case OPTION_SLOTS:
+            job->slots = (uint32_t)parse_number("--slots", optarg, 1, SLOTS_MAX);
+            break;
+        case OPTION_TAKE:
+            job->take = (uint32_t)parse_number("--take", optarg, 1, TAKE_MAX);
+            break;
         case OPTION_VERBOSE:
             job->verbose = true;
             break;
@@ -95,6 +111,25 @@ static void parse_options(struct job *job, int argc, char **argv)
         fail_usage("a lock's name and a command are missing");
     job->names[0] = argv[optind];
     job->path = is_file ? argv[optind] : NULL;
+}
+
+/* Before the defaults are filled in. */
+static void check_slots(const struct job *job)
+{
+    if (job->slots == 0 && job->take != 0)
+        fail_usage("--take needs --slots, which says how many permits there are");
+    if (job->slots == 0)
+        return;
+    if (job->take > job->slots)
+        fail_usage("--take %u asks for more permits than --slots %u has", job->take, job->slots);
+    if (job->name_count > 1)
+        fail_usage("--slots and -k exclude each other: put one run inside the other");
+    if (job->mode != 0)
+        fail_usage("--slots takes no mode: each permit has one holder");
+    if (job->path != NULL)
+        fail_usage("--slots and --file exclude each other: flock(2) has no permits");
+    if (job->robust)
+        fail_usage("--slots and --robust exclude each other: only a lock can be robust");
 }
 
 static void check_combination(const struct job *job)
@@ -112,6 +147,9 @@ static void check_combination(const struct job *job)
                    "command ends");
     if (job->path != NULL && several)
         fail_usage("--file and -k exclude each other: only a single file can be locked");
+    if (job->path != NULL && job->nest)
+        fail_usage("--file and --nest exclude each other: flock(2) makes no exception for an "
+                   "enclosing run");
     if (job->path != NULL && job->mode != HF_SHARE && job->mode != HF_EXCLUSIVE)
         fail_usage("--file needs mode share or exclusive, since flock(2) has no others");
 }
@@ -170,16 +208,20 @@ void job_parse(struct job *job, int argc, char **argv)
     *job = (struct job){
         .names = need(calloc((size_t)argc, sizeof *job->names)),
         .name_count = 1,
-        .mode = HF_EXCLUSIVE,
         .timeout_ms = HF_FOREVER,
         .conflict_code = EXIT_NO,
         .arguments_end = argv + argc,
     };
     parse_options(job, argc, argv);
+    check_slots(job);
+    if (job->mode == 0)
+        job->mode = HF_EXCLUSIVE;
+    if (job->slots != 0 && job->take == 0)
+        job->take = 1;
     check_combination(job);
     check_names(job);
     parse_command(job, argv + optind + 1);
-    if (job->path == NULL)
+    if (job->path == NULL && job->slots == 0)
         warn_of_relative_path(job);
     if (job->label == NULL) {
         /* Only the program: its arguments may hold secrets, and labels end up in logs. */

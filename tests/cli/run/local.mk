@@ -9,8 +9,10 @@ tests_cli_run_test_run_SOURCES = \
 	tests/cli/run/basics.c \
 	tests/cli/run/file.c \
 	tests/cli/run/kept.c \
+	tests/cli/run/nest.c \
 	tests/cli/run/outage.c \
 	tests/cli/run/robust.c \
 	tests/cli/run/script.c tests/cli/run/script.h \
-	tests/cli/run/signals.c
+	tests/cli/run/signals.c \
+	tests/cli/run/slots.c
 endif
