@@ -9,7 +9,8 @@ libcommon_la_SOURCES += common/kernel.c common/kernel.h
 deb: dist
 	rm -rf packages && mkdir packages && tar -C packages -xzf $(distdir).tar.gz
 	cd packages/$(distdir) && unset MAKEFLAGS MAKELEVEL && \
-		DEB_BUILD_OPTIONS="nocheck $$DEB_BUILD_OPTIONS" dpkg-buildpackage -b -uc -Pnocheck
+		DEB_BUILD_OPTIONS="nocheck $$DEB_BUILD_OPTIONS" \
+		DEB_BUILD_PROFILES="nocheck $$DEB_BUILD_PROFILES" dpkg-buildpackage -b -uc
 	rm -rf packages/$(distdir)
 
 clean-packages:
