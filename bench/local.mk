@@ -12,6 +12,7 @@ bench_holdfast_bench_SOURCES = \
 	bench/loops/all.h \
 	bench/loops/contention.h \
 	bench/loops/kinds.h \
+	bench/loops/permits.h \
 	bench/loops/random.h \
 	bench/loops/rescue.h \
 	bench/loops/resources.h \
@@ -24,12 +25,14 @@ bench_holdfast_bench_SOURCES = \
 	bench/peers/postgres.c \
 	bench/peers/programs.c \
 	bench/peers/redis.c \
+	bench/peers/semaphores.c \
 	bench/peers/system.c \
 	bench/report.c bench/report.h \
 	bench/rows.c bench/rows.h \
 	bench/scale/cycles.c \
 	bench/scale/neighbours.c \
 	bench/scale/scale.c bench/scale/scale.h \
+	bench/scale/sessions.c \
 	bench/scale/stage.c bench/scale/stage.h \
 	bench/scale/upkeep.c \
 	bench/scale/workloads.h \

@@ -32,8 +32,8 @@ static const char usage[] =
     "Exits with 1 if conflicting locks were held at once, and with 2 on other trouble.\n";
 
 static struct bench_peer *const peers[] = {
-    &holdfast_peer, &no_fast_path_peer, &postgres_peer, &berkeley_peer, &flock_peer,
-    &advisory_peer, &redis_peer,        &mutex_peer,    &unlocked_peer, &scale_peer,
+    &holdfast_peer, &no_fast_path_peer, &postgres_peer, &berkeley_peer, &flock_peer, &advisory_peer,
+    &redis_peer,    &mutex_peer,        &unlocked_peer, &scale_peer,    &posix_peer, &system_v_peer,
 };
 
 enum {
@@ -60,7 +60,7 @@ static double parse_between(const char *text, double least, double most)
 static void list_workloads(void)
 {
     for (const struct workload *w = workloads; w < workloads + workload_count; w++)
-        printf("%-18s %s\n", w->name, w->peers);
+        printf("%-22s %s\n", w->name, w->peers);
 }
 
 static void check_peers(const char *names)
@@ -229,5 +229,6 @@ int main(int argc, char **argv)
         return outcome == OUTCOME_OVERLAP ? EXIT_OVERLAP : EXIT_TROUBLE;
     table_write(stdout, &plan);
     table_write_scale(stdout, &plan);
+    table_write_tasks(stdout, &plan);
     return output == NULL || report_write(output, &plan) ? EXIT_SUCCESS : EXIT_TROUBLE;
 }

@@ -140,13 +140,14 @@ static bool write_plot(FILE *page, const char *directory, const struct plot *plo
     return finish(file);
 }
 
-static bool write_scale(const char *directory, const struct plan *plan)
+static bool write_table(const char *directory, const char *name,
+                        void (*print)(FILE *out, const struct plan *plan), const struct plan *plan)
 {
-    FILE *page = create(directory, "scale.md");
+    FILE *page = create(directory, name);
 
     if (page == NULL)
         return false;
-    table_write_scale(page, plan);
+    print(page, plan);
     return finish(page);
 }
 
@@ -166,7 +167,8 @@ bool report_write(const char *directory, const struct plan *plan)
             written = write_plot(page, directory, &plots[i], plan);
         written &= finish(page);
     }
-    written = written && write_scale(directory, plan);
+    written = written && write_table(directory, "scale.md", table_write_scale, plan) &&
+              write_table(directory, "tasks.md", table_write_tasks, plan);
     if (!written)
         bench_complain("cannot write the results to %s: %s", directory, strerror(errno));
     return written;

@@ -103,6 +103,8 @@ const struct scale_row scale_rows[] = {
     {NULL, "another deadlock beside N sessions that keep deadlocking, median", "scale-churn",
      FIGURE_P50},
     {NULL, "the same, p99", "scale-churn", FIGURE_P99},
+    {NULL, "a deadlock beside a chain of N waiters that new waits keep joining, median",
+     "scale-chain", FIGURE_P50},
 
     {"The daemon", "another death while N robust names are reaped", "scale-reap", FIGURE_TIME},
     {NULL, "a connect at that time", "scale-reap", FIGURE_CONNECT},
@@ -122,7 +124,51 @@ const struct scale_row scale_rows[] = {
     {NULL, "a commit of 100,000 locks beside N idle processes", "scale-processes", FIGURE_TIME},
     {NULL, "a lock in a table of N with room for 5,000 more", "scale-full", FIGURE_TIME},
 };
+
+#define WAITING(figure) {"tasks-waiting", "scale", (figure)}
+#define FIRST(count) {"tasks-open-" #count, "scale", FIGURE_TIME}
+#define FURTHER(count) {"tasks-open-" #count, "scale", FIGURE_FURTHER}
+#define LOCK {"tasks-lock", "holdfast", FIGURE_COST}
+#define PERMIT(peer) {"tasks-permit", (peer), FIGURE_COST}
+#define SLEEPERS(peer, figure) {"tasks-sleepers", (peer), (figure)}
+
+const struct task_row task_rows[] = {
+    {"N sessions of one process wait on a poller, under `ulimit -n 64`",
+     "threads", WAITING(FIGURE_THREADS), .unit = UNIT_COUNT},
+    {NULL, "descriptors", WAITING(FIGURE_DESCRIPTORS), .unit = UNIT_COUNT},
+    {NULL, "private memory for each session", WAITING(FIGURE_PRIVATE_EACH), .unit = UNIT_BYTES},
+    {NULL, "from the release of their keys until all have their result", WAITING(FIGURE_TIME),
+     .unit = UNIT_TIME},
+
+    {"Opening and closing a session, with N on the table",
+     "a process's first", FIRST(100), .unit = UNIT_TIME},
+    {NULL, "a further one", FURTHER(100), .unit = UNIT_TIME},
+    {NULL, "a further one over the first", FURTHER(100), UNIT_MULTIPLE, FIRST(100)},
+    {NULL, "a process's first, on a crowded table", FIRST(10000), .unit = UNIT_TIME},
+    {NULL, "a further one there", FURTHER(10000), .unit = UNIT_TIME},
+
+    {"fork, exit and wait, in a process with N sessions",
+     "with few", {"tasks-fork-1", "scale", FIGURE_TIME}, .unit = UNIT_TIME},
+    {NULL, "with many", {"tasks-fork-4000", "scale", FIGURE_TIME}, .unit = UNIT_TIME},
+
+    {"Take and release, uncontended, cycling over 64 keys", "a lock", LOCK, .unit = UNIT_TIME},
+    {NULL, "a permit", PERMIT("holdfast"), .unit = UNIT_TIME},
+    {NULL, "a permit over a lock", PERMIT("holdfast"), UNIT_MULTIPLE, LOCK},
+    {NULL, "a POSIX semaphore", PERMIT("posix"), .unit = UNIT_TIME},
+    {NULL, "a System V semaphore", PERMIT("system-v"), .unit = UNIT_TIME},
+
+    {"Share of the time that 3 permits are in use, by 12 workers that sleep 1 ms under one",
+     "holdfast", SLEEPERS("holdfast", FIGURE_IN_USE), .unit = UNIT_SHARE},
+    {NULL, "POSIX", SLEEPERS("posix", FIGURE_IN_USE), .unit = UNIT_SHARE},
+    {NULL, "System V", SLEEPERS("system-v", FIGURE_IN_USE), .unit = UNIT_SHARE},
+
+    {"Turns of the worker that had fewest there, over the mean",
+     "holdfast", SLEEPERS("holdfast", FIGURE_SLOWEST), .unit = UNIT_SHARE},
+    {NULL, "POSIX", SLEEPERS("posix", FIGURE_SLOWEST), .unit = UNIT_SHARE},
+    {NULL, "System V", SLEEPERS("system-v", FIGURE_SLOWEST), .unit = UNIT_SHARE},
+};
 /* clang-format on */
 
 const size_t row_count = sizeof rows / sizeof *rows;
+const size_t task_row_count = sizeof task_rows / sizeof *task_rows;
 const size_t scale_row_count = sizeof scale_rows / sizeof *scale_rows;

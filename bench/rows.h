@@ -25,6 +25,18 @@ struct scale_row {
     int figure;
 };
 
+/* One figure, in the table of sessions and semaphores. */
+struct task_row {
+    const char *heading; /* if the row begins a section */
+    const char *title;
+    struct reading reading;
+    enum unit unit;
+    struct reading base; /* if it has a workload, the figure is shown as a multiple of this one */
+};
+
+extern const struct task_row task_rows[];
+extern const size_t task_row_count;
+
 extern const struct scale_row scale_rows[];
 extern const size_t scale_row_count;
 

@@ -244,6 +244,32 @@ void table_write_scale(FILE *out, const struct plan *plan)
     free(lines);
 }
 
+void table_write_tasks(FILE *out, const struct plan *plan)
+{
+    struct line *lines = calloc(2 * task_row_count + 1, sizeof *lines);
+    const char *heading = NULL;
+    size_t count = 1;
+
+    if (lines == NULL)
+        bench_fail("there is no room for the table");
+    lines[0] = (struct line){{"measure", "N", "result"}};
+    for (const struct task_row *row = task_rows; row < task_rows + task_row_count; row++) {
+        double value = plan_ratio(plan, row->reading, row->base);
+        struct line line = {0};
+
+        heading = row->heading != NULL ? row->heading : heading;
+        if (isnan(value))
+            continue;
+        set_cell(&line, COLUMN_TITLE, "%s", row->title);
+        if (strcmp(row->reading.peer, scale_peer.name) == 0)
+            set_cell(&line, 1, "%u", size_of(plan, row->reading.workload));
+        set_cell(&line, 2, "%s", quantity_of(value, row->unit).text);
+        count += add_line(&lines[count], &heading, &line);
+    }
+    print_table(out, plan, lines, count);
+    free(lines);
+}
+
 void table_write(FILE *out, const struct plan *plan)
 {
     struct line *lines = calloc(2 * row_count + 1, sizeof *lines), line;

@@ -12,4 +12,7 @@ void table_write(FILE *out, const struct plan *plan);
 /* The same for the workloads at scale. Both print nothing if none of their rows was measured. */
 void table_write_scale(FILE *out, const struct plan *plan);
 
+/* The same for many sessions in one process, and for semaphores. */
+void table_write_tasks(FILE *out, const struct plan *plan);
+
 #endif

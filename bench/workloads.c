@@ -5,6 +5,7 @@
 
 #define ENGINES "holdfast postgres"
 #define MANAGERS ENGINES " berkeley"
+#define SEMAPHORES "holdfast posix system-v"
 #define EVERYONE MANAGERS " flock advisory redis mutex"
 
 /* clang-format off */
@@ -78,6 +79,7 @@ const struct workload workloads[] = {
     SCALE("hard-cycles", SCALE_HARD_CYCLES, 200),
     SCALE("soft-cycles", SCALE_SOFT_CYCLES, 200),
     SCALE("churn", SCALE_CHURN, 40),
+    SCALE("chain", SCALE_CHAIN, 200),
     SCALE("reap", SCALE_REAP, 200000),
     SCALE("plain", SCALE_PLAIN_SESSIONS, 400),
     SCALE("kept", SCALE_KEPT_SESSIONS, 400),
@@ -87,6 +89,15 @@ const struct workload workloads[] = {
     SCALE("once-busy", SCALE_ONCE_BUSY, 50),
     SCALE("processes", SCALE_IDLE_PROCESSES, 300),
     SCALE("full", SCALE_FULL_TABLE, 400000),
+
+    {"tasks-waiting", "scale", SCALE_WAITING_SESSIONS, .keys = 10000, .rounds = 2},
+    {"tasks-open-100", "scale", SCALE_OPENING, .keys = 100, .rounds = 9},
+    {"tasks-open-10000", "scale", SCALE_OPENING, .keys = 10000, .rounds = 2},
+    {"tasks-fork-1", "scale", SCALE_FORK, .keys = 1, .rounds = 3},
+    {"tasks-fork-4000", "scale", SCALE_FORK, .keys = 4000, .rounds = 3},
+    {"tasks-lock", "holdfast", LOOP_PERMITS_BASE, .keys = CYCLE_KEYS, .rounds = 9},
+    {"tasks-permit", SEMAPHORES, LOOP_PERMITS, .keys = CYCLE_KEYS, .rounds = 9},
+    {"tasks-sleepers", SEMAPHORES, LOOP_SLEEPERS, .processes = 12, .length = 5, .rounds = 3},
 
     /* Last of all, since they leave a server's free lists and history unlike a new one's. */
     {"memory", "holdfast", LOOP_MEMORY, .keys = 1000000, .rounds = 1},

@@ -22,7 +22,7 @@ double table_bytes(const struct bench_worker *worker)
 }
 
 /* smaps_rollup walks the page tables; the counters behind /proc/self/status lag. */
-static double private_bytes(void)
+double private_bytes(void)
 {
     static const char field[] = "Anonymous:";
     FILE *file = fopen("/proc/self/smaps_rollup", "re");

@@ -15,6 +15,9 @@ enum {
 /* The memory behind the table of the daemon at the worker's address, whoever has it mapped. */
 double table_bytes(const struct bench_worker *worker);
 
+/* The process's own memory that is resident, its threads' stacks included. */
+double private_bytes(void);
+
 /* LOOP_MEMORY: holds job.keys ids in one transaction. */
 void loop_memory(const struct bench_worker *worker);
 

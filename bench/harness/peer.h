@@ -23,6 +23,8 @@ struct bench_peer {
     void (*work)(const struct bench_worker *worker);
     /* If not NULL, waits after each job until the peer's server is idle. False as for prepare. */
     bool (*settle)(const struct bench_peer *peer);
+    /* If not NULL, undoes what start made outside the site, also if start failed or never ran. */
+    void (*stop)(void);
 
     bool running;
     struct site site;

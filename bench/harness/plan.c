@@ -97,8 +97,11 @@ enum bench_outcome plan_run(struct plan *plan)
                 outcome = run_workload(plan, &runner, i, round);
         }
     }
-    for (size_t i = plan->peer_count; i > 0; i--)
+    for (size_t i = plan->peer_count; i > 0; i--) {
+        if (plan->peers[i - 1]->stop != NULL)
+            plan->peers[i - 1]->stop();
         site_destroy(&plan->peers[i - 1]->site);
+    }
     runner_deinit(&runner);
     bench_resume_signals();
     return outcome;

@@ -22,6 +22,10 @@ enum {
     LOOP_MIX,       /* one id, exclusive one time in ten and otherwise shared */
     LOOP_EXTENSION, /* extension locks on random ones of job.keys relations */
     LOOP_CROWD,     /* zipfian keys, half shared, with work under the lock */
+    /* permits.h */
+    LOOP_PERMITS,      /* as LOOP_IDS, with a permit of each key */
+    LOOP_SLEEPERS,     /* all processes want a permit of one key, and sleep under it */
+    LOOP_PERMITS_BASE, /* LOOP_IDS once more, for comparison and not for a plot */
     /* rescue.h */
     LOOP_KILL,
     LOOP_DEADLOCK,
@@ -59,6 +63,11 @@ enum {
     FIGURE_EVEN_AT_16,            /* lookups, for so many running ids */
     FIGURE_EVEN_AT_60,
     FIGURE_EVEN_AT_800,
+};
+
+/* LOOP_SLEEPERS: the share of the permits' time. */
+enum {
+    FIGURE_IN_USE = FIGURE_OWN
 };
 
 /* LOOP_FORGET: nanoseconds to forget one. */

@@ -1,4 +1,5 @@
-/* How soon a waiter is rescued from a holder that will never let go. Two processes take turns. */
+/* How soon a wait ends when its holder is killed, or is part of a deadlock. Two processes take
+ * turns. */
 #ifndef BENCH_LOOPS_RESCUE_H
 #define BENCH_LOOPS_RESCUE_H
 
@@ -9,7 +10,7 @@
 #include <sys/wait.h>
 
 enum {
-    /* Long enough for a waiter to fall asleep, and for a detector to finish looking at it. */
+    /* Long enough for a waiter to fall asleep, and for a detector to finish checking it. */
     SETTLE_US = 10000,
 };
 
@@ -19,7 +20,7 @@ static inline void turn_pass(struct bench_arena *arena)
     bench_wake(&arena->turn);
 }
 
-/* Waits for the other process. *turn counts the passes of both. */
+/* Waits for the other process. *turn counts the turns of both. */
 static inline void turn_meet(struct bench_arena *arena, uint32_t *turn)
 {
     turn_pass(arena);

@@ -19,7 +19,7 @@ enum {
     RESOURCE_ALIGNMENT = 4096,
 };
 
-/* owners runs of count values, each run a different shuffle of the multiples of stride. */
+/* Makes count values for each of the owners: the multiples of stride, shuffled anew for each. */
 static inline uint64_t *shuffled_values(uint32_t owners, uint32_t count, uint64_t stride)
 {
     uint64_t *values = calloc((size_t)owners * count, sizeof *values);

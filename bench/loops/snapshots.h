@@ -50,7 +50,7 @@ static __attribute__((noinline, unused)) bool plain_scan(const struct quiz *quiz
     return false;
 }
 
-/* Nanoseconds a repetition. Without take, a repetition only outdates. Checks every answer. */
+/* Nanoseconds a repetition. Without take, it only makes the last snapshot stale. */
 LOOP double time_snapshots(const struct snapshotter *snapshotter, void *client, struct quiz *quiz,
                            bool take, uint32_t lookups, bool scan)
 {

@@ -1,4 +1,4 @@
-/* The server refuses to run as root, so root's cluster belongs to nobody. */
+/* The server refuses to run as root, so under root it runs as the user "nobody". */
 #include "bench/peers/peers.h"
 
 #ifdef HAVE_LIBPQ

@@ -3,6 +3,7 @@
 #include "bench/harness/lockers.h"
 #include "bench/harness/memory.h"
 #include "bench/loops/all.h"
+#include "bench/loops/permits.h"
 #include "bench/loops/resources.h"
 #include "bench/loops/snapshots.h"
 #include "bench/peers/peers.h"
@@ -28,6 +29,36 @@ static const struct locker extender = {
     .key = holdfast_key,
     .lock = extend_lock,
     .unlock = extend_unlock,
+};
+
+struct permit_holder {
+    hf_session *session;
+    uint32_t permit;
+};
+
+static inline void permit_take(void *client, struct lock_key key, enum lock_mode mode)
+{
+    struct permit_holder *holder = client;
+
+    (void)mode;
+    holdfast_check(holder->session,
+                   hf_sem_acquire(holder->session, holdfast_own_key(key), BENCH_PERMITS, 1,
+                                  &holder->permit, 0, HF_FOREVER));
+}
+
+static inline void permit_give(void *client, struct lock_key key, enum lock_mode mode)
+{
+    const struct permit_holder *holder = client;
+
+    (void)mode;
+    holdfast_check(holder->session,
+                   hf_sem_release(holder->session, holdfast_own_key(key), holder->permit, 0));
+}
+
+static const struct locker permit_locker = {
+    .key = holdfast_key,
+    .lock = permit_take,
+    .unlock = permit_give,
 };
 
 static bool lock_unless_victim(void *client, struct lock_key key)
@@ -199,6 +230,15 @@ static LOOP_HOST void holdfast_work(const struct bench_worker *worker)
     case LOOP_EXTENSION:
         sessions.writer = holdfast_open(worker);
         loop_extension(&extender, sessions.writer, worker);
+        break;
+    case LOOP_PERMITS:
+    case LOOP_SLEEPERS:
+        sessions.writer = holdfast_open(worker);
+        loop_permits(&permit_locker, &(struct permit_holder){.session = sessions.writer}, worker);
+        break;
+    case LOOP_PERMITS_BASE:
+        sessions.writer = holdfast_open(worker);
+        loop_permits(&holdfast_locker, sessions.writer, worker);
         break;
     case LOOP_DEADLOCK:
         sessions.writer = holdfast_open(worker);

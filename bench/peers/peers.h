@@ -9,6 +9,7 @@ extern struct bench_peer postgres_peer, advisory_peer;
 extern struct bench_peer berkeley_peer;
 extern struct bench_peer redis_peer;
 extern struct bench_peer flock_peer, mutex_peer;
+extern struct bench_peer posix_peer, system_v_peer;
 
 /* Takes no locks, to show that the check of mutual exclusion can fail. */
 extern struct bench_peer unlocked_peer;

@@ -170,6 +170,15 @@ static int64_t time_one_deadlock(hf_session *first, hf_session *closer)
     return (own.was_victim ? own.ended_ns : other.ended_ns) - began_ns;
 }
 
+static void time_deadlocks(const struct stage *stage, hf_session *first, hf_session *closer)
+{
+    int64_t deadline_ns = clock_now_ns() + CHURN_LENGTH * stage->worker->job.duration_ns;
+
+    do
+        bench_record_wait(stage->worker->tally, time_one_deadlock(first, closer));
+    while (clock_now_ns() < deadline_ns);
+}
+
 void scale_churn(struct stage *stage)
 {
     struct churner *churners = stage_array(stage->size, sizeof *churners);
@@ -187,14 +196,44 @@ void scale_churn(struct stage *stage)
     }
     bench_announce(&phase, 1);
     stage_pause(stage, 1);
-
-    int64_t deadline_ns = clock_now_ns() + CHURN_LENGTH * stage->worker->job.duration_ns;
-
-    do
-        bench_record_wait(stage->worker->tally, time_one_deadlock(first, closer));
-    while (clock_now_ns() < deadline_ns);
+    time_deadlocks(stage, first, closer);
     bench_announce(&phase, 2);
     for (uint32_t i = 0; i < stage->size; i++)
         pthread_join(churners[i].thread, NULL);
     free(churners);
+}
+
+/* Keeps beginning new waits at the chain's end, so that the detector has reason to walk all of it.
+ */
+static void *run_joiner(void *argument)
+{
+    struct churner *joiner = argument;
+
+    while (*joiner->phase == 1) {
+        if (hf_lock(joiner->session, hf_id(joiner->keys), HF_SHARE, 0, 1) != HF_TIMEOUT)
+            bench_fail("a wait at the end of the chain did not time out");
+    }
+    return NULL;
+}
+
+/* Session i holds id i and waits for id i - 1. The chain ends with the process. */
+void scale_chain(struct stage *stage)
+{
+    _Atomic uint32_t phase = 1;
+
+    stage_start(stage, "max_sessions", stage->size + SPARE_SESSIONS);
+    for (uint32_t i = 0; i <= stage->size; i++) {
+        hf_session *s = stage_connect(stage);
+
+        stage_lock(s, hf_id(i), HF_EXCLUSIVE, 0);
+        if (i > 0 && hf_lock(s, hf_id(i - 1), HF_EXCLUSIVE, HF_ASYNC, HF_FOREVER) != HF_PENDING)
+            bench_fail("a link of the chain did not wait: %s", hf_errmsg(s));
+    }
+
+    struct churner joiner = {stage_connect(stage), .keys = stage->size, .phase = &phase};
+
+    joiner.thread = stage_thread(run_joiner, &joiner);
+    time_deadlocks(stage, stage_connect(stage), stage_connect(stage));
+    phase = 2;
+    pthread_join(joiner.thread, NULL);
 }

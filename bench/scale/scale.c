@@ -6,6 +6,7 @@ static void (*const workloads[])(struct stage *stage) = {
     [SCALE_HARD_CYCLES] = scale_hard_cycles,
     [SCALE_SOFT_CYCLES] = scale_soft_cycles,
     [SCALE_CHURN] = scale_churn,
+    [SCALE_CHAIN] = scale_chain,
     [SCALE_REAP] = scale_reap,
     [SCALE_PLAIN_SESSIONS] = scale_plain_sessions,
     [SCALE_KEPT_SESSIONS] = scale_kept_sessions,
@@ -15,6 +16,9 @@ static void (*const workloads[])(struct stage *stage) = {
     [SCALE_ONCE_BUSY] = scale_once_busy,
     [SCALE_IDLE_PROCESSES] = scale_idle_processes,
     [SCALE_FULL_TABLE] = scale_full_table,
+    [SCALE_WAITING_SESSIONS] = scale_waiting_sessions,
+    [SCALE_OPENING] = scale_opening,
+    [SCALE_FORK] = scale_fork,
 };
 
 static void scale_work(const struct bench_worker *worker)

@@ -13,6 +13,7 @@ enum {
     SCALE_HARD_CYCLES = LOOP_SCALE,
     SCALE_SOFT_CYCLES,
     SCALE_CHURN,
+    SCALE_CHAIN,
     /* upkeep.c */
     SCALE_REAP,
     SCALE_PLAIN_SESSIONS,
@@ -24,6 +25,10 @@ enum {
     SCALE_ONCE_BUSY,
     SCALE_IDLE_PROCESSES,
     SCALE_FULL_TABLE,
+    /* sessions.c */
+    SCALE_WAITING_SESSIONS,
+    SCALE_OPENING,
+    SCALE_FORK,
 };
 
 /* All in nanoseconds. */
@@ -32,6 +37,15 @@ enum {
     FIGURE_CONNECT,
     FIGURE_DAEMON_CPU, /* for each operation, or in each second if the daemon is idle */
     FIGURE_VERIFY,
+};
+
+/* In place of the last three, for the workloads of sessions.c. */
+enum {
+    FIGURE_FURTHER =
+        FIGURE_TIME + 1, /* nanoseconds, for a session that is not its process's first */
+    FIGURE_THREADS,
+    FIGURE_DESCRIPTORS,
+    FIGURE_PRIVATE_EACH, /* bytes for each session */
 };
 
 /* A count of operations that is given in place of a time also limits N, for a quick trial. */

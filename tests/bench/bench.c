@@ -87,13 +87,30 @@ TEST(every_row_at_scale_has_both_figures)
     ck_assert_msg(suite->status == 0, "%s", suite->err);
     for (const char *at = suite->out; (at = strstr(at, "| 8 ")) != NULL; at++)
         rows++;
-    ck_assert_uint_eq(rows, 2 * 19);
+    ck_assert_uint_eq(rows, 2 * 20);
 
     file_write(page, scratch_printf("%s<!-- scale begin -->\nstale\n<!-- scale end -->\n", others));
     ck_assert_int_eq(RUN(source_path("bench/publish.sh"), results, scratch_dir())->status, 0);
     ck_assert_str_eq(
         file_read(page),
         scratch_printf("%s<!-- scale begin -->\n%s<!-- scale end -->\n", others, suite->out));
+}
+
+TEST(every_row_of_sessions_and_semaphores_is_measured_and_published_alone)
+{
+    const char *results = scratch_path("results"), *page = scratch_path("performance.md");
+    struct program *suite = SUITE("-r", "1", "-n", "100", "-t", "0.02", "-o", results, "tasks-*");
+    size_t rows = 0;
+
+    ck_assert_msg(suite->status == 0, "%s", suite->err);
+    for (const char *at = suite->out; (at = strstr(at, "\n| ")) != NULL; at++)
+        rows += at[3] != '*';
+    ck_assert_uint_eq(rows, 1 + 22);
+
+    file_write(page, "<!-- tasks begin -->\nstale\n<!-- tasks end -->\n");
+    ck_assert_int_eq(RUN(source_path("bench/publish.sh"), results, scratch_dir())->status, 0);
+    ck_assert_str_eq(file_read(page),
+                     scratch_printf("<!-- tasks begin -->\n%s<!-- tasks end -->\n", suite->out));
 }
 
 /* Reads the next cell of a table's line as a time, in nanoseconds. */
