@@ -1,5 +1,6 @@
 #include "cli/stress/daemon.h"
 
+#include "cli/stress/ledger.h"
 #include "process/private_daemon.h"
 
 #include <dirent.h>
@@ -24,12 +25,13 @@ bool stress_daemon_init(struct stress_daemon *daemon)
 bool stress_daemon_start(struct stress_daemon *daemon, const struct stress_options *options,
                          int log_fd)
 {
+    uint32_t hosts = options->clients < HOSTS_MAX ? options->clients : HOSTS_MAX;
     char sessions[48];
     const char *settings[1 + STRESS_SETTINGS_MAX] = {sessions};
 
     /* Little to spare, so that slots are reused often and a leak of them shows. */
     snprintf(sessions, sizeof sessions, "max_sessions=%" PRIu32,
-             options->clients + options->clients / 8 + 64);
+             options->clients + options->clients / 8 + 64 + hosts * FURTHER_SESSIONS);
     memcpy(settings + 1, options->settings, sizeof options->settings);
 
     pid_t pid =

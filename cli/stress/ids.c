@@ -1,5 +1,4 @@
-/* What a stress worker does with transaction ids and snapshots. */
-#include "cli/stress/worker.h"
+#include "cli/stress/ids.h"
 
 #include <inttypes.h>
 #include <unistd.h>

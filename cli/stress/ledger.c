@@ -26,7 +26,7 @@ static const char conflicts[MODE_COUNT][MODE_COUNT + 1] = {
 
 static size_t claim_words(const struct ledger *ledger)
 {
-    return (ledger->seat_count + 63) / 64;
+    return (ledger_claimant_count(ledger) + 63) / 64;
 }
 
 static _Atomic uint64_t *claims_of(const struct ledger *ledger, uint32_t key, hf_mode mode)
@@ -34,9 +34,9 @@ static _Atomic uint64_t *claims_of(const struct ledger *ledger, uint32_t key, hf
     return ledger->claims + ((size_t)key * MODE_COUNT + mode - 1) * claim_words(ledger);
 }
 
-static uint64_t bit_of(uint32_t seat)
+static uint64_t bit_of(uint32_t claimant)
 {
-    return UINT64_C(1) << seat % 64;
+    return UINT64_C(1) << claimant % 64;
 }
 
 static void *share(size_t count, size_t size)
@@ -55,13 +55,18 @@ struct ledger *ledger_new(uint32_t seat_count)
     if (ledger == NULL || getrandom(&ledger->space, sizeof ledger->space, 0) < 0)
         return NULL;
     ledger->seat_count = seat_count;
+    ledger->host_count = seat_count < HOSTS_MAX ? seat_count : HOSTS_MAX;
     ledger->family_size = family_size < FAMILY_SIZE_MAX ? family_size : FAMILY_SIZE_MAX;
     ledger->complainant = NO_SEAT;
     ledger->seats = share(seat_count, sizeof *ledger->seats);
+    ledger->claimants = share(ledger_claimant_count(ledger), sizeof *ledger->claimants);
     ledger->facts = share(ledger_key_count(ledger), sizeof *ledger->facts);
     ledger->claims =
         share(claim_words(ledger) * ledger_key_count(ledger) * MODE_COUNT, sizeof *ledger->claims);
-    return ledger->seats != NULL && ledger->facts != NULL && ledger->claims != NULL ? ledger : NULL;
+    if (ledger->seats == NULL || ledger->claimants == NULL || ledger->facts == NULL ||
+        ledger->claims == NULL)
+        return NULL;
+    return ledger;
 }
 
 /*
@@ -71,57 +76,99 @@ struct ledger *ledger_new(uint32_t seat_count)
  *   3. we see that the seat is not doomed.
  * A claim that is there after step 3 is a live worker's, and we hold the lock all the while.
  */
-static bool claim_is_live(struct ledger *ledger, _Atomic uint64_t *word, uint32_t seat)
+static bool claim_is_live(struct ledger *ledger, _Atomic uint64_t *word, uint32_t claimant)
 {
-    if (!ledger->seats[seat].doomed)
-        return *word & bit_of(seat);
-    *word &= ~bit_of(seat);
+    if (!ledger->seats[ledger_seat_of(ledger, claimant)].doomed)
+        return *word & bit_of(claimant);
+    *word &= ~bit_of(claimant);
     return false;
 }
 
-static uint32_t find_claimant(struct ledger *ledger, uint32_t key, hf_mode mode, uint32_t except)
+/* Once an ancestor has ended, its place may have gone to a stranger. */
+static bool is_ancestor(const struct ledger *ledger, const struct ancestors *ancestors,
+                        uint32_t claimant)
+{
+    for (uint32_t i = 0; i < ancestors->count; i++) {
+        if (ancestors->list[i].claimant == claimant &&
+            ancestors->list[i].session == ledger->claimants[claimant].session)
+            return true;
+    }
+    return false;
+}
+
+static uint32_t find_rival(struct ledger *ledger, uint32_t own, const struct ancestors *ancestors,
+                           uint32_t key, hf_mode mode)
 {
     _Atomic uint64_t *words = claims_of(ledger, key, mode);
 
     for (uint32_t word = 0; word < claim_words(ledger); word++) {
-        for (uint64_t bits = words[word]; bits; bits &= bits - 1) {
-            uint32_t seat = word * 64 + (uint32_t)__builtin_ctzll(bits);
+        for (uint64_t bits = words[word]; bits != 0; bits &= bits - 1) {
+            uint32_t other = word * 64 + (uint32_t)__builtin_ctzll(bits);
 
-            if (seat != except && claim_is_live(ledger, &words[word], seat))
-                return seat;
+            if (other != own && !is_ancestor(ledger, ancestors, other) &&
+                claim_is_live(ledger, &words[word], other))
+                return other;
         }
     }
-    return NO_SEAT;
+    return NO_CLAIMANT;
 }
 
-uint32_t ledger_claim(struct ledger *ledger, uint32_t seat, uint32_t key, hf_mode mode,
-                      hf_mode *rival_mode)
+uint32_t ledger_claim(struct ledger *ledger, uint32_t claimant, const struct ancestors *ancestors,
+                      uint32_t key, hf_mode mode, hf_mode *rival_mode)
 {
-    claims_of(ledger, key, mode)[seat / 64] |= bit_of(seat);
+    claims_of(ledger, key, mode)[claimant / 64] |= bit_of(claimant);
     for (hf_mode other = HF_ACCESS_SHARE; other <= HF_ACCESS_EXCLUSIVE; other++) {
         if (conflicts[mode - 1][other - 1] != 'X')
             continue;
-        uint32_t rival = find_claimant(ledger, key, other, seat);
-        if (rival != NO_SEAT) {
+        uint32_t rival = find_rival(ledger, claimant, ancestors, key, other);
+        if (rival != NO_CLAIMANT) {
             *rival_mode = other;
             return rival;
         }
     }
-    return NO_SEAT;
+    return NO_CLAIMANT;
 }
 
-bool ledger_withdraw(struct ledger *ledger, uint32_t seat, uint32_t key, hf_mode mode)
+bool ledger_withdraw(struct ledger *ledger, uint32_t claimant, uint32_t key, hf_mode mode)
 {
-    return atomic_fetch_and(&claims_of(ledger, key, mode)[seat / 64], ~bit_of(seat)) & bit_of(seat);
+    uint64_t bit = bit_of(claimant);
+
+    return atomic_fetch_and(&claims_of(ledger, key, mode)[claimant / 64], ~bit) & bit;
+}
+
+static bool has_claim(const struct ledger *ledger, uint32_t claimant, uint32_t key, hf_mode mode)
+{
+    return claims_of(ledger, key, mode)[claimant / 64] & bit_of(claimant);
+}
+
+/* The doom is read before the claim, for the reason given at claim_is_live. */
+uint64_t ledger_holder(const struct ledger *ledger, uint32_t claimant, uint32_t key, hf_mode mode)
+{
+    uint64_t session = ledger->claimants[claimant].session;
+    bool holds = !ledger->seats[ledger_seat_of(ledger, claimant)].doomed &&
+                 has_claim(ledger, claimant, key, mode);
+
+    return holds && ledger->claimants[claimant].session == session ? session : 0;
+}
+
+static void withdraw_all(struct ledger *ledger, uint32_t claimant)
+{
+    for (uint32_t key = 0; key < ledger_key_count(ledger); key++) {
+        for (hf_mode mode = HF_ACCESS_SHARE; mode <= HF_ACCESS_EXCLUSIVE; mode++) {
+            if (has_claim(ledger, claimant, key, mode))
+                ledger_withdraw(ledger, claimant, key, mode);
+        }
+    }
 }
 
 void ledger_vacate(struct ledger *ledger, uint32_t seat)
 {
-    for (uint32_t key = 0; key < ledger_key_count(ledger); key++) {
-        for (hf_mode mode = HF_ACCESS_SHARE; mode <= HF_ACCESS_EXCLUSIVE; mode++) {
-            if (claims_of(ledger, key, mode)[seat / 64] & bit_of(seat))
-                ledger_withdraw(ledger, seat, key, mode);
-        }
+    withdraw_all(ledger, seat);
+    if (seat < ledger->host_count) {
+        for (uint32_t index = 0; index < FURTHER_SESSIONS; index++)
+            withdraw_all(ledger, ledger_further_claimant(ledger, seat, index));
+        ledger->hosts[seat].offering = 0;
+        ledger->hosts[seat].awaited_by = 0;
     }
     ledger->seats[seat].resting = 0;
     ledger->seats[seat].is_waiting = false;

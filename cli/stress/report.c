@@ -14,7 +14,8 @@ enum {
 static const char *const tally_names[TALLY_COUNT] = {
     [TALLY_GRANTS] = "grants",       [TALLY_TIMEOUTS] = "timeouts",   [TALLY_CANCELS] = "cancels",
     [TALLY_DEADLOCKS] = "deadlocks", [TALLY_ABANDONED] = "abandoned", [TALLY_IDS] = "ids",
-    [TALLY_SNAPSHOTS] = "snapshots",
+    [TALLY_SNAPSHOTS] = "snapshots", [TALLY_PERMITS] = "permits",     [TALLY_NESTED] = "nested",
+    [TALLY_DETACHED] = "detached",   [TALLY_ORPHANS] = "orphans",     [TALLY_POLLED] = "polled",
 };
 
 static long larger(long a, long b)
@@ -70,6 +71,8 @@ void report_success(const struct stress_record *record, const struct ledger *led
         print_usage("the last checkpoint", record->last);
         print_usage("most", record->most);
     }
+    if (ledger->is_daemon_old)
+        printf("the daemon is too old for semaphores and nested sessions, so they were left out\n");
     printf("no violation\n");
 }
 
@@ -93,6 +96,7 @@ void report_stragglers(const struct ledger *ledger, const pid_t *pids)
 
         if (pids[index] && seat->resting != ledger->phase && shown++ < STRAGGLERS_SHOWN)
             fprintf(stderr, "  stress-%" PRIu32 " (pid %d, session %" PRIu64 ") is in %s\n", index,
-                    pids[index], seat->session, call != NULL ? call : "its start");
+                    pids[index], ledger->claimants[index].session,
+                    call != NULL ? call : "its start");
     }
 }

@@ -1,13 +1,17 @@
-/* What a stress worker does with locks. Each round is finite, and ends with nothing held. */
-#include "cli/stress/worker.h"
+/* The rounds with plain locks, and the choice among all rounds. */
+#include "cli/stress/rounds.h"
+
+#include "cli/stress/ids.h"
+#include "cli/stress/nesting.h"
+#include "cli/stress/permits.h"
+#include "cli/stress/tasks.h"
 
 #include <inttypes.h>
 #include <poll.h>
-#include <signal.h>
 #include <unistd.h>
 
 enum {
-    SPELL_MS = 50,
+    PERIOD_MS = 50,
     CROWD = 128,
     PAUSE_US_PER_CLIENT = 500,
     BATCH_MAX = 6,
@@ -93,6 +97,7 @@ static void round_batch(struct worker *worker)
 static void round_wild(struct worker *worker)
 {
     uint32_t key = worker_pick_key(worker, FAMILY_WILD);
+    bool has_permits = one_in(worker, 2);
     bool fine = true;
 
     worker->ledger->seats[worker->seat].may_deadlock = true;
@@ -106,6 +111,8 @@ static void round_wild(struct worker *worker)
             key = worker_pick_key(worker, FAMILY_WILD);
         if (other && other != own && one_in(worker, 4))
             fine = worker_wait_for_xid(worker, other) == HF_OK;
+        else if (has_permits && one_in(worker, 2))
+            fine = take_wild_permits(worker);
         else
             fine = worker_lock(worker, key, mode, 0) == HF_OK;
         if (one_in(worker, 8))
@@ -210,50 +217,30 @@ static const struct round {
     uint32_t per_thousand;
     void (*run)(struct worker *worker);
 } rounds[] = {
-    {264, round_single},   {200, round_ordered}, {150, round_chain}, {150, round_snapshot},
-    {80, round_extension}, {80, round_robust},   {60, round_batch},  {10, round_wild},
-    {5, round_spike},      {1, round_reconnect},
+    {219, round_single},   {180, round_ordered}, {150, round_chain}, {150, round_snapshot},
+    {80, round_extension}, {80, round_robust},   {60, round_batch},  {60, round_permits},
+    {10, round_wild},      {4, round_nested},    {1, round_tasks},   {5, round_spike},
+    {1, round_reconnect},
 };
 
 /*
  * In a steady mix, workers pile up behind whatever is slowest and seldom meet anywhere else. So for
- * every other spell of time they all favor one kind of round, each kind in turn.
+ * every other period of time they all favor one kind of round, each kind in turn.
  */
 static const struct round *pick_round(struct worker *worker)
 {
-    size_t spell = (size_t)clock_now_ms() / SPELL_MS;
+    size_t period = (size_t)clock_now_ms() / PERIOD_MS;
     const struct round *round = rounds;
     size_t kinds = sizeof rounds / sizeof *rounds;
 
     /* The last two change the table's mapping, at a cost that grows with those who share it. */
     if (worker->options->clients > CROWD)
         kinds -= 2;
-    if (spell % 2 && !one_in(worker, 8))
-        return &rounds[spell / 2 % kinds];
+    if (period % 2 && !one_in(worker, 8))
+        return &rounds[period / 2 % kinds];
     for (uint32_t pick = worker_random(worker, 1000); pick >= round->per_thousand; round++)
         pick -= round->per_thousand;
     return round;
-}
-
-/*
- * A signal from the supervisor nearly always finds a worker asleep. A timer of the worker's own
- * finds it running, at any instruction.
- */
-static void take_kill_order(struct worker *worker)
-{
-    struct ledger *ledger = worker->ledger;
-    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
-    int32_t orders = ledger->kill_orders;
-    timer_t timer;
-
-    if (orders <= 0 || ledger->seats[worker->seat].doomed ||
-        !atomic_compare_exchange_strong(&ledger->kill_orders, &orders, orders - 1))
-        return;
-    struct itimerspec fuse = {.it_value.tv_nsec = 1 + worker_random(worker, 100000)};
-    ledger->seats[worker->seat].doomed = true;
-    if (timer_create(CLOCK_MONOTONIC, &event, &timer) < 0 ||
-        timer_settime(timer, 0, &fuse, NULL) < 0)
-        raise(SIGKILL);
 }
 
 /*
@@ -277,7 +264,7 @@ void worker_run(struct worker *worker)
         pause_in_a_crowd(worker);
         if (worker->ledger->finished)
             break;
-        take_kill_order(worker);
+        worker_take_kill_order(worker);
         pick_round(worker)->run(worker);
     }
     worker_disconnect(worker);
@@ -288,11 +275,11 @@ void worker_audit(struct worker *worker)
     char name[WORKER_NAME_SIZE];
 
     worker_connect(worker);
-    for (uint32_t key = 0; key < ledger_key_count(worker->ledger); key++) {
+    for (uint32_t key = 0; ledger_family(worker->ledger, key) < FAMILY_PERMITS; key++) {
         hf_key real_key = worker_key(worker, key, name);
 
         worker_begin(worker);
-        if (key / worker->ledger->family_size == FAMILY_EXTENSION) {
+        if (ledger_family(worker->ledger, key) == FAMILY_EXTENSION) {
             MUST(worker, hf_extend_lock, worker->session, real_key, 0, HF_FOREVER);
         } else {
             hf_status status = CALL(worker, hf_lock, worker->session, real_key, HF_ACCESS_EXCLUSIVE,
@@ -306,6 +293,8 @@ void worker_audit(struct worker *worker)
         }
         worker_end(worker, true);
     }
+    audit_permits(worker);
+    audit_tasks(worker);
     if (worker->options->socket == NULL)
         audit_horizon(worker);
     worker_disconnect(worker);

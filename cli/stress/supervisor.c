@@ -1,8 +1,8 @@
 /* Starts, kills and replaces the processes of a stress run, and holds its checkpoints. */
 #include "cli/common/command.h"
 #include "cli/stress/report.h"
+#include "cli/stress/rounds.h"
 #include "cli/stress/standstill.h"
-#include "cli/stress/worker.h"
 #include "process/spawn.h"
 
 #include <errno.h>
@@ -74,6 +74,7 @@ static void start_worker(struct run *run, uint32_t seat)
         .socket = run->socket,
         .ledger = run->ledger,
         .seat = seat,
+        .claimant = seat,
         .random = (run->options->seed ^ ++run->births << 32) * UINT64_C(0x9e3779b97f4a7c15),
     };
     pid_t pid = fork_apart();

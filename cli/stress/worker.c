@@ -65,6 +65,16 @@ static void on_alarm(int number)
         hf_cancel(session); /* NOLINT(bugprone-signal-handler): its contract allows this */
 }
 
+/*
+ * A daemon that is not private may have room for the workers' own sessions, as the first checkpoint
+ * shows, and yet be filled for a moment by their further ones.
+ */
+static bool is_worth_retrying(const struct worker *worker, hf_status status)
+{
+    return status == HF_UNAVAILABLE ||
+           (status == HF_FULL && worker->options->socket != NULL && worker->ledger->phase > 1);
+}
+
 void worker_connect(struct worker *worker)
 {
     struct sigaction action = {.sa_handler = on_alarm};
@@ -73,11 +83,60 @@ void worker_connect(struct worker *worker)
 
     sigaction(SIGALRM, &action, NULL);
     snprintf(label, sizeof label, "stress-%" PRIu32, worker->seat);
-    while ((status = CALL(worker, hf_connect, worker->socket, label, &worker->session)) ==
-           HF_UNAVAILABLE)
+    while (is_worth_retrying(
+        worker, status = CALL(worker, hf_connect, worker->socket, label, &worker->session)))
         usleep(10000 + 50 * worker->ledger->seat_count);
     worker_expect_ok(worker, status);
-    worker->ledger->seats[worker->seat].session = hf_session_id(worker->session);
+    worker->ledger->claimants[worker->claimant].session = hf_session_id(worker->session);
+}
+
+bool worker_open(struct worker *worker, struct worker *further, uint32_t index, const char *parent,
+                 uint64_t flags, hf_status *status)
+{
+    char label[32];
+    hf_options options = {sizeof options, worker->socket, label, .parent = parent, .flags = flags};
+
+    *status = HF_FULL;
+    if (worker->seat >= worker->ledger->host_count)
+        return false;
+    *further = (struct worker){
+        .options = worker->options,
+        .socket = worker->socket,
+        .ledger = worker->ledger,
+        .seat = worker->seat,
+        .claimant = ledger_further_claimant(worker->ledger, worker->seat, index),
+        .random = worker_random(worker, UINT32_MAX) * UINT64_C(0x9e3779b97f4a7c15),
+    };
+    snprintf(label, sizeof label, "stress-%" PRIu32 ".%" PRIu32, worker->seat, index);
+    *status = CALL(worker, hf_open, &options, &further->session);
+    if (*status == HF_OK)
+        worker->ledger->claimants[further->claimant].session = hf_session_id(further->session);
+    else if (*status == HF_VERSION && parent != NULL)
+        worker->ledger->is_daemon_old = true;
+    else if (!is_worth_retrying(worker, *status) && !(*status == HF_STATE && parent != NULL))
+        worker_expect_ok(further, *status);
+    return *status == HF_OK;
+}
+
+/*
+ * A signal from the supervisor nearly always finds a worker asleep. A timer of the worker's own
+ * finds it running, at any instruction.
+ */
+void worker_take_kill_order(struct worker *worker)
+{
+    struct ledger *ledger = worker->ledger;
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+    int32_t orders = ledger->kill_orders;
+    timer_t timer;
+
+    if (orders <= 0 || ledger->seats[worker->seat].doomed ||
+        !atomic_compare_exchange_strong(&ledger->kill_orders, &orders, orders - 1))
+        return;
+    struct itimerspec fuse = {.it_value.tv_nsec = 1 + worker_random(worker, 100000)};
+    ledger->seats[worker->seat].doomed = true;
+    if (timer_create(CLOCK_MONOTONIC, &event, &timer) < 0 ||
+        timer_settime(timer, 0, &fuse, NULL) < 0)
+        raise(SIGKILL);
 }
 
 void worker_disconnect(struct worker *worker)
@@ -191,7 +250,7 @@ hf_status deadline_end(struct worker *worker, struct deadline deadline, hf_statu
     return status;
 }
 
-static bool is_held(const struct worker *worker, uint32_t key, hf_mode mode)
+bool worker_holds(const struct worker *worker, uint32_t key, hf_mode mode)
 {
     for (size_t i = 0; i < worker->hold_count; i++) {
         if (worker->holds[i].key == key && worker->holds[i].mode == mode)
@@ -203,15 +262,20 @@ static bool is_held(const struct worker *worker, uint32_t key, hf_mode mode)
 void worker_note_grant(struct worker *worker, uint32_t key, hf_mode mode, unsigned flags)
 {
     hf_mode rival_mode = 0;
-    uint32_t rival = is_held(worker, key, mode)
-                         ? NO_SEAT
-                         : ledger_claim(worker->ledger, worker->seat, key, mode, &rival_mode);
+    uint32_t rival = worker_holds(worker, key, mode)
+                         ? NO_CLAIMANT
+                         : ledger_claim(worker->ledger, worker->claimant, &worker->ancestors, key,
+                                        mode, &rival_mode);
 
-    if (rival != NO_SEAT)
+    if (rival != NO_CLAIMANT)
         worker_complain(worker,
-                        "overlap: granted key %" PRIu32 " in mode %d while stress-%" PRIu32
+                        "overlap: session %" PRIu64 " was granted %s %" PRIu32
+                        " in mode %d while session %" PRIu64 " of stress-%" PRIu32
                         " held it in mode %d",
-                        key, mode, rival, rival_mode);
+                        hf_session_id(worker->session),
+                        ledger_family(worker->ledger, key) >= FAMILY_PERMITS ? "permit" : "key",
+                        key, mode, worker->ledger->claimants[rival].session,
+                        ledger_seat_of(worker->ledger, rival), rival_mode);
     worker->holds[worker->hold_count++] =
         (struct worker_hold){key, mode, flags & HF_SESSION ? 0 : worker->depth};
     worker_count(worker, TALLY_GRANTS);
@@ -221,14 +285,19 @@ struct worker_hold worker_note_release(struct worker *worker)
 {
     struct worker_hold hold = worker->holds[--worker->hold_count];
 
-    if (!is_held(worker, hold.key, hold.mode) &&
-        !ledger_withdraw(worker->ledger, worker->seat, hold.key, hold.mode))
+    if (!worker_holds(worker, hold.key, hold.mode) &&
+        !ledger_withdraw(worker->ledger, worker->claimant, hold.key, hold.mode))
         worker_complain(worker, "overlap: lost key %" PRIu32 " in mode %d before it had died",
                         hold.key, hold.mode);
     return hold;
 }
 
-static hf_status await_result(struct worker *worker)
+unsigned worker_pick_async(struct worker *worker, struct deadline deadline)
+{
+    return deadline.flags == 0 && worker->seat % 4 == 0 && one_in(worker, 4) ? HF_ASYNC : 0;
+}
+
+hf_status worker_await_result(struct worker *worker)
 {
     struct pollfd ready = {.fd = hf_fd(worker->session), .events = POLLIN};
     hf_status status = ready.fd < 0 ? HF_SYSTEM : HF_PENDING;
@@ -242,23 +311,27 @@ static hf_status await_result(struct worker *worker)
 
 hf_status worker_lock(struct worker *worker, uint32_t key, hf_mode mode, unsigned flags)
 {
+    return worker_lock_until(worker, key, mode, flags, deadline_begin(worker));
+}
+
+hf_status worker_lock_until(struct worker *worker, uint32_t key, hf_mode mode, unsigned flags,
+                            struct deadline deadline)
+{
     char name[WORKER_NAME_SIZE];
     hf_key real_key = worker_key(worker, key, name);
-    struct deadline deadline = deadline_begin(worker);
 
-    if (!deadline.flags && worker->seat % 4 == 0 && one_in(worker, 4))
-        flags |= HF_ASYNC;
+    flags |= worker_pick_async(worker, deadline);
     hf_status status = CALL(worker, hf_lock, worker->session, real_key, mode,
                             flags | deadline.flags, deadline.timeout_ms);
     if (status == HF_PENDING && flags & HF_ASYNC)
-        status = await_result(worker);
+        status = worker_await_result(worker);
 
     bool granted = status == HF_OK || (status == HF_ABANDONED && flags & HF_ROBUST);
     deadline_end(worker, deadline, granted ? HF_OK : status,
-                 key / worker->ledger->family_size == FAMILY_WILD);
+                 ledger_family(worker->ledger, key) == FAMILY_WILD);
     if (granted)
         worker_note_grant(worker, key, mode, flags);
-    if (hf_holds(worker->session, real_key, mode) != is_held(worker, key, mode))
+    if (hf_holds(worker->session, real_key, mode) != worker_holds(worker, key, mode))
         worker_complain(worker, "hf_holds is wrong after \"%s\"", hf_strerror(status));
     return status;
 }

@@ -1,6 +1,6 @@
 /*
- * One process of a stress run. The calls here wrap the library's, check their results and keep the
- * ledger in step; the rounds in rounds.c and ids.c are made of them.
+ * One session of a stress run, and the process that has it. The calls here wrap the library's,
+ * check their results and keep the ledger in step; the rounds (rounds.h) are made of them.
  */
 #ifndef CLI_STRESS_WORKER_H
 #define CLI_STRESS_WORKER_H
@@ -17,7 +17,9 @@ struct worker {
     const struct stress_options *options;
     const char *socket;
     struct ledger *ledger;
-    uint32_t seat;
+    uint32_t seat;     /* of the process */
+    uint32_t claimant; /* of the session */
+    struct ancestors ancestors;
     uint64_t random;
     hf_session *session;
     unsigned depth; /* of open transactions */
@@ -36,19 +38,6 @@ struct deadline {
     int64_t since_ms;
     bool alarmed;
 };
-
-/* Runs rounds until the run is finished (rounds.c). */
-void worker_run(struct worker *worker);
-
-/* At a checkpoint: checks that nothing at all is held (rounds.c). */
-void worker_audit(struct worker *worker);
-
-/* The rounds and the audit of transaction ids (ids.c). */
-void round_chain(struct worker *worker);
-void round_snapshot(struct worker *worker);
-void audit_horizon(struct worker *worker);
-hf_xid worker_assign_xid(struct worker *worker);
-hf_status worker_wait_for_xid(struct worker *worker, hf_xid xid);
 
 static inline uint32_t worker_random(struct worker *worker, uint32_t bound)
 {
@@ -85,6 +74,17 @@ void worker_expect_ok(struct worker *worker, hf_status status);
 void worker_connect(struct worker *worker);
 void worker_disconnect(struct worker *worker);
 
+/*
+ * Opens the worker's further session of that index, under the parent unless that is NULL. False if
+ * the worker may have none, or the daemon is away, full or too old, or the parent has ended; only
+ * in the last case is *status HF_STATE.
+ */
+bool worker_open(struct worker *worker, struct worker *further, uint32_t index, const char *parent,
+                 uint64_t flags, hf_status *status);
+
+/* Kills the process within a moment, if the supervisor wants a worker killed. */
+void worker_take_kill_order(struct worker *worker);
+
 /* Low numbers are the hot keys. */
 uint32_t worker_pick_key(struct worker *worker, enum family family);
 hf_mode worker_pick_mode(struct worker *worker, uint32_t key);
@@ -100,12 +100,20 @@ struct deadline deadline_begin(struct worker *worker);
 hf_status deadline_end(struct worker *worker, struct deadline deadline, hf_status status,
                        bool may_deadlock);
 
+bool worker_holds(const struct worker *worker, uint32_t key, hf_mode mode);
+
 /* Enter a grant in the ledger, and take the latest out before it is released. */
 void worker_note_grant(struct worker *worker, uint32_t key, hf_mode mode, unsigned flags);
 struct worker_hold worker_note_release(struct worker *worker);
 
+/* HF_ASYNC now and then, if it suits the way of waiting, and the result of such a request. */
+unsigned worker_pick_async(struct worker *worker, struct deadline deadline);
+hf_status worker_await_result(struct worker *worker);
+
 /* hf_lock in some way of waiting, HF_ASYNC among them, and hf_unlock of the latest hold. */
 hf_status worker_lock(struct worker *worker, uint32_t key, hf_mode mode, unsigned flags);
+hf_status worker_lock_until(struct worker *worker, uint32_t key, hf_mode mode, unsigned flags,
+                            struct deadline deadline);
 void worker_unlock(struct worker *worker);
 
 void worker_begin(struct worker *worker);

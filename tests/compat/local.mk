@@ -12,19 +12,27 @@ tests_compat_test_compat_SOURCES = \
 	tests/compat/one_daemon.c \
 	tests/compat/release.c tests/compat/release.h
 
+# These call functions that the release's library lacks, so they are a program of their own.
+EXTRA_PROGRAMS += tests/compat/test-features
+tests_compat_test_features_CFLAGS = $(TEST_CFLAGS)
+tests_compat_test_features_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_compat_test_features_LDADD = $(TEST_LIBS) -ldl
+tests_compat_test_features_SOURCES = tests/compat/features.c tests/compat/release.c
+
 # The holdfast tool, with half of its stress workers on the release's library.
 EXTRA_PROGRAMS += tests/compat/mixed-holdfast
 tests_compat_mixed_holdfast_SOURCES = \
 	tests/compat/two_libraries.c tests/support/wrap.h tests/torture/bursts.c
-tests_compat_mixed_holdfast_LDFLAGS = $(TEST_LINK_FLAGS) -Wl,--wrap=worker_run,--wrap=round_snapshot
+tests_compat_mixed_holdfast_LDFLAGS = $(TEST_LINK_FLAGS) -Wl,--wrap=worker_run,--wrap=round_snapshot \
+	-Wl,--wrap=round_permits,--wrap=take_wild_permits,--wrap=round_nested,--wrap=round_tasks
 tests_compat_mixed_holdfast_LDADD = $(holdfast_OBJECTS) $(holdfast_LDADD) -ldl
 tests_compat_mixed_holdfast_DEPENDENCIES = holdfast$(EXEEXT)
 
-CLEANFILES += tests/compat/test-compat tests/compat/mixed-holdfast
+CLEANFILES += tests/compat/test-compat tests/compat/test-features tests/compat/mixed-holdfast
 endif
 
 compat-programs: holdfastd$(EXEEXT) tests/compat/test-compat$(EXEEXT) \
-	tests/compat/mixed-holdfast$(EXEEXT)
+	tests/compat/test-features$(EXEEXT) tests/compat/mixed-holdfast$(EXEEXT)
 
 clean-local: clean-releases
 clean-releases:

@@ -3,7 +3,8 @@
  * of release 0.1. All the workers share one ledger, so it shows an overlap between the libraries.
  * A call that is not listed here would reach this build's library with the other one's session.
  */
-#include "cli/stress/worker.h"
+#include "cli/stress/nesting.h"
+#include "cli/stress/rounds.h"
 #include "tests/support/wrap.h"
 
 #include <dlfcn.h>
@@ -29,6 +30,32 @@ WRAP(void, worker_run, (struct worker * worker))
         look_up_all();
     }
     real_worker_run(worker);
+}
+
+/* A worker on the old library leaves out what that lacks, but contends for the nested keys. */
+WRAP(void, round_nested, (struct worker * worker))
+{
+    if (library == RTLD_NEXT)
+        real_round_nested(worker);
+    else
+        round_stranger(worker);
+}
+
+WRAP(void, round_permits, (struct worker * worker))
+{
+    if (library == RTLD_NEXT)
+        real_round_permits(worker);
+}
+
+WRAP(bool, take_wild_permits, (struct worker * worker))
+{
+    return library != RTLD_NEXT || real_take_wild_permits(worker);
+}
+
+WRAP(void, round_tasks, (struct worker * worker))
+{
+    if (library == RTLD_NEXT)
+        real_round_tasks(worker);
 }
 
 /* The calls that take a session or a snapshot. Keys are plain values, the same in both. */

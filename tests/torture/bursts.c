@@ -3,7 +3,7 @@
  * the library gives back the room of the rest. holdfast stress has none so large, since it may be
  * run on a small table.
  */
-#include "cli/stress/worker.h"
+#include "cli/stress/ids.h"
 #include "tests/support/wrap.h"
 
 #include <inttypes.h>

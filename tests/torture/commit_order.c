@@ -6,7 +6,7 @@
  * the rest as running. Readers stall inside hf_snapshot_take, so that several writers finish
  * meanwhile.
  */
-#include "cli/stress/worker.h"
+#include "cli/stress/ids.h"
 #include "tests/support/wrap.h"
 #include "tests/torture/faults.h"
 

@@ -40,11 +40,16 @@ static const uint32_t faults_per_death[VICTIM_COUNT] = {[VICTIM_CLIENT] = 2, [VI
  * A write is a site of recovery if its file or its function has one of these in its name. A read is
  * not, since most of those only find that there is nothing to recover.
  */
-static const char *const recovery_words[] = {"repair",  "take_over", "recheck",       "reap",
-                                             "recover", "derive",    "drop_canceled", NULL};
+const char *const recovery_words[] = {
+    "repair",        "take_over",   "recheck",    "reap",        "recover", "derive",
+    "drop_canceled", "finish_move", "clean_list", "gap_rebuild", NULL};
 
-/* Other writes that come often: a death after them leaves a latch, or a hold that is half moved. */
-static const char *const delicate_words[] = {"try_take", "/move.c", NULL};
+/*
+ * Other writes that get their turn often. A death after them leaves a latch, a hold that is half
+ * moved, children that are half passed on, or a semaphore whose first record is half replaced.
+ */
+const char *const delicate_words[] = {"try_take", "/move.c", "nest_pass_children", "replace_first",
+                                      NULL};
 
 static struct fault_board *board;
 static bool is_started;

@@ -48,6 +48,9 @@ struct fault_board {
     _Atomic uint64_t due[VICTIM_COUNT][SITES_MAX]; /* when each site may next set off a fault */
 };
 
+/* The names of the code that gets most faults. Each list ends with NULL. */
+extern const char *const recovery_words[], *const delicate_words[];
+
 #pragma GCC visibility push(default)
 
 /* The board that the environment names. Aborts if there is none. */

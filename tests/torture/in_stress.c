@@ -1,6 +1,6 @@
 /* Linked into the torture build of the holdfast tool, to give the workers of a stress run faults.
  */
-#include "cli/stress/worker.h"
+#include "cli/stress/rounds.h"
 #include "tests/support/wrap.h"
 #include "tests/torture/faults.h"
 

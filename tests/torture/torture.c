@@ -1,9 +1,10 @@
 /*
  * Stress runs in which the workers and the daemon die and stall at accesses to the table, many at a
- * time. The stress ledger checks exclusion, marks, snapshots and commit order, and each checkpoint
- * the table's invariants. $TORTURE_SECONDS sets the length of each run.
+ * time. The stress ledger checks the exclusion of locks and permits, nesting, marks, snapshots and
+ * commit order, and each checkpoint the table's invariants. $TORTURE_SECONDS sets the length of
+ * each run.
  */
-#include "tests/support/harness.h"
+#include "tests/support/stress.h"
 #include "tests/torture/faults.h"
 
 #include <inttypes.h>
@@ -78,7 +79,7 @@ TEST_LOOP(the_promises_hold_among_deaths_and_stalls_at_any_access, COUNT_OF(sett
     struct daemon *daemon = daemon_new();
 
     daemon->argv[0] = build_path("tests/torture/holdfastd");
-    daemon_add_args(daemon, ARGS("--set", "max_sessions=200"));
+    daemon_add_args(daemon, ARGS("--set", "max_sessions=300"));
     for (size_t i = 0; i < COUNT_OF(settings[_i]); i++)
         daemon_add_args(daemon, ARGS("--set", settings[_i][i]));
     board->is_checkpoint = true;
@@ -106,12 +107,21 @@ TEST_LOOP(the_promises_hold_among_deaths_and_stalls_at_any_access, COUNT_OF(sett
     }
     print_faults(board, VICTIM_CLIENT, "clients");
     print_faults(board, VICTIM_DAEMON, "daemon");
-    if (program_finish(run)->status != 0)
-        FAIL("stress exited with %d: %s", run->status, run->err);
-    ASSERT_CONTAINS(run->out, "no violation");
+    stress_assert_clean(program_finish(run));
+    stress_assert_every_feature(run);
     if (!has_had_every_fault(board))
         FAIL("some kind of fault never came; do recovery_words in faults.c still fit the code?");
     printf("%s", strstr(run->out, "\ngrants") + 1);
     (void)fflush(stdout);
     WAIT_UNTIL(daemon_answers(daemon->socket));
+}
+
+/* The instrumented library has the name of each function and file that has a fault point. */
+TEST_LOOP(every_name_that_attracts_faults_is_still_in_the_code, 2)
+{
+    for (const char *const *word = _i == 0 ? recovery_words : delicate_words; *word != NULL;
+         word++) {
+        if (RUN("grep", "-qF", *word, build_path("tests/torture/.libs/libshm.a"))->status != 0)
+            FAIL("nothing in shm/ is called \"%s\" any longer; see faults.c", *word);
+    }
 }

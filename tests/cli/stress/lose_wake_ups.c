@@ -1,4 +1,6 @@
 /* Linked into the holdfast tool, this stands in front of libc's syscall and drops some wake-ups. */
+#include "tests/cli/stress/seeded_bugs.h"
+
 #include <dlfcn.h>
 #include <linux/futex.h>
 #include <stdarg.h>
@@ -11,11 +13,13 @@ enum {
     SYSCALL_ARGUMENTS = 6,
 };
 
+static bool is_lossy;
 static long (*libc_syscall)(long number, ...);
 
-__attribute__((constructor)) static void find_libc(void)
+__attribute__((constructor)) static void start(void)
 {
     libc_syscall = dlsym(RTLD_NEXT, "syscall");
+    is_lossy = is_seeded("lost wake-ups");
 }
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's is reserved */
@@ -29,7 +33,8 @@ __attribute__((visibility("default"), no_sanitize_address)) long syscall(long nu
     for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
         words[i] = va_arg(arguments, long);
     va_end(arguments);
-    if (number == SYS_futex && (int)words[1] == FUTEX_WAKE && ++wake_ups % WAKE_UPS_PER_LOSS == 0)
+    if (is_lossy && number == SYS_futex && (int)words[1] == FUTEX_WAKE &&
+        ++wake_ups % WAKE_UPS_PER_LOSS == 0)
         return 0;
     return libc_syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]);
 }

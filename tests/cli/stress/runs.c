@@ -1,34 +1,19 @@
 /* Short runs of holdfast stress. */
-#include "tests/support/harness.h"
+#include "tests/support/stress.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-static long figure(const struct program *run, const char *name)
-{
-    const char *line = strstr(run->out, scratch_printf("\n%s ", name));
-
-    REQUIRE(line);
-    return strtol(line + 1 + strlen(name), NULL, 10);
-}
-
-static void assert_clean(const struct program *run)
-{
-    if (run->status != 0)
-        FAIL("stress exited with %d: %s", run->status, run->err);
-    ASSERT_CONTAINS(run->out, "no violation");
-    ck_assert_int_gt(figure(run, "grants"), 0);
-}
 
 TEST(nothing_overlaps_or_stalls_while_workers_and_the_daemon_are_killed)
 {
     struct program *run =
         TOOL("stress", "--clients=24", "--duration=3s", "--kill=12000", "--kill-daemon=120");
 
-    assert_clean(run);
-    ck_assert_int_gt(figure(run, "kills"), 0);
-    ck_assert_int_gt(figure(run, "daemon kills"), 0);
+    stress_assert_clean(run);
+    ck_assert_int_gt(stress_figure(run, "kills"), 0);
+    ck_assert_int_gt(stress_figure(run, "daemon kills"), 0);
+    stress_assert_every_feature(run);
     ASSERT_CONTAINS(run->out, "descriptors");
 
     char *directory = strchr(run->out, '"') + 1;
@@ -38,8 +23,9 @@ TEST(nothing_overlaps_or_stalls_while_workers_and_the_daemon_are_killed)
 
 TEST(nothing_overlaps_or_stalls_in_strict_order_without_the_fast_path)
 {
-    assert_clean(TOOL("stress", "--clients=8", "--duration=1s", "--kill", "--set", "fast_path=off",
-                      "--set", "max_overtakes=0", "--set", "relext_slots=1"));
+    stress_assert_clean(TOOL("stress", "--clients=8", "--duration=1s", "--kill", "--set",
+                             "fast_path=off", "--set", "max_overtakes=0", "--set",
+                             "relext_slots=1"));
 }
 
 TEST(a_run_on_a_given_daemon_leaves_it_as_it_was)
@@ -48,7 +34,7 @@ TEST(a_run_on_a_given_daemon_leaves_it_as_it_was)
     hf_session *s = session_open("bystander");
 
     ASSERT_OK(hf_lock(s, hf_id(1), HF_EXCLUSIVE, 0, 0));
-    assert_clean(TOOL("stress", "--clients=8", "--duration=1s", "--socket", daemon->socket));
+    stress_assert_clean(TOOL("stress", "--clients=8", "--duration=1s", "--socket", daemon->socket));
     ck_assert(!session_can_lock(session_open("other"), hf_id(1), HF_SHARE));
     ASSERT_OK(hf_unlock_all(s));
     WAIT_UNTIL(strstr(TOOL("locks", "--json")->out, "key") == NULL);
@@ -69,7 +55,7 @@ TEST(an_interrupted_run_ends_with_its_checks)
     struct program *run = start_long_run(DAEMON_START(), "30s");
 
     kill(run->pid, SIGINT);
-    assert_clean(program_finish(run));
+    stress_assert_clean(program_finish(run));
 }
 
 TEST(a_stall_is_a_violation)
@@ -84,10 +70,53 @@ TEST(a_stall_is_a_violation)
     ASSERT_CONTAINS(run->err, "violation: no progress");
 }
 
+static struct program *run_with_bug(const char *bug, const char *stall_timeout)
+{
+    setenv("SEEDED_BUG", bug, true);
+    return RUN(build_path("tests/cli/stress/buggy-holdfast"), "stress", "--clients=8",
+               "--duration=25s", "--stall-timeout", stall_timeout);
+}
+
+static const struct {
+    const char *name, *complaint;
+} bugs[] = {
+    {"separate semaphores", "was granted permit"},
+    {"limit too high", "under a limit of"},
+    {"partial grant", "a request that failed has taken permit"},
+    {"never detached", "overlap"},
+    {"parent refused", "as a parent, though it lives"},
+    {"sibling released", "overlap"},
+    {"report repeated", "had no result to give"},
+    {"report lost", "is in poll"},
+};
+
+TEST_LOOP(a_seeded_bug_is_a_violation, COUNT_OF(bugs))
+{
+    struct program *run = run_with_bug(bugs[_i].name, "20s");
+
+    ck_assert_int_eq(run->status, 1);
+    ASSERT_CONTAINS(run->err, bugs[_i].complaint);
+}
+
+TEST(a_child_that_waits_for_its_own_parent_is_a_violation)
+{
+    struct program *run = run_with_bug("parent ignored", "1s");
+
+    ck_assert_int_eq(run->status, 1);
+    ASSERT_CONTAINS(run->err, "is in a wait for its nested sessions");
+}
+
+TEST(a_run_fits_on_a_daemon_with_hardly_more_sessions_than_workers)
+{
+    struct daemon *daemon = DAEMON_START("max_sessions=10");
+
+    stress_assert_clean(
+        TOOL("stress", "--clients=8", "--duration=1500ms", "--socket", daemon->socket));
+}
+
 TEST(a_lost_wake_up_is_a_violation)
 {
-    struct program *run = RUN(build_path("tests/cli/stress/lossy-holdfast"), "stress",
-                              "--clients=8", "--duration=25s");
+    struct program *run = run_with_bug("lost wake-ups", "30s");
 
     ck_assert_int_eq(run->status, 1);
     ASSERT_CONTAINS(run->err, "violation: lost wake-up");
@@ -97,7 +126,8 @@ TEST(a_lost_wake_up_is_a_violation)
 /* Each deadlock here brings the whole run to a standstill, which no wake-up is owed for. */
 TEST(waiting_for_a_slow_detector_is_no_lost_wake_up)
 {
-    assert_clean(TOOL("stress", "--clients=4", "--duration=1s", "--set", "deadlock_timeout=700ms"));
+    stress_assert_clean(
+        TOOL("stress", "--clients=4", "--duration=1s", "--set", "deadlock_timeout=700ms"));
 }
 
 TEST(a_run_that_cannot_start_says_why)
