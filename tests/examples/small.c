@@ -34,6 +34,22 @@ TEST_LOOP(the_event_loop_ticks_until_it_is_granted_or_interrupted, 2)
     ASSERT_CONTAINS(_i ? loop->err : loop->out, _i ? "cancel" : "locked");
 }
 
+TEST(the_event_loop_gets_each_lock_as_it_comes_free)
+{
+    DAEMON_START();
+    hf_session *s = session_open("holder");
+
+    ASSERT_OK(hf_lock(s, hf_name("a"), HF_EXCLUSIVE, 0, 0));
+    ASSERT_OK(hf_lock(s, hf_name("b"), HF_EXCLUSIVE, 0, 0));
+    struct program *loop = EXAMPLE("event-loop", "a", "b", "c");
+    WAIT_UNTIL(strstr(file_read(loop->out_path), "locked c"));
+    ASSERT_OK(hf_unlock(s, hf_name("b"), HF_EXCLUSIVE, 0));
+    WAIT_UNTIL(strstr(file_read(loop->out_path), "locked b"));
+    ASSERT_OK(hf_unlock(s, hf_name("a"), HF_EXCLUSIVE, 0));
+    ck_assert_int_eq(program_finish(loop)->status, 0);
+    ASSERT_CONTAINS(loop->out, "locked a");
+}
+
 /* Returns the connection, or -1 if the server is not listening. */
 static int send_request(const char *line)
 {
