@@ -3,7 +3,8 @@
  *
  * One thread uses a session at a time, together with its owners and snapshots. Any thread may be
  * that one. Only hf_cancel may run beside another call on the same session. The library never
- * prints, exits or installs a signal handler, and starts a thread only for HF_ASYNC.
+ * prints, exits or installs a signal handler, and starts threads only for HF_ASYNC requests that
+ * have to wait.
  *
  * No call is a cancellation point, and the library's descriptors are never 0, 1 or 2.
  *
@@ -78,8 +79,8 @@ typedef struct hf_options {
     const char *socket; /* as in hf_connect */
     const char *label;  /* as in hf_connect */
     int64_t timeout_ms; /* keep trying this long, also while no daemon listens. 0: as hf_connect */
-    const char *parent; /* NULL */
-    uint64_t flags;     /* 0 */
+    const char *parent; /* from hf_session_handle, or NULL */
+    uint64_t flags;     /* HF_DETACHED */
     char *error;        /* if not NULL, a failure's message is put here, cut to fit */
     size_t error_size;
 } hf_options;
@@ -201,7 +202,10 @@ hf_status hf_sem_release(hf_session *s, hf_key key, uint32_t permit, unsigned fl
 
 /* Many waits in one event loop (since 0.2) */
 
-/* Any thread may call a poller while others use its sessions. A fork child may only destroy it. */
+/*
+ * Any thread may call a poller while others use its sessions, so the message of its failure is
+ * hf_errmsg(NULL). A fork child may only destroy it.
+ */
 typedef struct hf_poller hf_poller;
 
 hf_status hf_poller_create(hf_poller **out);
@@ -214,8 +218,7 @@ int hf_poller_fd(hf_poller *p);
 hf_status hf_poller_add(hf_poller *p, hf_session *s, void *data);
 hf_status hf_poller_remove(hf_poller *p, hf_session *s);
 
-/* Gives the data of sessions whose hf_finish has its result, once for each request. Never blocks.
- */
+/* The data of sessions whose hf_finish has a result, once for each request. Never blocks. */
 size_t hf_poller_ready(hf_poller *p, void **data, size_t capacity);
 
 /* Transactions and resource owners */

@@ -2,7 +2,7 @@ hf_connect(3)
 
 # NAME
 
-hf_connect, hf_open, hf_disconnect, hf_session_id, hf_check, hf_keep_fd - open and close a session
+hf_connect, hf_open, hf_disconnect, hf_session_id, hf_session_handle, hf_set_label, hf_check, hf_keep_fd - open and close a session
 
 # SYNOPSIS
 
@@ -14,6 +14,8 @@ hf_status hf_connect(const char *socket, const char *label,
 hf_status hf_open(const hf_options *options, hf_session **out);
 void hf_disconnect(hf_session *s);
 uint64_t hf_session_id(const hf_session *s);
+const char *hf_session_handle(hf_session *s);
+hf_status hf_set_label(hf_session *s, const char *label);
 hf_status hf_check(hf_session *s);
 hf_status hf_keep_fd(hf_session *s, int *fd);
 ```
@@ -61,8 +63,17 @@ _timeout_ms_
 	to offer. Any other refusal ends it at once. With 0 it waits as
 	*hf_connect*() does.
 
-_parent_, _flags_
-	Reserved. They must be NULL and 0.
+_parent_
+	NULL, or the handle of a session in any process, on whose behalf the new one
+	works. Its requests then do not conflict with what its ancestors hold, and
+	they count as waiting for it when deadlocks are sought. Its holds are its
+	own, and outlast the parent. A session has 32 ancestors at most.
+
+_flags_
+	0, or *HF_DETACHED* with a _parent_ that may or may not be waiting for the
+	new session. That then conflicts with its ancestors as a stranger does, but
+	a request that conflicts with no holder goes ahead of the waiters that an
+	ancestor blocks.
 
 _error_, _error_size_
 	If _error_ is not NULL, a failure's message is stored there, cut to
@@ -74,6 +85,14 @@ it returns, everything that the session held is released. NULL is ignored.
 
 *hf_session_id*() gives the number by which listings and *hf_blockers*(3) know
 the session. It is not 0, and no other session of the same table ever has it.
+
+*hf_session_handle*(), new in release 0.2, gives printable ASCII that names the
+session and its table, for use as _parent_. Do not parse it. It lasts until
+*hf_disconnect*(), and works in a fork child. For NULL it gives NULL.
+
+*hf_set_label*(), new in release 0.2, changes the label without a system call.
+_label_ is as for *hf_connect*(). A daemon of release 0.1 goes on listing the
+first label.
 
 *hf_check*() tells whether the session can still be used, without a system call.
 Call it during long work that makes no other call.
@@ -88,6 +107,11 @@ The caller closes the descriptor. It is close-on-exec, and survives *fork*(2).
 A session, with its owners and snapshots, may move between threads but serves
 one at a time. The exception is *hf_cancel*(3). Two sessions conflict even if
 they are in the same process.
+
+The first session of a process takes two descriptors and maps the table. Further
+sessions with the same daemon share those, unless the daemon is of release 0.1.
+Each is still admitted by the credentials that the caller has then, counts
+against *max_sessions*, and ends on its own.
 
 A session ends when its process exits, is killed or calls *execve*(2). It
 outlives a restart of the daemon. A child of *fork*(2) gets *HF_FORKED* from its
@@ -116,10 +140,15 @@ never 0, 1 or 2, even if the program has closed those.
 	The daemon does not admit this user; see *holdfastd*(8).
 
 *HF_VERSION*
-	The daemon's protocol or table layout is not the library's.
+	The daemon's protocol or table layout is not the library's, or there is a
+	_parent_ and the daemon is of release 0.1.
+
+*HF_STATE*
+	The parent has ended, or belongs to another table. One that is kept by
+	*hf_keep_fd*() has not ended.
 
 *HF_FULL*
-	There are already *max_sessions* sessions.
+	There are already *max_sessions* sessions, or the parent has 32 ancestors.
 
 *HF_SYSTEM*
 	With *EMFILE*, the process is out of descriptors. With *EACCES*, a security
@@ -130,4 +159,4 @@ the remedy.
 
 # SEE ALSO
 
-*hf_lock*(3), *hf_strerror*(3), *holdfast*(7)
+*hf_lock*(3), *hf_poller_create*(3), *hf_strerror*(3), *holdfast*(7)

@@ -15,22 +15,28 @@ hf_status hf_finish(hf_session *s);
 
 # DESCRIPTION
 
-With the flag *HF_ASYNC*, an *hf_lock*(3) that cannot be granted at once joins
-the queue and returns *HF_PENDING*. Its timeout, *hf_cancel*(3) and deadlock
+With the flag *HF_ASYNC*, an *hf_lock*(3) or *hf_sem_acquire*(3) that cannot be
+granted at once joins the queue and returns *HF_PENDING*. Its timeout, *hf_cancel*(3) and deadlock
 detection apply as they do to any wait.
 
 *hf_fd*() gives a descriptor that becomes readable when the request has a
 result. It is the same for the life of the session. Poll it, but do not read or
 close it.
 
-*hf_finish*() collects the result, and never sleeps.
+*hf_finish*() collects the result. It does not wait for the lock. It can sleep
+briefly for a latch, if another process was preempted or stopped while it was
+changing the same part of the table.
 
 Until the result is collected, every call that could change what the session
 holds returns *HF_STATE*, except *hf_disconnect*(3). So a session has one
-request pending at most; open several sessions to wait for several locks.
+request pending at most; open several sessions to wait for several locks, and
+see *hf_poller_create*(3).
 
-The library may start one thread for the session, with all signals blocked, to
-watch the queue.
+Requests that have to wait are watched by threads of the library, which block
+all signals. One serves 127 requests, or only one on Linux 5.14 and 5.15 and
+where a sandbox forbids *futex_waitv*. One idle thread stays until the sessions
+that have waited are disconnected. If no thread can be started, the request is
+withdrawn and fails with *HF_SYSTEM*.
 
 # RETURN VALUE
 
@@ -40,4 +46,4 @@ request.
 
 # SEE ALSO
 
-*hf_lock*(3), *poll*(2)
+*hf_lock*(3), *hf_poller_create*(3), *poll*(2)

@@ -1,3 +1,5 @@
+dist_doc_DATA += docs/sessions.md
+
 libclient_la_SOURCES += \
 	client/session/connect.c client/session/connect.h \
 	client/session/handle.c client/session/handle.h \
