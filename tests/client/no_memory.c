@@ -113,6 +113,33 @@ static void wait_for_a_lock(void)
     STARVED(hf_extend_unlock(s, key));
 }
 
+static void wait_for_a_permit(void)
+{
+    hf_key key = hf_name("a semaphore with a name that is longer than any before it");
+    uint32_t permits[100];
+    hf_poller *poller = NULL;
+    void *data = NULL;
+
+    arm();
+    if (hf_poller_create(&poller) == HF_NO_MEMORY)
+        ASSERT_CONTAINS(hf_errmsg(NULL), "memory");
+    was_refused(HF_OK);
+    if (poller == NULL)
+        ASSERT_OK(hf_poller_create(&poller));
+    STARVED(hf_poller_add(poller, s, s));
+    ASSERT_OK(hf_sem_acquire(other, key, 100, 1, NULL, 0, 0));
+    SWEPT(hf_sem_acquire(s, key, 100, 100, permits, 0, 0), HF_BUSY);
+    SWEPT(hf_sem_acquire(s, key, 100, 100, permits, HF_ASYNC, HF_FOREVER), HF_PENDING);
+    ASSERT_OK(hf_sem_release(other, key, 0, 0));
+    WAIT_UNTIL(hf_poller_ready(poller, &data, 1) == 1);
+    STARVED(hf_finish(s));
+    for (uint32_t i = 0; i < 100; i++)
+        STARVED(hf_sem_release(s, key, permits[i], 0));
+    SWEPT(hf_sem_acquire(s, key, 100, 2, permits, 0, 0), HF_OK);
+    STARVED(hf_poller_remove(poller, s));
+    STARVED((hf_poller_destroy(poller), HF_OK));
+}
+
 static void remember_resources(void)
 {
     hf_owner *owner;
@@ -153,12 +180,18 @@ static void run_script(void)
 {
     int kept = -1;
 
-    SWEPT(hf_connect(NULL, "short of memory", &s), HF_OK);
+    SWEPT(hf_open(&(hf_options){.size = sizeof(hf_options),
+                                .parent = hf_session_handle(other),
+                                .flags = HF_DETACHED},
+                  &s),
+          HF_OK);
+    STARVED(hf_set_label(s, "short of memory"));
     SWEPT(hf_keep_fd(s, &kept), HF_OK);
     close(kept);
     SWEPT(hf_begin(s), HF_OK);
     take_locks();
     wait_for_a_lock();
+    wait_for_a_permit();
     remember_resources();
     nest();
     STARVED(hf_commit(s));

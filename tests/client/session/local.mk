@@ -10,6 +10,7 @@ tests_client_session_test_session_SOURCES = \
 	tests/client/session/cancel.c \
 	tests/client/session/mapping.c \
 	tests/client/session/open.c \
+	tests/client/session/siblings.c \
 	tests/client/session/standard_fds.c \
 	tests/client/session/strays.c \
 	tests/client/xid/ids.c tests/client/xid/ids.h \

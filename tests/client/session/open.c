@@ -170,11 +170,13 @@ TEST(an_empty_variable_is_named)
 TEST(a_withheld_descriptor_is_not_blamed_on_the_limit)
 {
     DAEMON_START("max_locks=1000");
-    hf_session *s = session_open("earlier");
     int fd;
 
     spy.drops_descriptors = true;
     assert_open_fails(OPTIONS(.label = "confined"), HF_SYSTEM, "security module");
+    spy.drops_descriptors = false;
+    hf_session *s = session_open("free");
+    spy.drops_descriptors = true;
     ASSERT_STATUS(hf_keep_fd(s, &fd), HF_SYSTEM);
     ck_assert_int_eq(errno, EACCES);
     ck_assert_ptr_null(strstr(hf_errmsg(s), "ulimit"));
