@@ -13,7 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A table is mapped once, however many connections lead to it, and a fork child goes on using it. */
+/* A table is mapped once, however many connections lead to it, and a fork child goes on using it.
+ */
 struct mapping {
     struct link link;
     struct table table;
@@ -124,7 +125,8 @@ static bool can_share(const struct connection *connection)
            descriptor_is_ours(&connection->liveness_file.descriptor);
 }
 
-/* Searches those that are older than after, for one with the table or, if that is NULL, the path. */
+/* Searches those that are older than after, for one with the table or, if that is NULL, the path.
+ */
 static struct connection *share(const struct link *after, const struct table *table,
                                 const char *path)
 {

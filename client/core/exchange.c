@@ -125,7 +125,8 @@ hf_status exchange_receive_locked(struct exchange *exchange)
     int error = process_reserve_standard_fds_locked();
 
     if (error == 0)
-        error = transport_receive(exchange->socket.descriptor.fd, &exchange->answer, exchange->fds, MESSAGE_FDS_MAX);
+        error = transport_receive(exchange->socket.descriptor.fd, &exchange->answer, exchange->fds,
+                                  MESSAGE_FDS_MAX);
     return error < 0 ? exchange_fail(exchange, error) : status_of_answer(exchange);
 }
 

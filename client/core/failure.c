@@ -1,6 +1,6 @@
 #include "client/core/failure.h"
 
-#include "client/core/session.h"
+#include "client/core/state.h"
 #include "common/kernel.h"
 #include "shm/lock/conflict.h"
 

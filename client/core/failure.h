@@ -38,7 +38,7 @@ __attribute__((cold)) hf_status fail_timeout_value(hf_session *s, int64_t timeou
 /* For what table_back returned. */
 __attribute__((cold)) hf_status fail_backing(hf_session *s, int error);
 
-/* A request that was not granted. obstacle may be NULL. */
+/* A request that was not granted. blocker may be NULL. */
 hf_status fail_request(hf_session *s, hf_status status, struct key key, const void *name,
                        unsigned mode, int64_t timeout_ms, const struct blocker *blocker);
 

@@ -10,4 +10,5 @@ libclient_la_SOURCES += \
 	client/core/owned_fd.h \
 	client/core/ready.c client/core/ready.h \
 	client/core/process.c client/core/process.h \
-	client/core/session.c client/core/session.h
+	client/core/session.c client/core/session.h \
+	client/core/state.h

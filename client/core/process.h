@@ -31,8 +31,8 @@ void process_unlock(void);
 int process_reserve_standard_fds_locked(void);
 
 /*
- * Opens a descriptor above 2, which stays open until process_close_locked or a fork. open_fd returns
- * a close-on-exec descriptor or a negative errno. 0 or a negative errno.
+ * Opens a descriptor above 2, which stays open until process_close_locked or a fork. open_fd
+ * returns a close-on-exec descriptor or a negative errno. 0 or a negative errno.
  */
 int process_open_locked(struct owned_fd *out, int (*open_fd)(void));
 

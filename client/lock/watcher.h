@@ -1,6 +1,6 @@
 /*
- * The threads that sleep in place of HF_ASYNC requests. Each watcher sleeps on the futex words of up
- * to 127 waits at once or, where the kernel lacks futex_waitv, of one. A wait has a place in a
+ * The threads that sleep in place of HF_ASYNC requests. Each watcher sleeps on the futex words of
+ * up to 127 waits at once or, where the kernel lacks futex_waitv, of one. A wait has a place in a
  * watcher from its beginning to its end. A watcher that is left with none ends, except that one is
  * spared while any session that has waited is open.
  *

@@ -84,25 +84,28 @@ static inline void owner_recycle(hf_session *s, hf_owner *owner)
     s->spare_owner_count++;
 }
 
-/* Drops a claim on an owner. Returns it or, if it has ended, its nearest ancestor that has not. */
+/*
+ * Drops a transaction's reference to the owner that it resumes. Returns that owner or, if it has
+ * ended, its nearest ancestor that has not.
+ */
 ALWAYS_INLINE hf_owner *resume(hf_session *s, hf_owner *owner)
 {
-    bool is_claimed = true;
+    bool drops_reference = true;
 
     for (hf_owner *next;; owner = next) {
         next = owner->parent;
-        if (is_claimed)
+        if (drops_reference)
             owner->resumers--;
         if (!owner->has_ended)
             return owner;
-        /* An owner that has ended has a claim on the next, for as long as there is one on it. */
-        is_claimed = is_claimed && owner->resumers == 0;
-        if (is_claimed)
+        /* An ended owner goes with its last reference, and its own to the next goes with it. */
+        drops_reference = drops_reference && owner->resumers == 0;
+        if (drops_reference)
             owner_recycle(s, owner);
     }
 }
 
-/* Children come before their parent, the newest first. */
+/* Children come before tsuccessor parent, the newest first. */
 static hf_owner *first_below(hf_owner *owner)
 {
     while (!list_is_empty(&owner->children))
@@ -135,11 +138,11 @@ static bool may_use_table(const hf_session *s)
     return !session_is_forked(s) && !session_is_lost(s);
 }
 
-/* The heir gets the owner's locks, unless it is the session's own owner. */
-static void release_own_locks(hf_session *s, hf_owner *owner, hf_owner *heir, bool in_table)
+/* Transfers an owner's locks to its successor or, if that is the root, releases them. */
+static void release_own_locks(hf_session *s, hf_owner *owner, hf_owner *successor, bool in_table)
 {
-    if (heir != &s->root)
-        holds_transfer(s, &owner->locks, &heir->locks);
+    if (successor != &s->root)
+        holds_transfer(s, &owner->locks, &successor->locks);
     else
         holds_release(s, owner->locks, in_table);
 }
@@ -157,9 +160,9 @@ static void release_locks(hf_session *s, hf_owner *top, bool commit)
 /* Frees an owner's subtree, which holds nothing any more. The session's own stays. */
 static void free_below(hf_session *s, hf_owner *top)
 {
-    hf_owner *heir = top != &s->root ? top->parent : top;
+    hf_owner *successor = top != &s->root ? top->parent : top;
 
-    if (top != heir)
+    if (top != successor)
         list_remove(&top->sibling);
     for (hf_owner *owner = first_below(top), *next; owner != NULL; owner = next) {
         next = next_below(top, owner);
@@ -168,12 +171,12 @@ static void free_below(hf_session *s, hf_owner *top)
         if (owner->resources.table != NULL)
             resources_deinit(&owner->resources);
         if (owner == s->current)
-            s->current = heir;
-        if (owner != heir && owner->resumers > 0) {
+            s->current = successor;
+        if (owner != successor && owner->resumers > 0) {
             owner->has_ended = true;
-            owner->parent = heir;
-            heir->resumers++;
-        } else if (owner != heir) {
+            owner->parent = successor;
+            successor->resumers++;
+        } else if (owner != successor) {
             owner_recycle(s, owner);
         }
     }
@@ -192,7 +195,9 @@ static void owner_end(hf_session *s, hf_owner *top, enum ending ending)
     free_below(s, top);
 }
 
-/* What owner_end comes to for most transactions: they have only locks, and nothing refers to them.
+/*
+ * A short cut for the usual transaction, which has no children or resources, and which no other
+ * resumes. For any other it does nothing and returns false.
  */
 static bool end_if_plain(hf_session *s, hf_owner *owner, enum ending ending)
 {

@@ -76,9 +76,9 @@ static hf_status read_parent(const hf_options *options, struct hello *hello)
     if (options->flags & ~HF_DETACHED)
         return fail(NULL, HF_INVALID, "hf_open takes only HF_DETACHED: clear the other flags");
     if (options->parent == NULL)
-        return options->flags == 0
-                   ? HF_OK
-                   : fail(NULL, HF_INVALID, "HF_DETACHED needs a parent: set one, or leave flags 0");
+        return options->flags == 0 ? HF_OK
+                                   : fail(NULL, HF_INVALID,
+                                          "HF_DETACHED needs a parent: set one, or leave flags 0");
     if (!handle_parse(options->parent, &details->parent_table, &details->parent_session))
         return fail(NULL, HF_INVALID,
                     "the parent is not a session's handle: pass what hf_session_handle gave");

@@ -26,8 +26,9 @@ int hf_fd(hf_session *s)
     process_unlock();
     if (error < 0) {
         errno = -error;
-        fail(s, HF_SYSTEM, "cannot make the session's eventfd (%m): use a poller, which needs one "
-                           "for any number of sessions, or raise ulimit -n");
+        fail(s, HF_SYSTEM,
+             "cannot make the session's eventfd (%m): use a poller, which needs one "
+             "for any number of sessions, or raise ulimit -n");
     }
     return event->descriptor.fd;
 }
@@ -58,10 +59,10 @@ hf_status hf_poller_create(hf_poller **out)
     }
     free(p);
     errno = -error;
-    return error == -ENOMEM
-               ? fail_memory(NULL)
-               : fail(NULL, HF_SYSTEM, "cannot make a poller (%m): close a descriptor, or raise "
-                                       "ulimit -n");
+    return error == -ENOMEM ? fail_memory(NULL)
+                            : fail(NULL, HF_SYSTEM,
+                                   "cannot make a poller (%m): close a descriptor, or raise "
+                                   "ulimit -n");
 }
 
 void hf_poller_destroy(hf_poller *p)
@@ -115,8 +116,8 @@ hf_status hf_poller_add(hf_poller *p, hf_session *s, void *data)
     process_lock();
     status = admit_member_locked(p, s);
     if (status == HF_OK && s->readiness.poller != NULL)
-        status = fail(NULL, HF_STATE,
-                      "the session is in a poller already: call hf_poller_remove first");
+        status =
+            fail(NULL, HF_STATE, "the session is in a poller already: call hf_poller_remove first");
     if (status == HF_OK)
         ready_join_locked(&s->readiness, p, data);
     process_unlock();

@@ -1,7 +1,7 @@
 #include "client/xid/snapshot.h"
 
 #include "client/xid/idset.h"
-#include "client/xid/xid.h"
+#include "client/xid/pin.h"
 #include "shm/xid/horizon.h"
 
 #include <stdlib.h>
@@ -200,7 +200,7 @@ void snapshots_deinit(hf_session *s)
     free(s->snapshots.spare);
 }
 
-/* For a look in the log, or further back than the snapshots keep pinned. xids_unpin ends it. */
+/* For reading inner ids, or history that is older than the snapshots pin. xids_unpin ends it. */
 static bool pin_briefly(hf_session *s)
 {
     if (session_is_forked(s) || session_is_lost(s))

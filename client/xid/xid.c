@@ -1,91 +1,21 @@
 #include "client/xid/xid.h"
 
-#include "client/core/cancellation.h"
 #include "client/core/exchange.h"
 #include "client/lock/request.h"
+#include "client/xid/pin.h"
 #include "client/xid/snapshot.h"
 #include "shm/core/doorbell.h"
 #include "shm/xid/horizon.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <stdlib.h>
 
 enum {
-    JUMP_WAIT_MS = 5000,
     KEPT_INNER = 4096,
     /* An id is thrown away if its lock's bucket is latched. So many in a row cannot be chance. */
     LOCK_TRIES = 256,
 };
-
-/* Sleeps for a millisecond. False if a signal's handler ran. */
-static bool pause_briefly(void)
-{
-    DEFER_CANCELLATION();
-
-    return poll(NULL, 0, 1) == 0;
-}
-
-static NOINLINE hf_status map_windows(hf_session *s)
-{
-    int error = connection_map_windows(s->connection, &s->table);
-
-    errno = -error;
-    if (error == -ENOMEM)
-        return fail(s, HF_NO_MEMORY,
-                    "there is no address space for the history of transaction ids (%zu MiB): "
-                    "raise ulimit -v, or lower the daemon's xid_history",
-                    table_windows_size(&s->table) >> 20);
-    return error == 0 ? HF_OK : fail(s, HF_SYSTEM, "cannot map the history of transaction ids: %m");
-}
-
-/* The history is over half of the table, so only a process that uses ids maps it. */
-static hf_status need_windows(hf_session *s)
-{
-    return likely(s->table.windows[WINDOW_HISTORY].base != NULL) ? HF_OK : map_windows(s);
-}
-
-static hf_status wait_for_jump(hf_session *s)
-{
-    int64_t deadline_ns = clock_now_ns() + JUMP_WAIT_MS * MILLISECOND_NS;
-
-    while (GET(s->table.header->xids.next) & XID_FROZEN) {
-        if (session_is_lost(s))
-            return fail_lost(s);
-        if (clock_now_ns() > deadline_ns)
-            return fail(s, HF_UNAVAILABLE,
-                        "the daemon stopped while it had transaction ids on hold, as for "
-                        "hf_xid_advance: start it again");
-        pause_briefly();
-    }
-    return HF_OK;
-}
-
-/* A far jump gives way to a session that has an id or a snapshot, which need not wait for it. */
-hf_status xids_pin(hf_session *s)
-{
-    hf_status status = need_windows(s);
-
-    while (status == HF_OK && !xid_pin(&s->agent) && s->xids.outermost == 0 &&
-           list_is_empty(&s->snapshots.live)) {
-        xid_unpin(s->agent.slot);
-        status = wait_for_jump(s);
-    }
-    return status;
-}
-
-void xids_unpin(hf_session *s, hf_xid oldest)
-{
-    /* Ids being given out trims the history, but they may have stopped while this held it back. */
-    if (oldest != 0 && GET(window_of(&s->table, WINDOW_HISTORY)->backed) >
-                           oldest + 2 * s->table.windows[WINDOW_HISTORY].step)
-        horizon_trim(&s->agent);
-    if (list_is_empty(&s->snapshots.live))
-        xid_unpin(s->agent.slot);
-    else
-        xid_pin_from(s->agent.slot, s->snapshots.least_needed);
-}
 
 static void finish_outermost(hf_session *s, enum outcome outcome)
 {
@@ -195,7 +125,7 @@ static hf_status draw_and_lock(hf_session *s, hf_owner *transaction, struct own_
     if (status != HF_OK)
         return status;
     while ((result = draw(s, is_inner, drawn)) == XID_JUMPING) {
-        status = wait_for_jump(s);
+        status = xids_await_jump(s);
         if (status != HF_OK)
             return status;
     }
@@ -247,7 +177,7 @@ hf_status hf_xid_assign(hf_session *s, hf_xid *out)
 
         while (outermost->parent != &s->root)
             outermost = outermost->parent;
-        status = need_windows(s);
+        status = xids_need_windows(s);
         if (status == HF_OK)
             status = assign(s, outermost);
     }
@@ -302,7 +232,7 @@ static hf_status wait_for_lock(hf_session *s, struct request *request)
         return request_fail(s, request, LOCK_CANCELED, NULL);
     if (session_is_lost(s) || clock_now_ns() >= deadline_resolve(&request->deadline))
         return request_fail(s, request, LOCK_TIMEOUT, NULL);
-    if (!pause_briefly() && request->deadline.interruptible)
+    if (!xids_pause() && request->deadline.interruptible)
         return request_fail(s, request, LOCK_CANCELED, NULL);
     return HF_OK;
 }

@@ -1,7 +1,8 @@
 /*
  * Who has each client slot, as the kernel told the daemon. Unlike the table's own copy, no client
  * can change it (but a session from before this daemon started is known only from the table). The
- * reaper writes it, and other threads read it through RCU. Only a label from hf_set_label is the table's.
+ * reaper writes it, and other threads read it through RCU. Only a label from hf_set_label is the
+ * table's.
  */
 #ifndef DAEMON_BASE_REGISTRY_H
 #define DAEMON_BASE_REGISTRY_H

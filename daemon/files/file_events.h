@@ -1,4 +1,4 @@
-/* Tells, through inotify, when the daemon's files need a look. Each event is only a hint. */
+/* Tells, through inotify, when the daemon's files must be checked. Each event is only a hint. */
 #ifndef DAEMON_FILES_FILE_EVENTS_H
 #define DAEMON_FILES_FILE_EVENTS_H
 

@@ -22,7 +22,7 @@ struct departure {
     bool has_left; /* it disconnected, so nothing keeps its holds */
 
     enum reap_result result; /* of its last slice; REAP_DONE if it has had none */
-    bool lacks_room;         /* its last whole pass ended in REAP_NO_ROOM */
+    bool lacks_room;         /* its last sweep of all its chunks ended in REAP_NO_ROOM */
     uint64_t work;           /* of all its slices */
     struct reap_progress progress;
 };

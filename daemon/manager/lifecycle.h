@@ -6,7 +6,7 @@
 #include "daemon/manager/manager.h"
 #include "daemon/manager/service.h"
 
-/* For the steward, which fills in the first five. */
+/* For the manager, which fills in the first five. */
 struct lifecycle {
     struct storage *storage;
     struct workers *workers;
@@ -28,7 +28,7 @@ void lifecycle_end(struct lifecycle *lifecycle);
 /* Takes the table out of service if it has been retired, or should be. */
 void lifecycle_check(struct lifecycle *lifecycle);
 
-/* Acts on what tenure->files has to tell. */
+/* Acts on what lifecycle->files has to tell. */
 void lifecycle_read_files(struct lifecycle *lifecycle);
 
 /* Restores removed directories, and ends an outage if the old sessions have gone. */

@@ -11,7 +11,7 @@
 
 struct manager;
 
-/* Called on the steward's thread; none may wait. */
+/* Called on the manager's thread; none may wait. */
 struct manager_hooks {
     void (*directories_checked)(void *arg); /* the socket may have been removed */
     void (*gave_up)(void *arg);             /* it has logged why; the daemon must exit */
@@ -20,7 +20,7 @@ struct manager_hooks {
 
 /*
  * Adopts the table in storage's claimed directories, or makes one, or begins to wait for the
- * sessions of a lost one; then starts the thread. Adding to the eventfd wake_fd makes it look at
+ * sessions of a lost one; then starts the thread. Adding to the eventfd wake_fd makes it check
  * the table. NULL on failure.
  */
 struct manager *manager_start(struct storage *storage, struct workers *workers, int wake_fd,

@@ -29,8 +29,8 @@ enum {
 struct watch {
     struct departure departure;
     int64_t due_ns;
-    int64_t pause_ns; /* before the next check */
-    uint32_t place;   /* 1 + its index in reaper.active, or 0 if it is quiet */
+    int64_t pause_ns;     /* before the next check */
+    uint32_t place;       /* 1 + its index in reaper.active, or 0 if it is quiet */
     bool is_keep_closing; /* a keep descriptor has been closed, so its lock may be about to go */
     bool is_polled;
 };
@@ -251,7 +251,7 @@ static void plan_next_check(struct reaper *reaper, uint32_t slot)
                watch->departure.stage == STAGE_KEPT ||
                    (watch->departure.stage == STAGE_RUNNING &&
                     siblings_first(reaper->siblings, slot) == slot &&
- !siblings_are_connected(reaper->siblings, slot)));
+                    !siblings_are_connected(reaper->siblings, slot)));
     if (watch->departure.result == REAP_UNFINISHED) {
         watch->due_ns = now_ns;
     } else if (watch->pause_ns < longest_ns) {
@@ -267,15 +267,16 @@ static void plan_next_check(struct reaper *reaper, uint32_t slot)
 
 /*
  * Takes a session that no longer runs out of its group. Returns the sibling that must be checked
- * next, or 0: after a death, and if the session stood for a group that is polled or under suspicion.
+ * next, or 0: after a death, and if the session stood for a group that is polled or under
+ * suspicion.
  */
 static uint32_t part_from_siblings(struct reaper *reaper, uint32_t slot)
 {
     const struct watch *watch = &reaper->watches[slot];
-    bool is_next_wanted = !watch->departure.has_left ||
-                          (siblings_first(reaper->siblings, slot) == slot &&
-                           (watch->pause_ns < LONGEST_PAUSE_NS ||
-                            !siblings_are_connected(reaper->siblings, slot)));
+    bool is_next_wanted =
+        !watch->departure.has_left ||
+        (siblings_first(reaper->siblings, slot) == slot &&
+         (watch->pause_ns < LONGEST_PAUSE_NS || !siblings_are_connected(reaper->siblings, slot)));
     uint32_t next = siblings_remove(reaper->siblings, slot);
 
     return is_next_wanted ? next : 0;

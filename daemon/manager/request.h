@@ -1,4 +1,4 @@
-/* The requests that need the steward: MESSAGE_HELLO, MESSAGE_KEEP and MESSAGE_ADVANCE. */
+/* The requests that need the manager: MESSAGE_HELLO, MESSAGE_KEEP and MESSAGE_ADVANCE. */
 #ifndef DAEMON_MANAGER_REQUEST_H
 #define DAEMON_MANAGER_REQUEST_H
 

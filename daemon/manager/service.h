@@ -14,7 +14,7 @@ enum {
     AGENT_COUNT = AGENT_FIRST_WORKER + WORKER_COUNT,
 };
 
-/* The steward's thread owns it. */
+/* The manager's thread owns it. */
 struct service {
     struct storage *storage;
     const struct table *table;
@@ -31,7 +31,7 @@ struct service {
 
 /*
  * Serves storage's table, after cleaning up what has died in it. The reaper uses epoll_fd, and
- * chores add to the eventfd wake_fd. NULL on failure, which may be that the table was retired.
+ * notices add to the eventfd wake_fd. NULL on failure, which may be that the table was retired.
  */
 struct service *service_new(struct storage *storage, int epoll_fd, int wake_fd,
                             struct problem *problem);

@@ -84,3 +84,15 @@ void futex_wake(const void *word)
     syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
     errno = saved;
 }
+
+void slot_wake(struct slot *slot)
+{
+    /*
+     * The sleeper sets asleep and then has the kernel compare wake, so either it sees this change
+     * or this sees its flag. The change also releases the wait's result to the sleeper's load of
+     * wake.
+     */
+    atomic_fetch_add(&slot->wake, 1);
+    if (atomic_load(&slot->asleep))
+        futex_wake(&slot->wake);
+}

@@ -3,6 +3,7 @@
 #define SHM_CORE_FUTEX_H
 
 #include "common/clock.h"
+#include "shm/core/layout.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -36,6 +37,9 @@ int futex_wait_any(const struct futex_word *words, unsigned count, int64_t deadl
 
 /* Wakes every sleeper. Keeps errno, and is safe in a signal handler. */
 void futex_wake(const void *word);
+
+/* Makes the slot's session check its wait again. Only ever a hint; safe in a signal handler. */
+void slot_wake(struct slot *slot);
 
 /* How long a caller will wait. The clock is read only once there is something to wait for. */
 struct deadline {

@@ -1,12 +1,11 @@
 #include "shm/core/slot.h"
 
-#include "shm/core/futex.h"
-
 #include <string.h>
 
 enum {
     LABEL_WORDS = LABEL_SIZE / 8,
-    LABEL_READS_MAX = 10000, /* a session that does nothing but change its label is not waited for */
+    LABEL_READS_MAX =
+        10000, /* a session that does nothing but change its label is not waited for */
     COUNTER_COUNT = sizeof(struct counters) / sizeof(uint64_t),
 };
 
@@ -110,7 +109,8 @@ static void read_label(const struct slot *slot, char out[LABEL_SIZE])
 
     for (int reads = 0; reads < LABEL_READS_MAX; reads++) {
         uint32_t version = ACQUIRE(slot->label_version);
-        const _Atomic uint64_t *from = may_change && version % 2 != 0 ? slot->next_label : slot->label;
+        const _Atomic uint64_t *from =
+            may_change && version % 2 != 0 ? slot->next_label : slot->label;
 
         for (size_t i = 0; i < LABEL_WORDS; i++)
             words[i] = GET(from[i]);
@@ -180,17 +180,6 @@ uint32_t slot_find(const struct table *table, uint64_t session)
         if (GET(table->slots[i].session) == session && GET(table->slots[i].state) != SLOT_FREE)
             return i;
     return 0;
-}
-
-void slot_wake(struct slot *slot)
-{
-    /*
-     * The sleeper sets asleep and then has the kernel compare wake, so either it sees this change
-     * or this sees its flag. The change also releases the wait's result to the sleeper's load of wake.
-     */
-    atomic_fetch_add(&slot->wake, 1);
-    if (atomic_load(&slot->asleep))
-        futex_wake(&slot->wake);
 }
 
 void counters_add(struct counters *sum, const struct counters *counters)

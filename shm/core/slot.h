@@ -2,6 +2,7 @@
 #ifndef SHM_CORE_SLOT_H
 #define SHM_CORE_SLOT_H
 
+#include "shm/core/futex.h"
 #include "shm/core/table.h"
 
 struct identity {
@@ -29,8 +30,9 @@ void slot_free(const struct table *table, uint32_t index);
 bool slot_identify(const struct table *table, uint32_t slot, struct identity *out);
 
 /*
- * Changes the label of the caller's own session, which is cut to fit. Whenever the caller is stopped
- * or killed, slot_identify gives the old label or the new one. Release 0.1 may read a mixture.
+ * Changes the label of the caller's own session, which is cut to fit. Whenever the caller is
+ * stopped or killed, slot_identify gives the old label or the new one. Release 0.1 may read a
+ * mixture.
  */
 void slot_set_label(struct slot *slot, const char *label);
 
@@ -52,7 +54,8 @@ static inline uint32_t sibling_group_slot(uint64_t group)
 /* The group of the description that locks the byte of a slot's session. */
 uint64_t slot_sibling_group(const struct table *table, uint32_t slot);
 
-/* Says that a new session's library is of release 0.2 or later, and fills in what goes with that. */
+/* Says that a new session's library is of release 0.2 or later, and fills in what goes with that.
+ */
 void slot_note_new_library(struct slot *slot, uint64_t sibling_group);
 
 static inline bool slot_has_new_library(const struct slot *slot)
@@ -62,9 +65,6 @@ static inline bool slot_has_new_library(const struct slot *slot)
 
 /* The slot of a client's session, or 0. */
 uint32_t slot_find(const struct table *table, uint64_t session);
-
-/* Makes the slot's session check its wait again. Only ever a hint; safe in a signal handler. */
-void slot_wake(struct slot *slot);
 
 /* Adds to a counter that has one writer. */
 static inline void counter_add(_Atomic uint64_t *counter, uint64_t amount)
