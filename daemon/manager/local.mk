@@ -4,7 +4,7 @@ holdfastd_SOURCES += \
 	daemon/manager/manager.c daemon/manager/manager.h \
 	daemon/manager/poll_plan.c daemon/manager/poll_plan.h \
 	daemon/manager/reaper.c daemon/manager/reaper.h \
-	daemon/manager/request.c daemon/manager/request.h \
+	daemon/manager/call.c daemon/manager/call.h \
 	daemon/manager/service.c daemon/manager/service.h \
 	daemon/manager/siblings.c daemon/manager/siblings.h \
 	daemon/manager/trimmer.c daemon/manager/trimmer.h

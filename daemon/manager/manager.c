@@ -25,26 +25,26 @@ enum tag {
 
 /*
  * It has an epoll of its own, not a libevent base, because it must take in every pending hint
- * between receiving a request and serving it.
+ * between receiving a call and serving it.
  */
 struct manager {
     struct lifecycle lifecycle;
     pthread_t thread;
     int timer_fd; /* unlike a timeout of epoll_wait, it has no slack and counts microseconds */
     int64_t timer_ns;
-    struct request *_Atomic submitted; /* the latest first */
-    struct request *postponed;         /* they wait for a slot; the earliest first */
+    struct call *_Atomic submitted; /* the latest first */
+    struct call *postponed;         /* they wait for a slot; the earliest first */
     atomic_bool reloaded, stopping;
 };
 
-void manager_submit(struct manager *manager, struct request *request)
+static void submit(struct manager *manager, struct call *call)
 {
-    struct request *before = GET(manager->submitted);
+    struct call *before = GET(manager->submitted);
 
-    /* The release pairs with the acquire in take_requests. */
+    /* The release pairs with the acquire in take_calls. */
     do
-        request->next = before;
-    while (!atomic_compare_exchange_weak_explicit(&manager->submitted, &before, request,
+        call->next = before;
+    while (!atomic_compare_exchange_weak_explicit(&manager->submitted, &before, call,
                                                   memory_order_release, memory_order_relaxed));
     eventfd_write(manager->lifecycle.wake_fd, 1);
 }
@@ -52,26 +52,25 @@ void manager_submit(struct manager *manager, struct request *request)
 bool manager_accept(struct manager *manager, int socket, const struct peer *peer,
                     const struct message *message)
 {
-    struct request *request = request_new(socket, peer, message);
+    struct call *call = call_new(socket, peer, message);
 
-    if (request != NULL)
-        manager_submit(manager, request);
-    return request != NULL;
+    if (call != NULL)
+        submit(manager, call);
+    return call != NULL;
 }
 
 /* The earliest first. */
-static struct request *take_requests(struct manager *manager)
+static struct call *take_calls(struct manager *manager)
 {
-    struct request *rest =
-        atomic_exchange_explicit(&manager->submitted, NULL, memory_order_acquire);
-    struct request *first = NULL;
+    struct call *rest = atomic_exchange_explicit(&manager->submitted, NULL, memory_order_acquire);
+    struct call *first = NULL;
 
     while (rest != NULL) {
-        struct request *request = rest;
+        struct call *call = rest;
 
-        rest = request->next;
-        request->next = first;
-        first = request;
+        rest = call->next;
+        call->next = first;
+        first = call;
     }
     return first;
 }
@@ -118,42 +117,42 @@ static bool take_events(struct manager *manager, int timeout_ms, bool *woken)
     return count == EVENTS_MAX;
 }
 
-static void serve_request(struct lifecycle *lifecycle, struct request *request)
+static void serve_call(struct lifecycle *lifecycle, struct call *call)
 {
     /* The second try is on the table that replaces one which the first found unfit. */
     for (int tries = 0; tries < 2; tries++) {
         lifecycle_check(lifecycle);
         if (lifecycle->service == NULL)
             lifecycle_upkeep(lifecycle);
-        if (lifecycle->service != NULL && request_serve(request, lifecycle->service))
+        if (lifecycle->service != NULL && call_serve(call, lifecycle->service))
             return;
     }
     lifecycle_check(lifecycle);
-    request_refuse(request, lifecycle->outage.text);
+    call_refuse(call, lifecycle->outage.text);
 }
 
-/* Serves the requests of a list in order, and leaves in it those that must wait. */
-static void serve_list(struct lifecycle *lifecycle, struct request **list)
+/* Serves the calls of a list in order, and leaves in it those that must wait. */
+static void serve_list(struct lifecycle *lifecycle, struct call **list)
 {
     while (*list != NULL) {
-        struct request *request = *list;
+        struct call *call = *list;
 
-        if (lifecycle->service != NULL && request_must_wait(request, lifecycle->service)) {
-            list = &request->next;
+        if (lifecycle->service != NULL && call_must_wait(call, lifecycle->service)) {
+            list = &call->next;
             continue;
         }
-        *list = request->next;
-        serve_request(lifecycle, request);
-        request_free(request);
+        *list = call->next;
+        serve_call(lifecycle, call);
+        call_free(call);
     }
 }
 
 /* Returns whether it was woken meanwhile. */
-static bool serve_requests(struct manager *manager)
+static bool serve_calls(struct manager *manager)
 {
     struct lifecycle *lifecycle = &manager->lifecycle;
-    struct request *arrived = take_requests(manager);
-    struct request **end = &manager->postponed;
+    struct call *arrived = take_calls(manager);
+    struct call **end = &manager->postponed;
     bool woken = false;
 
     if (arrived == NULL)
@@ -215,7 +214,7 @@ static void run(void *arg)
 
         if (atomic_exchange(&manager->reloaded, false))
             finish_reload(&manager->lifecycle);
-        woken = serve_requests(manager);
+        woken = serve_calls(manager);
         set_timer(manager, do_what_is_due(manager));
         if (!woken)
             take_events(manager, -1, &woken);
@@ -279,11 +278,11 @@ struct manager *manager_start(struct storage *storage, struct workers *workers, 
     return NULL;
 }
 
-static void free_list(struct request *list)
+static void free_list(struct call *list)
 {
-    for (struct request *next; list != NULL; list = next) {
+    for (struct call *next; list != NULL; list = next) {
         next = list->next;
-        request_free(list);
+        call_free(list);
     }
 }
 
@@ -296,7 +295,7 @@ void manager_stop(struct manager *manager)
     pthread_join(manager->thread, NULL);
     /* Closed unanswered, as a kill would leave them. */
     free_list(manager->postponed);
-    free_list(take_requests(manager));
+    free_list(take_calls(manager));
     lifecycle_end(&manager->lifecycle);
     manager_free(manager);
 }

@@ -1,13 +1,13 @@
 /*
  * The thread that looks after the table: it reaps, gives out slots, and replaces a table that was
  * retired. Since one thread does all that, whoever is admitted finds earlier deaths cleaned up,
- * but for those of sessions with thousands of locks, which it reaps in slices between requests.
+ * but for those of sessions with thousands of locks, which it reaps in slices between calls.
  */
 #ifndef DAEMON_MANAGER_MANAGER_H
 #define DAEMON_MANAGER_MANAGER_H
 
 #include "daemon/files/storage.h"
-#include "daemon/manager/request.h"
+#include "daemon/manager/call.h"
 
 struct manager;
 
@@ -29,9 +29,6 @@ struct manager *manager_start(struct storage *storage, struct workers *workers, 
 
 /* Stop the workers first. NULL is fine. */
 void manager_stop(struct manager *manager);
-
-/* Takes a request, and never waits. */
-void manager_submit(struct manager *manager, struct request *request);
 
 /* Queues a client's call and takes its socket, unless there is no memory. It never waits. */
 bool manager_accept(struct manager *manager, int socket, const struct peer *peer,

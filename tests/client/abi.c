@@ -50,7 +50,8 @@ TEST(the_library_needs_only_libc)
     const char *needed =
         shell("objdump -p \"$3\" | awk '$1 == \"NEEDED\" && $2 !~ /^ld|san/ { print $2 }'");
 
-    ck_assert_str_eq(needed, "libc.so.6\n");
+    if (strcmp(needed, "libc.so\n") != 0) /* musl */
+        ck_assert_str_eq(needed, "libc.so.6\n");
 }
 
 TEST(the_library_cannot_print_exit_fork_or_handle_signals)
@@ -58,12 +59,12 @@ TEST(the_library_cannot_print_exit_fork_or_handle_signals)
     static const char *const forbidden[] = {
         "stdout", "stderr", "printf",        "puts", "perror", "syslog",    "exit",
         "_exit",  "abort",  "__assert_fail", "fork", "signal", "sigaction", "getenv"};
-    const char *imported = shell("nm -D --undefined-only \"$3\"");
+    const char *imported = shell("nm -D --undefined-only \"$3\" | sed 's/@.*//'");
 
     if (strstr(TEST_CC, "-fprofile"))
         test_skip("the profiler's runtime prints");
-    ASSERT_CONTAINS(imported, " secure_getenv@");
+    ASSERT_CONTAINS(imported, " secure_getenv\n");
     for (size_t i = 0; i < COUNT_OF(forbidden); i++)
-        if (strstr(imported, scratch_printf(" %s@", forbidden[i])))
+        if (strstr(imported, scratch_printf(" %s\n", forbidden[i])))
             FAIL("the library uses %s", forbidden[i]);
 }
