@@ -26,7 +26,7 @@ static const char *remedy_for(const struct job *job)
         return "lock the file in only one of them, or use a name and --nest";
     if (job->slots != 0)
         return "it may never end; with --nest, such a deadlock is detected";
-    return "it will never end: give either of them --nest";
+    return "it will never end; --nest lets an inner run work under that lock";
 }
 
 /* Prints the hint if one of the rows, which may be NULL, calls for it. Whether to go on asking. */

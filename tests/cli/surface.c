@@ -123,6 +123,16 @@ static void give_the_fields_of_families_a_value(void)
     WAIT_UNTIL(length_of(JSON("deadlocks")) == 2);
 }
 
+/* Leaves a kept session that blocks another. Returns the process that keeps it. */
+static pid_t give_the_fields_of_kept_sessions_a_value(void)
+{
+    struct program *run = program_start(ARGS("holdfast", "run", "-F", "kept", "sleep", "60"));
+
+    WAIT_UNTIL(strstr(EXPECT(0, "locks", "--json")->out, "kept_by") != NULL);
+    actor_queue(actor_start("behind"), hf_name("kept"), HF_SHARE);
+    return run->pid;
+}
+
 static void note_output(void)
 {
     static const char *const listings[] = {"status",   "locks",     "sessions",
@@ -144,8 +154,10 @@ TEST(what_scripts_rely_on_is_as_recorded)
     DAEMON_START();
     give_every_field_a_value();
     give_the_fields_of_families_a_value();
+    pid_t keeper = give_the_fields_of_kept_sessions_a_value();
     note_programs();
     note_output();
+    child_kill(keeper);
     lines = lines_not_in(recorded, found);
     if (lines[0] != '\0')
         FAIL("users rely on these, so put them back:\n%s", lines);
