@@ -182,7 +182,8 @@ hf_status hf_sem_acquire(hf_session *s, hf_key public_key, uint32_t limit, uint3
     bucket = semaphore_bucket_of(&s->table, key.key);
     entry = add_entry(s, key, limit, 1, NULL);
     if (!lock_take_solo(&s->agent, table_bucket(&s->table, bucket), bucket, entry_record(s, entry),
-                        entry->record, RECORD_GRANTED))
+                        entry->record, RECORD_GRANTED) &&
+        !semaphore_request_quickly(&s->agent, bucket, entry->record))
         return ask(s, entry, key.name, permits, flags, timeout_ms);
     return permits_accept(s, entry, flags & HF_SESSION ? &s->root_locks : s->current_locks,
                           permits);

@@ -33,8 +33,10 @@ static void finish_move(struct latch *latch)
     uint32_t index = GET(mine->moving);
     struct semaphore semaphore;
 
-    if (index == 0)
+    if (index == 0 || GET(latch_record(latch, index)->mode) != MODE_REQUEST) {
+        SET(mine->moving, 0);
         return;
+    }
     semaphore_find(&semaphore, latch, index);
     if (!semaphore_list_has(&semaphore, index))
         semaphore_link(&semaphore, index, GET(semaphore_at(&semaphore, index)->next));
@@ -49,6 +51,8 @@ static void clean_list(struct latch *latch, uint32_t first)
     bool is_of_permits = GET(latch_record(latch, first)->mode) == MODE_PERMIT;
     struct semaphore semaphore;
 
+    if (latch->steps_left == 0)
+        return;
     semaphore_find(&semaphore, latch, first);
     for (uint32_t index = first, next; index != 0; index = next) {
         struct record *record = latch_record(latch, index);
@@ -80,9 +84,10 @@ static __attribute__((cold, noinline)) void repair(struct latch *latch)
         clean_list(latch, first);
     }
     for (uint32_t first = latch->head; first != 0; first = GET(latch_record(latch, first)->chain)) {
-        semaphore_find(&semaphore, latch, first);
-        if (semaphore.requests == first)
+        if (GET(latch_record(latch, first)->mode) == MODE_REQUEST) {
+            semaphore_find(&semaphore, latch, first);
             semaphore_pass(&semaphore);
+        }
     }
 }
 

@@ -7,7 +7,7 @@ static inline uint32_t permit_of(const struct semaphore *semaphore, uint32_t ind
 
 static inline _Atomic uint32_t *root_of(const struct semaphore *semaphore)
 {
-    return &semaphore_at(semaphore, semaphore->permits)->summary;
+    return &semaphore_known(semaphore, semaphore->permits)->summary;
 }
 
 /* Which child of a node at this depth has a permit below it. */
@@ -16,17 +16,17 @@ static inline unsigned side_of(uint32_t permit, unsigned depth)
     return depth < PERMIT_BITS ? permit >> (PERMIT_BITS - 1 - depth) & 1 : 0;
 }
 
-/* Where the gap below a holder starts. That is its own permit if there is none. */
+/* Where the gap below a known holder starts. That is its own permit if there is none. */
 static inline uint32_t start_below(const struct semaphore *semaphore, uint32_t index)
 {
     return index == semaphore->permits
                ? 0
-               : permit_of(semaphore, GET(semaphore_at(semaphore, index)->prev)) + 1;
+               : permit_of(semaphore, GET(semaphore_known(semaphore, index)->prev)) + 1;
 }
 
 static inline bool has_gap_below(const struct semaphore *semaphore, uint32_t index)
 {
-    return start_below(semaphore, index) < permit_of(semaphore, index);
+    return start_below(semaphore, index) < GET(semaphore_known(semaphore, index)->permit);
 }
 
 static void set_children(struct semaphore_record *node, uint32_t lower, uint32_t higher)
@@ -105,31 +105,32 @@ struct gap gap_from(const struct semaphore *semaphore, uint32_t floor)
     if (semaphore->permits != 0 && floor < PERMIT_LIMIT) {
         gap.above = tree_above(semaphore, floor);
         if (gap.above != 0) {
-            gap.start = start_below(semaphore, gap.above);
             gap.end = permit_of(semaphore, gap.above);
+            gap.start = gap.end > 0 ? start_below(semaphore, gap.above) : 0;
         } else {
             gap.start =
-                permit_of(semaphore, GET(semaphore_at(semaphore, semaphore->permits)->prev)) + 1;
+                permit_of(semaphore, GET(semaphore_known(semaphore, semaphore->permits)->prev)) + 1;
         }
     }
-    if (gap.start < floor)
+    gap.is_whole = gap.start >= floor;
+    if (!gap.is_whole)
         gap.start = floor;
     return gap;
 }
 
 void gap_fill(struct semaphore *semaphore, uint32_t index, struct gap gap)
 {
-    SET(semaphore_at(semaphore, index)->permit, (uint16_t)gap.start);
+    SET(semaphore_known(semaphore, index)->permit, (uint16_t)gap.start);
     if (gap.above != 0 && gap.start + 1 == gap.end)
         tree_remove(semaphore, gap.above);
     semaphore_link(semaphore, index, gap.above);
-    if (has_gap_below(semaphore, index))
+    if (!gap.is_whole && has_gap_below(semaphore, index))
         tree_add(semaphore, index);
 }
 
 void gap_vacate(struct semaphore *semaphore, uint32_t index)
 {
-    const struct semaphore_record *record = semaphore_at(semaphore, index);
+    const struct semaphore_record *record = semaphore_known(semaphore, index);
     uint32_t next = GET(record->next);
 
     if (has_gap_below(semaphore, index))
@@ -154,6 +155,6 @@ void gap_rebuild(const struct semaphore *semaphore)
 {
     SET(*root_of(semaphore), 0);
     for (uint32_t at = semaphore->permits; at != 0; at = GET(semaphore_at(semaphore, at)->next))
-        if (has_gap_below(semaphore, at))
+        if (permit_of(semaphore, at) > 0 && has_gap_below(semaphore, at))
             tree_add(semaphore, at);
 }

@@ -15,6 +15,7 @@
 struct gap {
     uint32_t start, end; /* the first free permit, and the next that is held or PERMIT_LIMIT */
     uint32_t above;      /* the record that holds end, or 0 */
+    bool is_whole;       /* no free permits lie just below start */
 };
 
 /* The lowest free permits from floor on. If there are none, start is PERMIT_LIMIT. */

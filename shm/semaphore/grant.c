@@ -88,6 +88,15 @@ void semaphore_pass(struct semaphore *semaphore)
         SET(first->summary, walk.highest_limit);
 }
 
+static inline void take_permit(struct semaphore *semaphore, uint32_t index, struct gap gap)
+{
+    struct semaphore_record *record = semaphore_known(semaphore, index);
+
+    SET(record->mode, MODE_PERMIT);
+    RELEASE(record->state, RECORD_GRANTED); /* after the key, for the reaper */
+    gap_fill(semaphore, index, gap);
+}
+
 /*
  * The permits are linked one by one. A request for several is named in slot.wait_record meanwhile,
  * so if the session is killed the reaper takes them all back, even if hf_keep_fd keeps its holds.
@@ -95,15 +104,26 @@ void semaphore_pass(struct semaphore *semaphore)
 static void take_permits(struct semaphore *semaphore, uint32_t index, uint32_t floor)
 {
     while (index != 0) {
-        struct semaphore_record *record = semaphore_at(semaphore, index);
+        const struct semaphore_record *record = semaphore_at(semaphore, index);
         struct gap gap = gap_from(semaphore, floor);
 
-        SET(record->mode, MODE_PERMIT);
-        RELEASE(record->state, RECORD_GRANTED); /* after the key, for the reaper */
-        gap_fill(semaphore, index, gap);
+        if (semaphore->latch->steps_left == 0)
+            return;
+        take_permit(semaphore, index, gap);
         floor = gap.start + 1;
         index = GET(record->sibling);
     }
+}
+
+bool semaphore_take_one(struct semaphore *semaphore, uint32_t index)
+{
+    struct gap gap = gap_from(semaphore, 0);
+
+    if (semaphore->requests != 0 || semaphore->latch->steps_left == 0 ||
+        gap.start >= semaphore_record_limit(semaphore_known(semaphore, index)))
+        return false;
+    take_permit(semaphore, index, gap);
+    return true;
 }
 
 /* It takes just what a pass has reserved for it, so those behind it need no new pass. */
@@ -154,7 +174,7 @@ void semaphore_enqueue(struct semaphore *semaphore, uint32_t index)
 
 void semaphore_remove(struct semaphore *semaphore, uint32_t index)
 {
-    struct record *record = latch_record(semaphore->latch, index);
+    struct record *record = &semaphore->records[index];
 
     if (GET(record->state) == RECORD_FREE)
         return;
@@ -167,5 +187,6 @@ void semaphore_remove(struct semaphore *semaphore, uint32_t index)
             semaphore_unlink(semaphore, index);
     }
     record_reset(record, index);
-    semaphore_pass(semaphore);
+    if (semaphore->requests != 0)
+        semaphore_pass(semaphore);
 }

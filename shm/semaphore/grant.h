@@ -21,6 +21,9 @@ void semaphore_pass(struct semaphore *semaphore);
  */
 bool semaphore_try_grant(struct semaphore *semaphore, uint32_t index, int64_t *due_ns);
 
+/* A short way to the same for a new request for one permit, if nobody waits. */
+bool semaphore_take_one(struct semaphore *semaphore, uint32_t index);
+
 /* Whether enough permits are free for a request, whoever else waits for them. */
 bool semaphore_has_room(const struct semaphore *semaphore, uint32_t index);
 

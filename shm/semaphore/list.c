@@ -7,11 +7,11 @@ static uint32_t *first_of(struct semaphore *semaphore, const struct semaphore_re
 
 void semaphore_find(struct semaphore *semaphore, struct latch *latch, uint32_t index)
 {
-    const struct record *model = latch_record(latch, index);
+    const struct record *model = &latch->table->records[index];
     struct key key = record_key(model);
     size_t length = key_name_length(key);
 
-    *semaphore = (struct semaphore){.latch = latch};
+    *semaphore = (struct semaphore){.latch = latch, .records = latch->table->records};
     for (uint32_t at = latch->head; at != 0;) {
         const struct semaphore_record *first = semaphore_at(semaphore, at);
 
@@ -26,7 +26,7 @@ void semaphore_find(struct semaphore *semaphore, struct latch *latch, uint32_t i
 /* The prev of a record that is not linked may name anything, but nothing there leads back to it. */
 bool semaphore_list_has(struct semaphore *semaphore, uint32_t index)
 {
-    const struct semaphore_record *record = semaphore_at(semaphore, index);
+    const struct semaphore_record *record = semaphore_known(semaphore, index);
     const struct record *before;
 
     if (*first_of(semaphore, record) == index)
@@ -55,19 +55,27 @@ static void redirect(const struct semaphore *semaphore, uint32_t old, uint32_t n
 /* Commits another record as the first of a list. */
 static void replace_first(const struct semaphore *semaphore, uint32_t *first, uint32_t index)
 {
-    const struct semaphore_record *old = semaphore_at(semaphore, *first);
+    const struct semaphore_record *old = semaphore_known(semaphore, *first);
     struct semaphore_record *new = semaphore_at(semaphore, index);
 
     SET(new->chain, GET(old->chain));
     SET(new->prev, GET(old->prev));
     SET(new->summary, GET(old->summary));
     redirect(semaphore, *first, index);
-    *first = index;
+    if (semaphore->latch->steps_left > 0)
+        *first = index;
+}
+
+/* The record whose prev names the one ahead of next. At the end of a list that is the first. */
+static inline struct semaphore_record *follower(const struct semaphore *semaphore, uint32_t next,
+                                                uint32_t first)
+{
+    return next != 0 ? semaphore_at(semaphore, next) : semaphore_known(semaphore, first);
 }
 
 void semaphore_link(struct semaphore *semaphore, uint32_t index, uint32_t successor)
 {
-    struct semaphore_record *record = semaphore_at(semaphore, index);
+    struct semaphore_record *record = semaphore_known(semaphore, index);
     uint32_t *first = first_of(semaphore, record);
     struct semaphore_record *after;
 
@@ -80,7 +88,7 @@ void semaphore_link(struct semaphore *semaphore, uint32_t index, uint32_t succes
         *first = index;
         return;
     }
-    after = semaphore_at(semaphore, successor != 0 ? successor : *first);
+    after = follower(semaphore, successor, *first);
     if (successor == *first) {
         replace_first(semaphore, first, index);
     } else {
@@ -93,14 +101,14 @@ void semaphore_link(struct semaphore *semaphore, uint32_t index, uint32_t succes
 
 void semaphore_unlink(struct semaphore *semaphore, uint32_t index)
 {
-    const struct semaphore_record *record = semaphore_at(semaphore, index);
+    const struct semaphore_record *record = semaphore_known(semaphore, index);
     uint32_t *first = first_of(semaphore, record);
     uint32_t before = GET(record->prev);
     uint32_t next = GET(record->next);
 
     if (*first != index) {
         RELEASE(semaphore_at(semaphore, before)->next, next); /* commits, as redirect */
-        SET(semaphore_at(semaphore, next != 0 ? next : *first)->prev, before);
+        SET(follower(semaphore, next, *first)->prev, before);
     } else if (next != 0) {
         replace_first(semaphore, first, next);
     } else {
@@ -112,8 +120,8 @@ void semaphore_unlink(struct semaphore *semaphore, uint32_t index)
 
 void semaphore_relink(struct semaphore *semaphore, uint32_t old, uint32_t new)
 {
-    const struct semaphore_record *from = semaphore_at(semaphore, old);
-    struct semaphore_record *to = semaphore_at(semaphore, new);
+    const struct semaphore_record *from = semaphore_known(semaphore, old);
+    struct semaphore_record *to = semaphore_known(semaphore, new);
     uint32_t *first = first_of(semaphore, from);
     uint32_t next = GET(from->next);
 
@@ -125,5 +133,5 @@ void semaphore_relink(struct semaphore *semaphore, uint32_t old, uint32_t new)
         RELEASE(semaphore_at(semaphore, GET(from->prev))->next, new); /* commits, as redirect */
     }
     IN_CASE_OF_DEATH();
-    SET(semaphore_at(semaphore, next != 0 ? next : *first)->prev, new);
+    SET(follower(semaphore, next, *first)->prev, new);
 }

@@ -6,16 +6,26 @@
 
 struct semaphore {
     struct latch *latch;
+    struct record *records;
     uint32_t permits, requests; /* the first record of each list, or 0 */
 };
 
+/* The record at an index that came from the bucket. */
 static inline struct semaphore_record *semaphore_at(const struct semaphore *semaphore,
                                                     uint32_t index)
 {
     return semaphore_record(latch_record(semaphore->latch, index));
 }
 
-/* Finds the lists of the key of a record, which need not be linked. */
+/* The same without the checks, for a list's first record or one that the caller has read already.
+ */
+static inline struct semaphore_record *semaphore_known(const struct semaphore *semaphore,
+                                                       uint32_t index)
+{
+    return semaphore_record(&semaphore->records[index]);
+}
+
+/* Finds the lists of the key of a record, which must be readable but need not be linked. */
 void semaphore_find(struct semaphore *semaphore, struct latch *latch, uint32_t index);
 
 /* Whether a record is linked. */

@@ -80,6 +80,22 @@ enum lock_result semaphore_request(const struct agent *agent,
     return entered == LATCH_LOST || latch.steps_left == 0 ? LOCK_LOST : result;
 }
 
+bool semaphore_request_quickly(const struct agent *agent, uint32_t bucket, uint32_t index)
+{
+    struct deadline none = {0};
+    struct semaphore semaphore;
+    struct latch latch;
+    bool is_granted;
+
+    if ((GET(*table_bucket(agent->table, bucket)) & BUCKET_OWNER) ||
+        semaphore_enter(&latch, agent, bucket, &none) != LATCH_TAKEN)
+        return false;
+    semaphore_find(&semaphore, &latch, index);
+    is_granted = semaphore_take_one(&semaphore, index);
+    semaphore_leave(&latch);
+    return is_granted;
+}
+
 enum latch_result semaphore_claim(const struct agent *agent, uint32_t index,
                                   struct deadline *deadline, int64_t *due_ns)
 {

@@ -22,6 +22,10 @@ enum lock_result semaphore_request(const struct agent *agent,
                                    const struct semaphore_request *request,
                                    struct deadline *deadline, struct blocker *blocker);
 
+/* Grants a request for one permit if nobody waits and the latch is free. False leaves it as it was.
+ */
+bool semaphore_request_quickly(const struct agent *agent, uint32_t bucket, uint32_t index);
+
 /* For a waiter that has been woken or skipped, or has slept long: takes its permits if it may. */
 enum latch_result semaphore_claim(const struct agent *agent, uint32_t index,
                                   struct deadline *deadline, int64_t *due_ns);
