@@ -89,8 +89,8 @@ make_initramfs() {
     mkdir -p stage/mnt
     write_init | install /dev/stdin stage/init
     find "$PWD" -path "$PWD/stage" -prune -o ! -type d \
-        \( -perm -u+x -o -name '*.so*' -o -name '*.la' \) -print0 | xargs -0 cp -a --parents -t stage
-    cp -a --parents -t stage "$source"/{client,etc,tests}
+        \( -perm -u+x -o -name '*.so*' -o -name '*.la' \) -print | cpio -pd --quiet stage
+    find "$source"/{client,etc,tests} | cpio -pd --quiet stage
     {
         (cd "$root" && find . -path ./boot -prune -o -path ./usr/include -prune -o ! -name '*.a' \
             -print | cpio -o -H newc --quiet)
