@@ -18,12 +18,16 @@ struct player {
     hf_owner *outermost;
     uint64_t transaction; /* names its outermost transaction; 0 outside one */
     hf_snapshot *snapshot;
+    uint64_t parent; /* the id of the session that counts as waiting for it, or 0 */
 
     bool waiting; /* its thread has yet to be joined */
     pthread_t thread;
     struct call call;
-    char name[64]; /* of the call's key */
+    char name[64];         /* of the call's key */
+    uint32_t limit, count; /* of a call for permits; else 0 */
+    uint32_t permits[PERMITS_MAX];
     hf_status status;
+    char result[128 + 12 * PERMITS_MAX];
     atomic_bool returned;
 };
 
@@ -95,6 +99,14 @@ static struct call call_parse(const struct replay *replay, struct player *player
 
     REQUIRE(words[1] && words[2]);
     call.key = key_parse(replay->schedule, player, words[1]);
+    player->limit = player->count = 0;
+    if (is(words[0], "acquire")) {
+        char *slash;
+
+        player->count = (uint32_t)strtoul(words[2], &slash, 10);
+        REQUIRE(*slash == '/' && player->count <= PERMITS_MAX);
+        player->limit = (uint32_t)strtoul(slash + 1, NULL, 10);
+    }
     for (size_t i = 0; i < COUNT_OF(mode_words); i++)
         if (is(words[2], mode_words[i]))
             call.mode = (hf_mode)(i + 1);
@@ -116,11 +128,26 @@ static void *lock_call(void *argument)
     struct player *player = argument;
     const struct call *call = &player->call;
 
-    player->status = hf_lock(player->session, call->key, call->mode, call->flags, call->timeout_ms);
+    player->status =
+        player->limit != 0
+            ? hf_sem_acquire(player->session, call->key, player->limit, player->count,
+                             player->permits, call->flags, call->timeout_ms)
+            : hf_lock(player->session, call->key, call->mode, call->flags, call->timeout_ms);
     if (player->status == HF_PENDING)
         player->status = session_await_finish(player->session);
     atomic_store(&player->returned, true);
     return NULL;
+}
+
+/* A call's status, and the numbers of the permits that it took. */
+static const char *result_of(struct player *player)
+{
+    int used = snprintf(player->result, sizeof player->result, "%s", status_word(player->status));
+
+    for (uint32_t i = 0; i < player->count && player->status == HF_OK; i++)
+        used += snprintf(player->result + used, sizeof player->result - (size_t)used, "%c%u",
+                         i == 0 ? ':' : ',', player->permits[i]);
+    return player->result;
 }
 
 /* NULL if the call goes on in a thread. */
@@ -129,7 +156,7 @@ static const char *play_lock(struct player *player, struct call call)
     player->call = call;
     if (call.timeout_ms == 0) {
         lock_call(player);
-        return status_word(player->status);
+        return result_of(player);
     }
     atomic_store(&player->returned, false);
     player->waiting = true;
@@ -137,7 +164,7 @@ static const char *play_lock(struct player *player, struct call call)
     return NULL;
 }
 
-static void wait_ends(struct replay *replay, size_t index, const char *wanted)
+static void wait_ends(struct replay *replay, size_t index, const char *wanted, bool with_permits)
 {
     struct player *player = &replay->players[index];
     struct backoff backoff = {0};
@@ -148,7 +175,7 @@ static void wait_ends(struct replay *replay, size_t index, const char *wanted)
             expect(replay, index, "waits", wanted);
     REQUIRE(pthread_join(player->thread, NULL) == 0);
     player->waiting = false;
-    expect(replay, index, status_word(player->status), wanted);
+    expect(replay, index, with_permits ? result_of(player) : status_word(player->status), wanted);
 }
 
 static hf_status play_begin(struct replay *replay, struct player *player)
@@ -171,8 +198,28 @@ static hf_status play_end(struct player *player, bool commit)
     return commit ? hf_commit(player->session) : hf_abort(player->session);
 }
 
-static void play_disconnect(struct player *player)
+static void play_open(struct replay *replay, size_t index, const char *const *words)
 {
+    const struct schedule *schedule = replay->schedule;
+    struct player *player = &replay->players[index];
+    hf_options options = {.size = sizeof options, .label = schedule->players[index]};
+
+    for (size_t i = 0; i < schedule->player_count && is(words[0], "open"); i++) {
+        if (is(words[1], schedule->players[i])) {
+            options.parent = hf_session_handle(replay->players[i].session);
+            options.flags = is(words[2], "detached") ? HF_DETACHED : 0;
+            player->parent = options.flags == 0 ? replay->players[i].id : 0;
+        }
+    }
+    ASSERT_OK(hf_open(&options, &player->session));
+    player->id = hf_session_id(player->session);
+}
+
+static void play_disconnect(struct replay *replay, struct player *player)
+{
+    for (size_t i = 0; i < replay->schedule->player_count; i++)
+        if (replay->players[i].parent == player->id)
+            replay->players[i].parent = player->parent;
     hf_disconnect(player->session);
     *player = (struct player){0};
 }
@@ -270,11 +317,16 @@ static hf_status play_plain(struct replay *replay, struct player *player, const 
         return hf_unlock(player->session, call.key, call.mode,
                          is(words[0], "unlock") ? HF_SESSION : 0);
     }
+    if (is(words[0], "return")) {
+        struct call call = call_parse(replay, player, words);
+        return hf_sem_release(player->session, call.key, (uint32_t)strtoul(words[2], NULL, 10),
+                              call.flags);
+    }
     if (is(words[0], "cancel"))
         hf_cancel(player->session);
     else if (is(words[0], "disconnect"))
-        play_disconnect(player);
-    else
+        play_disconnect(replay, player);
+    else if (!is(words[0], "open"))
         MISMATCH(replay, "unknown step %s", words[0]);
     return HF_OK;
 }
@@ -283,12 +335,10 @@ static const char *play(struct replay *replay, const struct step *step)
 {
     struct player *player = &replay->players[step->player];
 
-    if (player->session == NULL) {
-        ASSERT_OK(hf_connect(NULL, replay->schedule->players[step->player], &player->session));
-        player->id = hf_session_id(player->session);
-    }
+    if (player->session == NULL)
+        play_open(replay, step->player, step->words);
     REQUIRE(player->waiting == is(step->words[0], "cancel"));
-    if (is(step->words[0], "lock"))
+    if (is(step->words[0], "lock") || is(step->words[0], "acquire"))
         return play_lock(player, call_parse(replay, player, step->words));
     if (is(step->words[0], "holds")) {
         struct call call = call_parse(replay, player, step->words);
@@ -337,7 +387,7 @@ static void settle(struct replay *replay, const struct step *step)
 
     for (const struct effect *effect = step->effects; effect; effect = effect->next)
         if (effect->result)
-            wait_ends(replay, effect->player, effect->result);
+            wait_ends(replay, effect->player, effect->result, true);
     for (size_t i = 0; i < replay->schedule->player_count; i++)
         unlisted += replay->players[i].waiting;
     for (const struct effect *effect = step->effects; effect; effect = effect->next)
@@ -356,7 +406,15 @@ static void settle(struct replay *replay, const struct step *step)
     }
 }
 
-/* Disconnects whoever is idle. True once nobody is left. */
+static bool has_child(const struct replay *replay, const struct player *player)
+{
+    for (size_t i = 0; i < replay->schedule->player_count; i++)
+        if (player->id != 0 && replay->players[i].parent == player->id)
+            return true;
+    return false;
+}
+
+/* Disconnects whoever waits neither for a request nor for a child. True once nobody is left. */
 static bool dismiss_idle(struct replay *replay)
 {
     bool all = true;
@@ -365,11 +423,11 @@ static bool dismiss_idle(struct replay *replay)
         struct player *player = &replay->players[i];
 
         if (player->waiting && atomic_load(&player->returned))
-            wait_ends(replay, i, "ok");
-        if (player->waiting)
+            wait_ends(replay, i, "ok", false);
+        if (player->waiting || has_child(replay, player))
             all = false;
         else
-            play_disconnect(player);
+            play_disconnect(replay, player);
     }
     return all;
 }
@@ -386,10 +444,14 @@ void schedule_replay(const struct schedule *schedule, hf_session *observer)
         if (result != NULL) {
             expect(&replay, step->player, result, step->result);
         } else if (is(step->result, "reorders")) {
+            const struct player *closer = &replay.players[step->player];
+
             REQUIRE(step->next == NULL);
+            WAIT_UNTIL(atomic_load(&closer->returned) ||
+                       session_blocker_count(observer, closer->id) > 0);
             break;
         } else if (!is(step->result, "waits")) {
-            wait_ends(&replay, step->player, step->result);
+            wait_ends(&replay, step->player, step->result, true);
         }
         settle(&replay, step);
     }

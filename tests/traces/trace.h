@@ -8,6 +8,7 @@ enum {
     PLAYERS_MAX = 128,
     XIDS_MAX = 1024,
     CALL_WORDS_MAX = 6,
+    PERMITS_MAX = 16,
 };
 
 extern const char *const mode_words[HF_ACCESS_EXCLUSIVE];
@@ -42,8 +43,13 @@ struct schedule {
 
 struct schedule *trace_read(const char *path);
 
+enum trace_feature {
+    TRACE_NESTING = 1,
+    TRACE_SEMAPHORES = 2,
+};
+
 /* Writes random schedules. Each depends only on its own seed: seed, seed + 1 and so on. */
-void trace_generate(const char *path, uint32_t seed, int schedule_count);
+void trace_generate(const char *path, uint32_t seed, int schedule_count, unsigned features);
 
 /* Fails the test at the first step that differs. Several threads may replay at once. */
 void schedule_replay(const struct schedule *schedule, hf_session *observer);

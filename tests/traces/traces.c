@@ -91,17 +91,38 @@ TEST_LOOP(snapshots, COMBINATIONS)
     replay_file("snapshots", 30, _i);
 }
 
-TEST_LOOP(model, COMBINATIONS)
+static void replay_random(unsigned features, int combination)
 {
     const char *chosen = getenv("SEED");
-    uint32_t seed =
-        chosen ? (uint32_t)strtoul(chosen, NULL, 10) : 1 + (uint32_t)_i * RANDOM_SCHEDULES;
+    uint32_t seed = chosen != NULL ? (uint32_t)strtoul(chosen, NULL, 10)
+                                   : 1 + (uint32_t)combination * RANDOM_SCHEDULES;
     /* Beside the program, so that a failure's line can be looked up. */
-    const char *path = build_path(scratch_printf("tests/traces/model-%d.trace", _i));
+    const char *path =
+        build_path(scratch_printf("tests/traces/model-%u-%d.trace", features, combination));
 
     printf("SEED=%u\n", seed);
     (void)fflush(stdout);
-    trace_generate(path, seed, RANDOM_SCHEDULES);
-    replay_all(path, RANDOM_SCHEDULES, _i);
+    trace_generate(path, seed, RANDOM_SCHEDULES, features);
+    replay_all(path, RANDOM_SCHEDULES, combination);
     REQUIRE(remove(path) == 0);
+}
+
+TEST_LOOP(model_of_locks, COMBINATIONS)
+{
+    replay_random(0, _i);
+}
+
+TEST_LOOP(model_with_nesting, COMBINATIONS)
+{
+    replay_random(TRACE_NESTING, _i);
+}
+
+TEST_LOOP(model_with_semaphores, COMBINATIONS)
+{
+    replay_random(TRACE_SEMAPHORES, _i);
+}
+
+TEST_LOOP(model_with_both, COMBINATIONS)
+{
+    replay_random(TRACE_NESTING | TRACE_SEMAPHORES, _i);
 }
