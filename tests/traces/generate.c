@@ -243,6 +243,14 @@ static bool returns_permits_in_a_race(const struct model *before, const struct m
     return false;
 }
 
+/* Such a waiter finds out by polling, so it may miss its chance if anything else ends a wait. */
+static bool grants_late_in_a_race(const struct model *before, const struct model *after,
+                                  bool has_victim)
+{
+    return after->late_grants != before->late_grants &&
+           (has_victim || after->queue_length < before->queue_length - 1);
+}
+
 /*
  * Writes a step, unless the model cannot say what follows it. The model cannot say which reordering
  * wins either, so a request that needs one is seldom written, and ends the schedule. False then.
@@ -264,7 +272,8 @@ static bool try_step(struct generator *generator, int session)
         (void)fprintf(generator->out, "s%d %s -> reorders\n", session, generator->call);
         return false;
     }
-    if (order != MODEL_IN_ORDER || returns_permits_in_a_race(&before, model, session)) {
+    if (order != MODEL_IN_ORDER || returns_permits_in_a_race(&before, model, session) ||
+        grants_late_in_a_race(&before, model, has_victim)) {
         *model = before;
         return true;
     }

@@ -153,6 +153,7 @@ static void grant(struct model *model, bool is_strict)
         unsigned taken = available(model, request, ~0U, blocked < place ? blocked : place);
 
         if (taken != 0) {
+            model->late_grants += request.began != 0 && available(model, request, ~0U, place) == 0;
             give(model, request, taken);
             dequeue(model, place, MODEL_GRANTED);
             place = -1;
@@ -168,11 +169,12 @@ void model_ask(struct model *model, struct model_request request)
         give(model, request, 0);
         return;
     }
-    request.began = ++model->request_count;
     for (int i = model->queue_length++; i > place; i--)
         model->queue[i] = model->queue[i - 1];
     model->queue[place] = request;
     grant(model, false);
+    if (model_waits(model, request.session))
+        model->queue[place_of(model, request.session)].began = ++model->request_count;
 }
 
 void model_withdraw(struct model *model, int session, enum model_result result)

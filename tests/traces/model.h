@@ -19,7 +19,7 @@ struct model_request {
     int key;
     int mode;
     int limit, count; /* for a semaphore; 0 for a lock */
-    int began;        /* set by model_ask */
+    int began;        /* 0 until it has had to wait */
 };
 
 enum model_result {
@@ -44,6 +44,8 @@ struct model {
     struct model_request queue[MODEL_SESSIONS];
     int queue_length;
     int request_count;
+    /* The requests that were granted out of turn through an ancestor, after they had queued. */
+    int late_grants;
 };
 
 /* Grants a request for a lock or for permits, or queues it. */
