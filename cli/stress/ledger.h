@@ -124,6 +124,7 @@ struct ledger {
     _Atomic uint32_t finished;
     atomic_bool is_daemon_old;    /* it has neither semaphores nor nested sessions */
     _Atomic uint32_t complainant; /* the first seat to find a violation */
+    _Atomic int32_t invitations;  /* how many more workers a parent wants as children */
     _Atomic int32_t kill_orders;  /* workers take these, to be killed while they run */
 
     _Alignas(64) _Atomic uint64_t given_xid; /* a recent one */

@@ -12,8 +12,9 @@
 #include <unistd.h>
 
 enum {
-    OFFER_PAUSES = 4, /* for which an offer stands if nobody takes it */
+    OFFER_PAUSES = 8, /* for which an offer stands if nobody takes it */
     PAUSE_US = 100,
+    INVITATIONS = 2, /* with more, the children would have children without end */
 };
 
 static struct host *own_host(const struct worker *worker)
@@ -25,6 +26,11 @@ static struct host *own_host(const struct worker *worker)
 static uint32_t nested_claimant(const struct worker *worker, uint32_t seat)
 {
     return ledger_further_claimant(worker->ledger, seat, 0);
+}
+
+bool nesting_is_invited(const struct worker *worker)
+{
+    return worker->ledger->invitations > 0 && worker->seat < worker->ledger->host_count;
 }
 
 void round_stranger(struct worker *worker)
@@ -91,6 +97,7 @@ static void be_parent(struct worker *parent, uint32_t key)
     snprintf(offer->handle, sizeof offer->handle, "%s",
              CALL(parent, hf_session_handle, parent->session));
     host->offering = hf_session_id(parent->session);
+    parent->ledger->invitations = INVITATIONS;
     for (int left = OFFER_PAUSES; left != 0 && !has_children_to_await(parent); left--)
         usleep(PAUSE_US);
     usleep(PAUSE_US);
@@ -175,6 +182,8 @@ void round_nested(struct worker *worker)
     uint32_t seat;
     hf_status status;
 
+    if (nesting_is_invited(worker))
+        worker->ledger->invitations--;
     if (worker->seat >= worker->ledger->host_count || worker->ledger->is_daemon_old ||
         one_in(worker, 8)) {
         round_stranger(worker);

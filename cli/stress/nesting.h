@@ -8,6 +8,9 @@
 
 #include "cli/stress/worker.h"
 
+/* Whether a parent is waiting for children, so that the worker should take this round next. */
+bool nesting_is_invited(const struct worker *worker);
+
 void round_nested(struct worker *worker);
 
 /* Contends for such a key from the worker's own session, which is nobody's relative. */

@@ -217,9 +217,9 @@ static const struct round {
     uint32_t per_thousand;
     void (*run)(struct worker *worker);
 } rounds[] = {
-    {219, round_single},   {180, round_ordered}, {150, round_chain}, {150, round_snapshot},
+    {216, round_single},   {180, round_ordered}, {150, round_chain}, {150, round_snapshot},
     {80, round_extension}, {80, round_robust},   {60, round_batch},  {60, round_permits},
-    {10, round_wild},      {4, round_nested},    {1, round_tasks},   {5, round_spike},
+    {10, round_wild},      {6, round_nested},    {2, round_tasks},   {5, round_spike},
     {1, round_reconnect},
 };
 
@@ -265,7 +265,10 @@ void worker_run(struct worker *worker)
         if (worker->ledger->finished)
             break;
         worker_take_kill_order(worker);
-        pick_round(worker)->run(worker);
+        if (nesting_is_invited(worker))
+            round_nested(worker);
+        else
+            pick_round(worker)->run(worker);
     }
     worker_disconnect(worker);
 }

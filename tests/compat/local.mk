@@ -17,7 +17,11 @@ EXTRA_PROGRAMS += tests/compat/test-features
 tests_compat_test_features_CFLAGS = $(TEST_CFLAGS)
 tests_compat_test_features_LDFLAGS = $(TEST_LINK_FLAGS)
 tests_compat_test_features_LDADD = $(TEST_LIBS) -ldl
-tests_compat_test_features_SOURCES = tests/compat/features.c tests/compat/release.c
+tests_compat_test_features_SOURCES = \
+	tests/client/lock/family.c \
+	tests/compat/features.c \
+	tests/compat/nested.c \
+	tests/compat/release.c
 
 # The holdfast tool, with half of its stress workers on the release's library.
 EXTRA_PROGRAMS += tests/compat/mixed-holdfast

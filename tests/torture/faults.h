@@ -42,6 +42,7 @@ struct fault_board {
     _Alignas(64) _Atomic uint64_t clock;
     _Alignas(64) atomic_bool is_checkpoint; /* no fault begins meanwhile */
     atomic_bool is_daemon_dying;            /* until the test has waited for it */
+    atomic_bool has_used_every_feature;     /* as of the latest checkpoint */
     char log_path[256];                     /* of a file with a line for each fault */
     _Atomic uint64_t deaths[VICTIM_COUNT][SITE_KIND_COUNT];
     _Atomic uint64_t stalls[VICTIM_COUNT][SITE_KIND_COUNT];

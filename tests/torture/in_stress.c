@@ -29,6 +29,9 @@ WRAP(void, ledger_next_phase, (struct ledger * ledger))
 {
     real_ledger_next_phase(ledger);
     fault_board()->is_checkpoint = ledger->phase % 2;
+    fault_board()->has_used_every_feature = ledger_total(ledger, TALLY_PERMITS) != 0 &&
+                                            ledger_total(ledger, TALLY_POLLED) != 0 &&
+                                            ledger_total(ledger, TALLY_NESTED) != 0;
 }
 
 WRAP(void, worker_audit, (struct worker * worker))

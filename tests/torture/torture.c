@@ -94,8 +94,8 @@ TEST_LOOP(the_promises_hold_among_deaths_and_stalls_at_any_access, COUNT_OF(sett
         revive(daemon, board);
         if (is_ending || clock_now_ms() < end_ms)
             continue;
-        is_ending =
-            has_had_every_fault(board) || clock_now_ms() > end_ms + 2 * (int64_t)WAIT_LIMIT_MS;
+        is_ending = (has_had_every_fault(board) && board->has_used_every_feature) ||
+                    clock_now_ms() > end_ms + 2 * (int64_t)WAIT_LIMIT_MS;
         if (is_ending)
             REQUIRE(kill(run->pid, SIGINT) == 0);
     }

@@ -87,7 +87,6 @@ static const struct {
     {"parent refused", "as a parent, though it lives"},
     {"sibling released", "overlap"},
     {"report repeated", "had no result to give"},
-    {"report lost", "is in poll"},
 };
 
 TEST_LOOP(a_seeded_bug_is_a_violation, COUNT_OF(bugs))
@@ -98,12 +97,13 @@ TEST_LOOP(a_seeded_bug_is_a_violation, COUNT_OF(bugs))
     ASSERT_CONTAINS(run->err, bugs[_i].complaint);
 }
 
-TEST(a_child_that_waits_for_its_own_parent_is_a_violation)
+/* These two show as a stall, in which the report says where each worker is. */
+TEST_LOOP(a_seeded_bug_that_stops_a_worker_is_a_violation, 2)
 {
-    struct program *run = run_with_bug("parent ignored", "1s");
+    struct program *run = run_with_bug(_i == 0 ? "parent ignored" : "report lost", "1500ms");
 
     ck_assert_int_eq(run->status, 1);
-    ASSERT_CONTAINS(run->err, "is in a wait for its nested sessions");
+    ASSERT_CONTAINS(run->err, _i == 0 ? "is in a wait for its nested sessions" : "is in poll");
 }
 
 TEST(a_run_fits_on_a_daemon_with_hardly_more_sessions_than_workers)

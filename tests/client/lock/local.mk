@@ -9,8 +9,6 @@ tests_client_lock_test_nested_SOURCES = \
 	tests/client/lock/nested.c
 
 tests_sweep_test_sweep_SOURCES += tests/client/lock/family.c tests/sweep/ties.c
-tests_compat_test_compat_SOURCES += tests/client/lock/family.c tests/compat/nested.c
-tests_compat_test_compat_LDADD += -ldl
 endif
 
 dist_doc_DATA += docs/nested.md
