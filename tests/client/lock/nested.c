@@ -247,6 +247,7 @@ TEST(ids_and_extension_locks_make_no_exception)
     ASSERT_OK(hf_begin(parent));
     ASSERT_OK(hf_xid_assign(parent, &id));
     ASSERT_STATUS(hf_xid_wait(child, id, 0, 0), HF_BUSY);
+    ASSERT_CONTAINS(hf_errmsg(child), "held by");
     ASSERT_OK(hf_extend_lock(parent, KEY, 0, 0));
     ASSERT_STATUS(hf_extend_lock(child, KEY, 0, 0), HF_BUSY);
 }
