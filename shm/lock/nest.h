@@ -91,6 +91,6 @@ void nest_tie(const struct table *table, uint32_t child, uint32_t parent, bool i
  * For the reaper, just before slot_free: passes the session's children to its parent. It may be cut
  * short and repeated. It reads the other slots only if the session has had a child.
  */
-void nest_pass_children(const struct table *table, uint32_t slot);
+void nest_pass_children(const struct table *table, uint32_t index);
 
 #endif
