@@ -1,5 +1,5 @@
 /* What a session meets while another is stopped halfway through a change to the ids. */
-#include "client/core/process.h"
+#include "client/xid/pin.h"
 #include "shm/xid/horizon.h"
 #include "shm/xid/xid.h"
 #include "tests/shm/inside.h"
@@ -111,7 +111,7 @@ TEST(a_wait_for_an_id_that_is_not_yet_locked_can_end_in_every_way)
     struct itimerval often = {.it_interval.tv_usec = 300, .it_value.tv_usec = 300};
     uint64_t xid;
 
-    REQUIRE(process_map_windows(drawer) == 0);
+    ASSERT_OK(xids_map_windows(drawer));
     REQUIRE(xid_assign(&drawer->agent, &xid) == XID_OK);
     ASSERT_STATUS(hf_xid_wait(s, xid, 0, 5), HF_TIMEOUT);
     hf_cancel(s);
