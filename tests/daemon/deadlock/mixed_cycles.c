@@ -3,6 +3,7 @@
 #include "tests/support/harness.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -223,8 +224,24 @@ static hf_status give_handle(hf_session *s, struct call *call)
     return HF_OK;
 }
 
-TEST(a_cycle_through_a_dead_parent_has_no_victim)
+/* Leaves a process behind with a descriptor that keeps the session, and gives its pid. */
+static hf_status leave_keeper(hf_session *s, struct call *call)
 {
+    int fd;
+    hf_status status = hf_keep_fd(s, &fd);
+    pid_t pid = fork();
+
+    if (pid == 0) {
+        sleep(TEST_TIMEOUT_S);
+        _exit(0);
+    }
+    call->value = (uint64_t)pid;
+    return status;
+}
+
+TEST_LOOP(a_cycle_through_a_dead_parent_has_a_victim_only_if_that_is_kept, 2)
+{
+    bool is_kept = _i == 1;
     struct daemon *daemon = DAEMON_START();
     char *handle = scratch_shared(256);
     struct actor *parent = actor_start("parent");
@@ -233,6 +250,12 @@ TEST(a_cycle_through_a_dead_parent_has_no_victim)
     actor_send(parent, give_handle, (struct call){.value = (uintptr_t)handle});
     ASSERT_OK(actor_result(parent));
 
+    if (is_kept) {
+        actor_send(parent, leave_keeper, (struct call){0});
+        ASSERT_OK(actor_result(parent));
+        REQUIRE((pid_t)actor_value(parent) > 0);
+    }
+
     hf_session *child = open_under(handle, "child", 0);
     hf_session *stranger = queue_for(holding("stranger", 2), 1);
 
@@ -240,8 +263,13 @@ TEST(a_cycle_through_a_dead_parent_has_no_victim)
     queue_for(child, 2);
     child_kill(parent->pid);
     daemon_launch(daemon);
+    if (is_kept) {
+        ASSERT_STATUS(await_result(child), HF_DEADLOCK);
+        REQUIRE(kill((pid_t)actor_value(parent), SIGKILL) == 0);
+    }
     ASSERT_OK(await_result(stranger));
-    assert_still_waits(child);
+    if (!is_kept)
+        assert_still_waits(child);
     hf_disconnect(child);
 }
 
