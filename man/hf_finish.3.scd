@@ -27,6 +27,9 @@ close it.
 briefly for a latch, if another process was preempted or stopped while it was
 changing the same part of the table.
 
+The request itself needs that latch to join the queue. If a stopped process has
+it, the call blocks until that process goes on or dies, or the timeout ends.
+
 Until the result is collected, every call that could change what the session
 holds returns *HF_STATE*, except *hf_disconnect*(3). So a session has one
 request pending at most; open several sessions to wait for several locks, and

@@ -8,8 +8,13 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
+
+enum {
+    MISSING_CALL_BYTES = 96 /* what name_missing_call adds, and the NUL */
+};
 
 static _Thread_local char thread_text[1024];
 
@@ -39,6 +44,40 @@ const char *hf_strerror(hf_status status)
     return (unsigned)status <= HF_SYSTEM ? texts[status] : "unknown status";
 }
 
+/* The deadlock reports of all sessions that can get no memory for their own. */
+static char last_resort[REPORT_SIZE];
+
+static bool owns_text(const struct failure *failure)
+{
+    return failure->size == REPORT_SIZE && failure->text != last_resort;
+}
+
+void failure_deinit(struct failure *failure)
+{
+    if (owns_text(failure))
+        free(failure->text);
+}
+
+/*
+ * Makes an empty text of at least size bytes, or as large as can be had. A deadlock's always has
+ * room for the daemon's report. Keeps errno.
+ */
+static void begin_text(struct failure *failure, hf_status status, size_t size)
+{
+    if (!owns_text(failure)) {
+        int saved = errno;
+        bool is_large = status == HF_DEADLOCK || size > sizeof failure->short_text;
+        char *large = is_large ? malloc(REPORT_SIZE) : NULL;
+
+        if (large == NULL && status == HF_DEADLOCK)
+            large = last_resort;
+        failure->text = large != NULL ? large : failure->short_text;
+        failure->size = large != NULL ? REPORT_SIZE : sizeof failure->short_text;
+        errno = saved;
+    }
+    failure->text[0] = '\0';
+}
+
 static void name_missing_call(char *text, size_t size)
 {
     const char *call = kernel_missing_call();
@@ -50,13 +89,21 @@ static void name_missing_call(char *text, size_t size)
 
 hf_status fail(hf_session *s, hf_status status, const char *format, ...)
 {
-    char *text = s != NULL ? s->failure.text : thread_text;
-    size_t size = s != NULL ? sizeof s->failure.text : sizeof thread_text;
+    char *text = thread_text;
+    size_t size = sizeof thread_text;
     int saved = errno;
     va_list arguments;
 
-    if (s != NULL)
+    if (s != NULL) {
+        va_start(arguments, format);
+        begin_text(&s->failure, status,
+                   (size_t)vsnprintf(NULL, 0, format, arguments) + MISSING_CALL_BYTES);
+        va_end(arguments);
         s->failure.is_deferred = false;
+        text = s->failure.text;
+        size = s->failure.size;
+        errno = saved;
+    }
     va_start(arguments, format);
     vsnprintf(text, size, format, arguments);
     va_end(arguments);
@@ -133,6 +180,8 @@ hf_status fail_request(hf_session *s, hf_status status, struct key key, const vo
     struct failure *failure = &s->failure;
     size_t length = key_name_length(key);
 
+    if (status == HF_DEADLOCK)
+        begin_text(failure, status, REPORT_SIZE);
     failure->is_deferred = true;
     failure->status = status;
     failure->key = key;
@@ -178,7 +227,7 @@ __attribute__((format(printf, 2, 3))) static void append(struct failure *failure
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(failure->text + used, sizeof failure->text - used, format, arguments);
+    vsnprintf(failure->text + used, failure->size - used, format, arguments);
     va_end(arguments);
 }
 
@@ -233,7 +282,7 @@ static void describe_request(hf_session *s)
     char key[KEY_PHRASE_SIZE];
 
     key_phrase(failure->key, failure->name, key);
-    failure->text[0] = '\0';
+    begin_text(failure, failure->status, REPORT_SIZE);
     if (failure->status == HF_DEADLOCK && failure->blocker.who.session != 0) {
         describe_upgrade(s, key);
         return;
@@ -261,11 +310,12 @@ static void describe_request(hf_session *s)
 const char *hf_errmsg(const hf_session *session)
 {
     hf_session *s = (hf_session *)session;
-    const char *text = s != NULL ? s->failure.text : thread_text;
+    const char *text;
 
     if (s != NULL && s->failure.is_deferred) {
         describe_request(s);
         s->failure.is_deferred = false;
     }
-    return text[0] != '\0' ? text : "no call has failed";
+    text = s != NULL ? s->failure.text : thread_text;
+    return text != NULL && text[0] != '\0' ? text : "no call has failed";
 }

@@ -21,8 +21,12 @@ struct failure {
     int64_t timeout_ms;
     struct blocker blocker;
     unsigned char name[FAILURE_NAME_BYTES];
-    char text[REPORT_SIZE];
+    char *text;  /* NULL, or short_text, until a message needs REPORT_SIZE bytes */
+    size_t size; /* of text */
+    char short_text[512];
 };
+
+void failure_deinit(struct failure *failure);
 
 /* These return the status and keep errno. With no session, the message is the thread's. */
 __attribute__((cold, format(printf, 3, 4))) hf_status fail(hf_session *s, hf_status status,
@@ -38,7 +42,8 @@ __attribute__((cold)) hf_status fail_timeout_value(hf_session *s, int64_t timeou
 /* For what table_back returned. */
 __attribute__((cold)) hf_status fail_backing(hf_session *s, int error);
 
-/* A request that was not granted. blocker may be NULL. */
+/* A request that was not granted. blocker may be NULL. With HF_DEADLOCK, text has REPORT_SIZE
+ * bytes. */
 hf_status fail_request(hf_session *s, hf_status status, struct key key, const void *name,
                        unsigned mode, int64_t timeout_ms, const struct blocker *blocker);
 

@@ -74,6 +74,7 @@ void hf_disconnect(hf_session *s)
     pool_deinit(s);
     free(s->xids.inner);
     free(s->extension_name);
+    failure_deinit(&s->failure);
     free(s);
     errno = saved;
 }

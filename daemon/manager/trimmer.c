@@ -33,7 +33,7 @@ static int64_t file_bytes(const struct trimmer *trimmer)
 {
     struct stat file;
 
-    return fstat(trimmer->table_fd, &file) == 0 ? file.st_blocks * S_BLKSIZE : 0;
+    return fstat(trimmer->table_fd, &file) == 0 ? file.st_blocks * 512 : 0;
 }
 
 /* Returns false if the thread is to stop. */
