@@ -41,22 +41,19 @@ static bool reserve(struct mixed_space *space, size_t count, size_t edge_count)
     count = count > space->capacity ? 2 * count : space->capacity;
     edge_count = edge_count > space->edge_capacity ? 2 * edge_count : space->edge_capacity;
     free_arrays(space);
-    *space = (struct mixed_space){
-        .graph = space->graph,
-        .work = space->work,
-        .nodes = calloc(count, sizeof *space->nodes),
-        .done = calloc(count, sizeof *space->done),
-        .by_age = calloc(count, sizeof *space->by_age),
-        .gone = calloc(count, sizeof *space->gone),
-        .members = calloc(count, sizeof *space->members),
-        .next_hold = calloc(count, sizeof *space->next_hold),
-        .cycle = calloc(count, sizeof *space->cycle),
-        .turns = calloc(count, sizeof *space->turns),
-        .moves = calloc(count, sizeof *space->moves),
-        .steps = calloc(count + edge_count, sizeof *space->steps),
-        .changes = calloc(count + edge_count, sizeof *space->changes),
-        .edges = calloc(edge_count, sizeof *space->edges),
-    };
+    space->capacity = space->edge_capacity = 0;
+    space->nodes = calloc(count, sizeof *space->nodes);
+    space->done = calloc(count, sizeof *space->done);
+    space->by_age = calloc(count, sizeof *space->by_age);
+    space->gone = calloc(count, sizeof *space->gone);
+    space->members = calloc(count, sizeof *space->members);
+    space->next_hold = calloc(count, sizeof *space->next_hold);
+    space->cycle = calloc(count, sizeof *space->cycle);
+    space->turns = calloc(count, sizeof *space->turns);
+    space->moves = calloc(count, sizeof *space->moves);
+    space->steps = calloc(count + edge_count, sizeof *space->steps);
+    space->changes = calloc(count + edge_count, sizeof *space->changes);
+    space->edges = calloc(edge_count, sizeof *space->edges);
     if (space->nodes == NULL || space->done == NULL || space->by_age == NULL ||
         space->gone == NULL || space->members == NULL || space->next_hold == NULL ||
         space->cycle == NULL || space->turns == NULL || space->moves == NULL ||
