@@ -14,7 +14,7 @@ python_staged = python/staged/holdfast
 EXTRA_DIST += $(python_sources) $(python_headers) $(python_modules) \
 	$(wildcard $(srcdir)/python/tests/*.py) \
 	python/.flake8 python/MANIFEST.in python/pyproject.toml python/setup.py \
-	python/have python/in-tree python/run-tests python/check python/bench.py \
+	python/have python/in-tree python/run-tests python/check python/bench/locks.py \
 	examples/gunicorn/bank.py
 dist_doc_DATA += docs/python.md
 TESTS += python/run-tests
@@ -41,7 +41,7 @@ check-python: all
 bench-python: all
 	@$(MAKE) $(AM_MAKEFLAGS) python
 	./holdfastd --set max_sessions=12000 --set log_lock_waits=off --private -- \
-		$(srcdir)/python/in-tree $(srcdir)/python/bench.py
+		$(srcdir)/python/in-tree $(srcdir)/python/bench/locks.py
 
 clean-local: clean-python
 clean-python:

@@ -38,7 +38,7 @@ class _Watcher:
 
     def __del__(self) -> None:
         while self.requests:
-            self.requests.pop().close()
+            self.requests.pop().abandon()
 
 
 _watchers: weakref.WeakValueDictionary[weakref.ref[asyncio.AbstractEventLoop], _Watcher]
@@ -59,7 +59,7 @@ def _watch(request: Request, future: asyncio.Future[None]) -> set[Request]:
 
 
 async def acquire(request: Request) -> object:
-    """Take a request to its end. A cancellation withdraws it, even if it has just been granted."""
+    """Take a request to its end. Any exception withdraws it, even if it has just been granted."""
     try:
         result = request.start()
         while result is request and (socket := request.missing_socket()) is not None:
@@ -74,5 +74,6 @@ async def acquire(request: Request) -> object:
                 watched.discard(request)
             result = request.finish()
         return result
-    finally:
-        request.close()
+    except BaseException:
+        request.abandon()
+        raise

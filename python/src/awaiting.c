@@ -44,9 +44,14 @@ PyObject *awaiting_coroutine(struct request *request)
 /* The acquisition's result or, if there is none yet, the request itself. */
 static PyObject *report(struct request *request, enum outcome outcome)
 {
+    PyObject *result;
+
     if (outcome == OUTCOME_QUEUED || outcome == OUTCOME_NO_SESSION)
         return Py_NewRef((PyObject *)request);
-    return hold_result(request->holder, request->what, request->is_block, outcome, &request->grant);
+    result =
+        hold_result(request->holder, request->what, request->is_block, outcome, &request->grant);
+    request->is_reported = result != NULL && outcome == OUTCOME_GRANTED;
+    return result;
 }
 
 static PyObject *request_start(PyObject *self, PyObject *Py_UNUSED(unused))
@@ -119,10 +124,17 @@ static void close_request(struct request *request)
     Py_CLEAR(request->poller_object);
 }
 
-static PyObject *request_close(PyObject *self, PyObject *Py_UNUSED(unused))
+/* A signal handler can raise in the coroutine after the grant, which is then given back. */
+static PyObject *request_abandon(PyObject *self, PyObject *Py_UNUSED(unused))
 {
-    close_request((struct request *)self);
-    Py_RETURN_NONE;
+    struct request *request = (struct request *)self;
+
+    close_request(request);
+    if (!request->is_reported)
+        Py_RETURN_NONE;
+    request->is_reported = false;
+    return request->is_block ? hold_leave_block(request->holder, request->what, false)
+                             : hold_release(request->holder, request->what, ANY_PERMIT, false);
 }
 
 static void request_dealloc(PyObject *self)
@@ -141,7 +153,7 @@ bool awaiting_init(PyObject *module)
                                     {"missing_socket", request_missing_socket, METH_NOARGS, NULL},
                                     {"watch", request_watch, METH_VARARGS, NULL},
                                     {"finish", request_finish, METH_NOARGS, NULL},
-                                    {"close", request_close, METH_NOARGS, NULL},
+                                    {"abandon", request_abandon, METH_NOARGS, NULL},
                                     {0}};
     static PyType_Slot slots[] = {{Py_tp_dealloc, request_dealloc}, {Py_tp_methods, methods}, {0}};
     static PyType_Spec spec = {"holdfast._core.Request", sizeof(struct request), 0, INTERNAL_TYPE,

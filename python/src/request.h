@@ -13,6 +13,7 @@ struct request {
     struct pool *pool;
     struct locker *locker; /* while the library has the request */
     struct grant grant;
+    bool is_reported; /* its grant has been returned to the coroutine that awaits it */
 
     /* While an event loop watches it. */
     PyObject *poller_object, *future;

@@ -13,9 +13,10 @@ EXAMPLES = re.findall(r"^```python\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize("number", range(len(EXAMPLES)))
-def test_example(number, tmp_path):
+def test_example(number, tmp_path, monkeypatch):
     code = EXAMPLES[number]
     if "def test_" in code:
+        monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
         path = tmp_path / "test_example.py"
         path.write_text(code)
         arguments = ["-p", "holdfast._pytest_plugin", str(path)]
@@ -25,6 +26,6 @@ def test_example(number, tmp_path):
 
 def test_the_page_has_examples_and_every_public_name():
     assert len(EXAMPLES) >= 5
-    public = [name for name in vars(holdfast) if not name.startswith("_")]
+    public = [name for name in vars(holdfast) if name[0].isalpha()]
     assert sorted(public) == sorted(holdfast.__all__)
     assert [name for name in public if not re.search(rf"`{name}\b", PAGE)] == []

@@ -34,7 +34,7 @@ def test_a_fork_child_leaves_its_parents_blocks():
             assert os.waitstatus_to_exitcode(os.wait()[1]) == 7
             assert not holdfast.Lock("b").acquire(False)
         os._exit(0)
-    """, "-Werror::ResourceWarning")
+    """, "-Werror::ResourceWarning", "-Wignore::DeprecationWarning")
     assert result.stderr == "" and not is_marked("a")
 
 

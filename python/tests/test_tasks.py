@@ -120,6 +120,19 @@ async def test_a_cancel_that_races_the_grant_leaves_nothing(rival, turns):
 
 
 @in_loop
+async def test_an_exception_just_after_the_grant_gives_it_back():
+    def interrupt(frame, event, function):
+        if event == "c_return" and function.__name__ == "start":
+            raise KeyboardInterrupt
+
+    await use(Lock("a"))
+    with pytest.raises(KeyboardInterrupt):
+        sys.setprofile(interrupt)
+        await Lock("a").acquire_async()
+    assert is_free("a")
+
+
+@in_loop
 async def test_asyncios_timeouts_end_the_wait(rival):
     rival.lock("a")
     with pytest.raises(asyncio.TimeoutError):

@@ -1,4 +1,4 @@
-"""Times holdfast beside Python's other locks, for docs/python.md. Run by "make bench-python"."""
+"""Times holdfast beside Python's other locks, for docs/python.md: "make bench-python"."""
 
 import asyncio
 import itertools
