@@ -18,7 +18,7 @@ static inline bool key_equals(const struct key *a, const struct key *b)
     return memcmp(a->name, b->name, a->number) == 0;
 }
 
-int convert_key(PyObject *object, void *key);       /* struct key, whose object is borrowed */
+int convert_key(PyObject *object, void *out);       /* struct key, whose object is borrowed */
 int convert_mode(PyObject *object, void *mode);     /* hf_mode */
 int convert_limit(PyObject *object, void *limit);   /* uint32_t */
 int convert_permit(PyObject *object, void *permit); /* uint32_t */

@@ -18,6 +18,12 @@
 /* For a method whose signature is not PyCFunction's, as its flags say. */
 #define METHOD(function) ((PyCFunction)(void (*)(void))(function))
 
+/* Asks the running interpreter, which may be later than the headers. */
+static inline bool python_is_at_least(const char *version)
+{
+    return strverscmp(Py_GetVersion(), version) >= 0;
+}
+
 /* Makes a type, unless an earlier import has, and adds it to the module. */
 static inline bool type_add(PyObject *module, PyType_Spec *spec, PyTypeObject **type)
 {

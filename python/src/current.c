@@ -4,14 +4,20 @@
 #include "fork.h"
 #include "holder.h"
 
-/* A function of a module that is used only if the program has imported it. */
+/* A function, or other member, of a module that is used only if the program has imported it. */
 struct optional {
     const char *module, *name;
-    PyObject *module_name, *function;
+    PyObject *module_name, *value;
 };
 
 static struct optional running_loop = {.module = "asyncio", .name = "_get_running_loop"};
 static struct optional running_task = {.module = "asyncio", .name = "current_task"};
+/*
+ * Before 3.12 current_task is written in Python, as a look-up in this dictionary. A signal handler
+ * could raise inside it, and so make an __exit__ fail before it has released anything.
+ */
+static struct optional task_of_loop = {.module = "asyncio.tasks", .name = "_current_tasks"};
+static struct optional *task_source;
 static struct optional running_greenlet = {.module = "greenlet", .name = "getcurrent"};
 
 static PyTypeObject *thread_type, *holder_type;
@@ -22,15 +28,15 @@ static PyObject *optional_find(struct optional *optional)
 {
     PyObject *module;
 
-    if (optional->function != NULL)
-        return optional->function;
+    if (optional->value != NULL)
+        return optional->value;
     module = PyDict_GetItemWithError(modules, optional->module_name);
     if (module == NULL)
         return NULL;
-    optional->function = PyObject_GetAttrString(module, optional->name);
-    if (optional->function == NULL)
+    optional->value = PyObject_GetAttrString(module, optional->name);
+    if (optional->value == NULL)
         PyErr_Clear(); /* It is still being imported, so nothing of it runs yet. */
-    return optional->function;
+    return optional->value;
 }
 
 /* task is None for the thread itself. */
@@ -228,12 +234,18 @@ static PyObject *find_task(void)
 {
     PyObject *loop, *task;
 
-    if (optional_find(&running_loop) == NULL || optional_find(&running_task) == NULL)
+    if (optional_find(&running_loop) == NULL || optional_find(task_source) == NULL)
         Py_RETURN_NONE;
-    loop = PyObject_CallNoArgs(running_loop.function);
+    loop = PyObject_CallNoArgs(running_loop.value);
     if (loop == NULL || loop == Py_None)
         return loop;
-    task = PyObject_CallFunctionObjArgs(running_task.function, loop, NULL);
+    if (task_source == &running_task) {
+        task = PyObject_CallFunctionObjArgs(running_task.value, loop, NULL);
+    } else {
+        task = Py_XNewRef(PyDict_GetItemWithError(task_of_loop.value, loop));
+        if (task == NULL && PyErr_Occurred() == NULL)
+            task = Py_NewRef(Py_None);
+    }
     Py_DECREF(loop);
     return task;
 }
@@ -319,7 +331,8 @@ bool current_init(PyObject *module)
                                       INTERNAL_TYPE, holder_slots};
 
     if (tasks == NULL) {
-        if (!optional_init(&running_loop) || !optional_init(&running_task) ||
+        task_source = python_is_at_least("3.12") ? &running_task : &task_of_loop;
+        if (!optional_init(&running_loop) || !optional_init(task_source) ||
             !optional_init(&running_greenlet))
             return false;
         modules = Py_NewRef(PyImport_GetModuleDict());

@@ -1,12 +1,14 @@
 /*
  * These are in C for more than speed. Python raises KeyboardInterrupt between bytecodes, and none
  * runs between the return of a C __enter__ and the start of the block that __exit__ protects.
+ * Python 3.14 has a gap even there, which guard.h closes.
  */
 #include "methods.h"
 
 #include "awaiting.h"
 #include "blocking.h"
 #include "errors.h"
+#include "guard.h"
 #include "hold.h"
 #include "ready.h"
 
@@ -63,10 +65,14 @@ static struct holder *caller(struct thread **thread)
 PyObject *method_enter(PyObject *self, PyObject *Py_UNUSED(unused))
 {
     struct description *what = (struct description *)self;
+    struct guard *guard = guard_claim(what);
     struct thread *thread;
     struct holder *holder = caller(&thread);
+    PyObject *result =
+        holder != NULL ? acquire_for(thread, holder, what, true, what->timeout_ms) : NULL;
 
-    return holder != NULL ? acquire_for(thread, holder, what, true, what->timeout_ms) : NULL;
+    guard_arm(guard, result != NULL ? holder : NULL);
+    return result;
 }
 
 PyObject *method_acquire(PyObject *self, PyObject *args, PyObject *keywords)
@@ -80,13 +86,14 @@ PyObject *method_acquire(PyObject *self, PyObject *args, PyObject *keywords)
     return acquire_for(thread, holder, (struct description *)self, false, timeout_ms);
 }
 
-PyObject *method_aenter(PyObject *self, PyObject *Py_UNUSED(unused))
+/* Sets *granted to the holder if the awaitable that it returns is a grant already. */
+static PyObject *enter_async(struct description *what, struct holder **granted)
 {
-    struct description *what = (struct description *)self;
     struct grant grant = {0};
     struct thread *thread;
     struct holder *holder = caller(&thread);
     enum outcome outcome;
+    PyObject *result;
 
     if (holder == NULL)
         return NULL;
@@ -96,7 +103,21 @@ PyObject *method_aenter(PyObject *self, PyObject *Py_UNUSED(unused))
     outcome = try_at_once(thread, holder, what, true, what->timeout_ms, &grant);
     if (outcome == OUTCOME_QUEUED)
         return awaiting_coroutine(awaiting_new_request(holder, what, true, what->timeout_ms));
-    return ready_new(hold_result(holder, what, true, outcome, &grant));
+    result = hold_result(holder, what, true, outcome, &grant);
+    if (result != NULL)
+        *granted = holder;
+    return ready_new(result);
+}
+
+PyObject *method_aenter(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+    struct description *what = (struct description *)self;
+    struct guard *guard = guard_claim(what);
+    struct holder *granted = NULL;
+    PyObject *awaitable = enter_async(what, &granted);
+
+    guard_arm(guard, granted);
+    return awaitable;
 }
 
 PyObject *method_acquire_async(PyObject *self, PyObject *args, PyObject *keywords)

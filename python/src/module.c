@@ -3,6 +3,7 @@
 #include "current.h"
 #include "errors.h"
 #include "fork.h"
+#include "guard.h"
 #include "hold.h"
 #include "holder.h"
 #include "poller.h"
@@ -53,8 +54,8 @@ static int execute(PyObject *module)
 {
     bool is_ready = admit_interpreter() && fork_init() && errors_init(module) &&
                     current_init(module) && hold_init(module) && poller_init(module) &&
-                    awaiting_init(module) && ready_init(module) && types_init(module) &&
-                    snapshot_init(module) && session_init(module);
+                    awaiting_init(module) && ready_init(module) && guard_init(module) &&
+                    types_init(module) && snapshot_init(module) && session_init(module);
 
     return is_ready ? 0 : -1;
 }

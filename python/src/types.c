@@ -1,6 +1,7 @@
 #include "types.h"
 
 #include "fork.h"
+#include "guard.h"
 #include "methods.h"
 
 #include <structmember.h>
@@ -187,10 +188,12 @@ static bool add(PyObject *module, enum kind kind, const char *name, newfunc make
                            {Py_tp_methods, has_key ? methods : methods + BLOCK_METHODS},
                            {has_key ? Py_tp_repr : 0, description_repr},
                            {0}};
-    PyType_Spec spec = {name, sizeof(struct description), 0,
-                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE, slots};
+    PyType_Spec spec = {name, sizeof(struct description), 0, Py_TPFLAGS_DEFAULT, slots};
 
-    return type_add(module, &spec, &types[kind]);
+    if (!type_add(module, &spec, &types[kind]))
+        return false;
+    return !guard_is_needed() || (guard_install(types[kind], "__exit__", method_exit) &&
+                                  guard_install(types[kind], "__aexit__", method_aexit));
 }
 
 bool types_init(PyObject *module)

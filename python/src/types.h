@@ -8,6 +8,6 @@ bool types_init(PyObject *module);
 
 /* Converters for "O&": to a borrowed struct description *, and from a path or None to its pool. */
 int convert_description(PyObject *object, void *description);
-int convert_socket(PyObject *object, void *pool);
+int convert_socket(PyObject *object, void *out);
 
 #endif

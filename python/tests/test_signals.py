@@ -1,6 +1,8 @@
 """Signal handlers during a wait of the main thread."""
 
 import _thread
+import asyncio
+import contextlib
 import signal
 import threading
 
@@ -99,3 +101,30 @@ def test_no_moment_of_a_with_statement_leaks():
             pytest.raises(RuntimeError, lock.release)
     finally:
         signal.signal(signal.SIGALRM, before)
+
+
+def test_no_moment_of_an_async_with_statement_leaks():
+    async def main():
+        async with lock:
+            pass
+        for turn in range(2000):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, (20 + turn % 50) / 1e6)
+                for _ in range(10**8):
+                    async with lock:
+                        turn += 1
+            pytest.raises(RuntimeError, lock.release)
+
+    lock, before = Lock("a"), signal.signal(signal.SIGALRM, lambda *_: interrupt())
+    try:
+        asyncio.run(main())
+    finally:
+        signal.signal(signal.SIGALRM, before)
+
+
+def test_an_exit_stack_holds_until_it_is_closed():
+    with pytest.raises(KeyboardInterrupt), contextlib.ExitStack() as stack:
+        stack.enter_context(Lock("a"))
+        assert not is_free("a")
+        interrupt()
+    assert is_free("a")
