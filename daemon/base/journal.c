@@ -138,8 +138,7 @@ void journal_drain(void)
     clock_gettime(CLOCK_MONOTONIC, &deadline);
     deadline.tv_sec += JOURNAL_DRAIN_S;
     pthread_mutex_lock(&mutex);
-    while (backlog_count > 0 &&
-           pthread_cond_timedwait(&changed, &mutex, &deadline) == 0)
+    while (backlog_count > 0 && pthread_cond_timedwait(&changed, &mutex, &deadline) == 0)
         continue;
     pthread_mutex_unlock(&mutex);
 }

@@ -32,7 +32,7 @@ struct reception {
     struct event *listening, *resume;
     struct manager *manager;
     struct workers *workers;
-    int spare_fd;                /* given up to refuse a connection when no descriptor is left */
+    int spare_fd;                   /* given up to refuse a connection when no descriptor is left */
     struct caller *oldest, *newest; /* of the callers that have sent nothing yet */
     size_t silent_count, silent_max;
     struct message message;

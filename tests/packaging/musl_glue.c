@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* NOLINTBEGIN(misc-unused-parameters): the signatures are glibc's */
 int __vfprintf_chk(FILE *file, int flag, const char *format, va_list arguments)
 {
     return vfprintf(file, format, arguments);
@@ -53,6 +54,8 @@ void __pthread_register_cancel(void *buffer)
 void __pthread_unregister_cancel(void *buffer)
 {
 }
+
+/* NOLINTEND(misc-unused-parameters) */
 
 /* Nothing that the tests do reaches these. */
 #define UNREACHED(name) \
