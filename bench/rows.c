@@ -100,6 +100,8 @@ const struct row rows[] = {
 const struct scale_row scale_rows[] = {
     {"Deadlocks", "N cycles of two at once, until the last wait ends", "scale-hard-cycles", FIGURE_TIME},
     {NULL, "N cycles through queue order, likewise", "scale-soft-cycles", FIGURE_TIME},
+    {NULL, "N cycles through a running parent, likewise", "scale-nested-cycles", FIGURE_TIME},
+    {NULL, "N cycles through a semaphore, likewise", "scale-permit-cycles", FIGURE_TIME},
     {NULL, "another deadlock beside N sessions that keep deadlocking, median", "scale-churn",
      FIGURE_P50},
     {NULL, "the same, p99", "scale-churn", FIGURE_P99},

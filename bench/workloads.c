@@ -78,6 +78,8 @@ const struct workload workloads[] = {
 
     SCALE("hard-cycles", SCALE_HARD_CYCLES, 200),
     SCALE("soft-cycles", SCALE_SOFT_CYCLES, 200),
+    SCALE("nested-cycles", SCALE_NESTED_CYCLES, 200),
+    SCALE("permit-cycles", SCALE_PERMIT_CYCLES, 200),
     SCALE("churn", SCALE_CHURN, 40),
     SCALE("chain", SCALE_CHAIN, 200),
     SCALE("reap", SCALE_REAP, 200000),

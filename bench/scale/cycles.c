@@ -16,21 +16,27 @@ enum {
 struct role {
     unsigned held_key, wanted_key;
     hf_mode held, wanted; /* held is 0 for nothing */
+    uint32_t limit;       /* if not 0, both keys are semaphores, and it takes one permit */
+    bool is_nested;       /* its parent holds the key for it */
 };
 
 struct member {
     hf_session *session;
     hf_key key;
     hf_mode mode;
+    uint32_t limit; /* of the semaphore that it asks for, or 0 */
+    hf_session *parent;
     _Atomic uint32_t *gate; /* if not NULL, the request waits for this to be 1 */
     pthread_t thread;
     int64_t ended_ns;
     bool was_victim;
 };
 
-static bool lock_unless_victim(hf_session *s, hf_key key, hf_mode mode)
+/* Takes a lock, or one permit if limit is not 0. */
+static bool take_unless_victim(hf_session *s, hf_key key, hf_mode mode, uint32_t limit)
 {
-    hf_status status = hf_lock(s, key, mode, 0, HF_FOREVER);
+    hf_status status = limit != 0 ? hf_sem_acquire(s, key, limit, 1, NULL, 0, HF_FOREVER)
+                                  : hf_lock(s, key, mode, 0, HF_FOREVER);
 
     if (status != HF_DEADLOCK)
         holdfast_check(s, status);
@@ -43,9 +49,12 @@ static void *run_member(void *argument)
 
     if (member->gate != NULL)
         bench_await(member->gate, 1);
-    member->was_victim = !lock_unless_victim(member->session, member->key, member->mode);
+    member->was_victim =
+        !take_unless_victim(member->session, member->key, member->mode, member->limit);
     member->ended_ns = clock_now_ns();
     holdfast_check(member->session, hf_unlock_all(member->session));
+    if (member->parent != NULL)
+        holdfast_check(member->parent, hf_unlock_all(member->parent));
     return NULL;
 }
 
@@ -60,6 +69,16 @@ static void await_blocked(hf_session *observer, hf_session *waiter)
     }
 }
 
+static void nest(const struct stage *stage, struct member *member)
+{
+    hf_options options = {.size = sizeof options,
+                          .socket = stage->daemon.address,
+                          .parent = hf_session_handle(member->session)};
+
+    member->parent = member->session;
+    holdfast_check(NULL, hf_open(&options, &member->session));
+}
+
 /* The last role closes each cycle. Times them all from then until the last wait has ended. */
 static void close_cycles(struct stage *stage, const struct role *roles, uint32_t role_count,
                          uint32_t expected_victims)
@@ -70,7 +89,8 @@ static void close_cycles(struct stage *stage, const struct role *roles, uint32_t
     uint32_t victims = 0;
     int64_t ended_ns = 0;
 
-    stage_start(stage, "max_sessions", count + SPARE_SESSIONS);
+    stage_start(stage, "max_sessions",
+                count + (roles[0].is_nested ? stage->size : 0) + SPARE_SESSIONS);
 
     hf_session *observer = stage_connect(stage);
 
@@ -82,10 +102,14 @@ static void close_cycles(struct stage *stage, const struct role *roles, uint32_t
             .session = stage_connect(stage),
             .key = hf_id(first_key + role->wanted_key),
             .mode = role->wanted,
+            .limit = role->limit,
             .gate = role == &roles[role_count - 1] ? &gate : NULL,
         };
         if (role->held != 0)
-            stage_lock(members[i].session, hf_id(first_key + role->held_key), role->held, 0);
+            take_unless_victim(members[i].session, hf_id(first_key + role->held_key), role->held,
+                               role->limit);
+        if (role->is_nested)
+            nest(stage, &members[i]);
     }
     for (uint32_t i = 0; i < count; i++)
         members[i].thread = stage_thread(run_member, &members[i]);
@@ -110,8 +134,8 @@ static void close_cycles(struct stage *stage, const struct role *roles, uint32_t
 
 void scale_hard_cycles(struct stage *stage)
 {
-    static const struct role roles[] = {{0, 1, HF_EXCLUSIVE, HF_EXCLUSIVE},
-                                        {1, 0, HF_EXCLUSIVE, HF_EXCLUSIVE}};
+    static const struct role roles[] = {{0, 1, HF_EXCLUSIVE, .wanted = HF_EXCLUSIVE},
+                                        {1, 0, HF_EXCLUSIVE, .wanted = HF_EXCLUSIVE}};
 
     close_cycles(stage, roles, 2, stage->size);
 }
@@ -119,11 +143,29 @@ void scale_hard_cycles(struct stage *stage)
 /* The last would share the first key with the first, but for the writer that waits between them. */
 void scale_soft_cycles(struct stage *stage)
 {
-    static const struct role roles[] = {{0, 1, HF_SHARE, HF_EXCLUSIVE},
+    static const struct role roles[] = {{0, 1, HF_SHARE, .wanted = HF_EXCLUSIVE},
                                         {.wanted_key = 0, .wanted = HF_EXCLUSIVE},
-                                        {1, 0, HF_EXCLUSIVE, HF_SHARE}};
+                                        {1, 0, HF_EXCLUSIVE, .wanted = HF_SHARE}};
 
     close_cycles(stage, roles, 3, 0);
+}
+
+/* A child waits for a stranger, who waits for the child's parent. */
+void scale_nested_cycles(struct stage *stage)
+{
+    static const struct role roles[] = {{0, 1, HF_EXCLUSIVE, HF_EXCLUSIVE, .is_nested = true},
+                                        {1, 0, HF_EXCLUSIVE, .wanted = HF_EXCLUSIVE}};
+
+    close_cycles(stage, roles, 2, stage->size);
+}
+
+/* Both holders of a semaphore of two ask for another permit. */
+void scale_permit_cycles(struct stage *stage)
+{
+    static const struct role roles[] = {{.held = HF_EXCLUSIVE, .limit = 2},
+                                        {.held = HF_EXCLUSIVE, .limit = 2}};
+
+    close_cycles(stage, roles, 2, stage->size);
 }
 
 struct churner {
@@ -144,7 +186,7 @@ static void *run_churner(void *argument)
         for (int i = 0; i < CHURN_LOCKS; i++) {
             hf_key key = hf_id(random_below(&churner->random, churner->keys));
 
-            if (!lock_unless_victim(churner->session, key, HF_EXCLUSIVE))
+            if (!take_unless_victim(churner->session, key, HF_EXCLUSIVE, 0))
                 break;
         }
         holdfast_check(churner->session, hf_abort(churner->session));

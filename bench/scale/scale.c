@@ -5,6 +5,8 @@
 static void (*const workloads[])(struct stage *stage) = {
     [SCALE_HARD_CYCLES] = scale_hard_cycles,
     [SCALE_SOFT_CYCLES] = scale_soft_cycles,
+    [SCALE_NESTED_CYCLES] = scale_nested_cycles,
+    [SCALE_PERMIT_CYCLES] = scale_permit_cycles,
     [SCALE_CHURN] = scale_churn,
     [SCALE_CHAIN] = scale_chain,
     [SCALE_REAP] = scale_reap,

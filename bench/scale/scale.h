@@ -12,6 +12,8 @@ enum {
     /* cycles.c */
     SCALE_HARD_CYCLES = LOOP_SCALE,
     SCALE_SOFT_CYCLES,
+    SCALE_NESTED_CYCLES,
+    SCALE_PERMIT_CYCLES,
     SCALE_CHURN,
     SCALE_CHAIN,
     /* upkeep.c */

@@ -6,6 +6,8 @@
 
 void scale_hard_cycles(struct stage *stage);
 void scale_soft_cycles(struct stage *stage);
+void scale_nested_cycles(struct stage *stage);
+void scale_permit_cycles(struct stage *stage);
 void scale_churn(struct stage *stage);
 void scale_chain(struct stage *stage);
 void scale_reap(struct stage *stage);

@@ -87,7 +87,7 @@ TEST(every_row_at_scale_has_both_figures)
     ck_assert_msg(suite->status == 0, "%s", suite->err);
     for (const char *at = suite->out; (at = strstr(at, "| 8 ")) != NULL; at++)
         rows++;
-    ck_assert_uint_eq(rows, 2 * 20);
+    ck_assert_uint_eq(rows, 2 * 22);
 
     file_write(page, scratch_printf("%s<!-- scale begin -->\nstale\n<!-- scale end -->\n", others));
     ck_assert_int_eq(RUN(source_path("bench/publish.sh"), results, scratch_dir())->status, 0);
