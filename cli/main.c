@@ -16,6 +16,7 @@ static const struct command *const commands[] = {
     &sessions_command,
     &blockers_command,
     &deadlocks_command,
+    &contention_command,
     &top_command,
     &graph_command,
     &metrics_command,

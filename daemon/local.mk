@@ -56,6 +56,7 @@ holdfastd_SOURCES = \
 	daemon/main.c
 
 include daemon/deadlock/local.mk
+include daemon/contention/local.mk
 include daemon/doorbell/local.mk
 include daemon/report/local.mk
 include daemon/manager/local.mk

@@ -282,10 +282,30 @@ wait for nobody, the worst first, each with how long it has held its lock. Takes
 Show the last 64 deadlocks since the daemon started: who waited for what, and who
 held it. Takes *--json*.
 
+## contention
+
+Show the keys that were waited for, the one with the most waiting first: how often,
+how long in all and at most, how many waits timed out, and who was in the way when
+the longest began. Takes *--json*.
+
+It counts every wait of a millisecond or more, for a lock, an extension lock or a
+semaphore. One that still goes on shows after half a second, up to 5 seconds behind. Waits
+of programs with the 0.1 library are not counted. The history begins when the daemon
+starts.
+
+The daemon keeps 512 keys for each minute and each hour, in 25 MiB at most, and
+prefers those with the most waiting. If waits had to be left out, a line on standard
+error says how many.
+
+*--since* _TIME_
+	How far to look back, up to 48h. The default is 1h. It is rounded up to whole
+	minutes, or beyond 1h to whole hours.
+
 ## top
 
 Keep a view of the rates, the root blockers, the most contended keys and the
-longest waits on the terminal. *[in 7]* before a label says that the session is nested
+longest waits on the terminal. Keys are ranked by their waiting in the last minute,
+as *contention* counts it. *[in 7]* before a label says that the session is nested
 in session 7, and *[from 7]* that it is detached from it. *q* quits.
 
 *--interval* _TIME_

@@ -153,11 +153,13 @@ static const char *root_line(const struct sample *sample, const size_t *index)
 static const char *key_line(const struct sample *sample, const size_t *index)
 {
     const struct contended_key *key = index != NULL ? &sample->keys[*index] : NULL;
-    json_object *wait = key != NULL ? row_field(key->oldest, "wait") : NULL;
 
-    return show("%7s %8s  %s", key != NULL ? show("%zu", key->waiters) : "WAITERS",
-                key != NULL ? show_age(wait, "age_seconds") : "LONGEST",
-                key != NULL ? show_wanted(wait) : "CONTENDED KEY");
+    if (key == NULL)
+        return show("%7s %8s  %s", "WAITERS", "WAITED", "CONTENDED KEY");
+    return show("%7zu %8s  %s", key->waiters,
+                key->past != NULL ? show_age(key->past, "wait_seconds")
+                                  : show_age(key->oldest, "age_seconds"),
+                show_wanted(key->oldest != NULL ? key->oldest : key->past));
 }
 
 static const char *wait_line(const struct sample *sample, const size_t *index)

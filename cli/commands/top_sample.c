@@ -6,6 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    PAST_SECONDS = 60,
+    PAST_KEYS = 200, /* more than a screen has lines */
+};
+
 static int compare_ages(json_object *a, json_object *b)
 {
     double x = row_real(row_field(a, "wait"), "age_seconds");
@@ -17,11 +22,11 @@ static int compare_ages(json_object *a, json_object *b)
 static int compare_keys(json_object *a, json_object *b)
 {
     static const char *const fields[] = {"kind", "key", "key_hex"};
-    int order = row_is_permit(row_field(a, "wait")) - row_is_permit(row_field(b, "wait"));
+    int order = row_is_permit(a) - row_is_permit(b);
 
     for (size_t i = 0; order == 0 && i < sizeof fields / sizeof *fields; i++) {
-        json_object *x = row_field(row_field(a, "wait"), fields[i]);
-        json_object *y = row_field(row_field(b, "wait"), fields[i]);
+        json_object *x = row_field(a, fields[i]);
+        json_object *y = row_field(b, fields[i]);
         int length = json_object_get_string_len(x);
 
         order = length - json_object_get_string_len(y);
@@ -38,18 +43,40 @@ static int by_age(const void *left, const void *right)
 
 static int by_key_then_age(const void *left, const void *right)
 {
-    int order = compare_keys(*(json_object *const *)left, *(json_object *const *)right);
+    int order = compare_keys(row_field(*(json_object *const *)left, "wait"),
+                             row_field(*(json_object *const *)right, "wait"));
 
     return order != 0 ? order : by_age(left, right);
 }
 
-static int by_waiters(const void *left, const void *right)
+/* A wait that has only just begun is not yet in the contention listing. */
+static double seconds_waited(const struct contended_key *key)
 {
-    const struct contended_key *a = left, *b = right;
+    return key->past != NULL ? row_real(key->past, "wait_seconds")
+                             : row_real(key->oldest, "age_seconds");
+}
 
-    if (a->waiters != b->waiters)
-        return a->waiters > b->waiters ? -1 : 1;
-    return compare_ages(a->oldest, b->oldest);
+static int by_waiting(const void *left, const void *right)
+{
+    double x = seconds_waited(left), y = seconds_waited(right);
+
+    return (x < y) - (x > y);
+}
+
+/* Adds what the contention listing says to the keys that are waited for now. */
+static void add_past_waits(struct sample *sample)
+{
+    size_t present = sample->key_count;
+
+    /* Its first row is about the whole. */
+    for (size_t i = 1; i < json_object_array_length(sample->contention); i++) {
+        json_object *row = json_object_array_get_idx(sample->contention, i);
+        size_t at = 0;
+
+        while (at < present && compare_keys(sample->keys[at].oldest, row) != 0)
+            at++;
+        sample->keys[at < present ? at : sample->key_count++].past = row;
+    }
 }
 
 static void rank(struct sample *sample)
@@ -57,7 +84,8 @@ static void rank(struct sample *sample)
     size_t count = json_object_array_length(sample->rows);
 
     sample->waits = need(calloc(count + 1, sizeof(json_object *)));
-    sample->keys = need(calloc(count + 1, sizeof *sample->keys));
+    sample->keys = need(
+        calloc(count + json_object_array_length(sample->contention) + 1, sizeof *sample->keys));
     sample->roots = need(calloc(count + 1, sizeof(json_object *)));
     for (size_t i = 0; i < count; i++) {
         json_object *row = json_object_array_get_idx(sample->rows, i);
@@ -69,11 +97,14 @@ static void rank(struct sample *sample)
     }
     qsort(sample->waits, sample->wait_count, sizeof(json_object *), by_key_then_age);
     for (size_t i = 0; i < sample->wait_count; i++) {
-        if (i == 0 || compare_keys(sample->waits[i - 1], sample->waits[i]) != 0)
-            sample->keys[sample->key_count++].oldest = sample->waits[i];
+        json_object *wait = row_field(sample->waits[i], "wait");
+
+        if (i == 0 || compare_keys(sample->keys[sample->key_count - 1].oldest, wait) != 0)
+            sample->keys[sample->key_count++].oldest = wait;
         sample->keys[sample->key_count - 1].waiters++;
     }
-    qsort(sample->keys, sample->key_count, sizeof *sample->keys, by_waiters);
+    add_past_waits(sample);
+    qsort(sample->keys, sample->key_count, sizeof *sample->keys, by_waiting);
     qsort(sample->waits, sample->wait_count, sizeof(json_object *), by_age);
 }
 
@@ -86,6 +117,19 @@ static int ask(const char *command, struct answer *answer)
     return code;
 }
 
+/* Empty if the daemon is of release 0.1, which keeps no such history. */
+static json_object *ask_contention(struct answer *answer)
+{
+    json_object *request = request_new("contention");
+    int code;
+
+    request_number(request, "seconds", PAST_SECONDS);
+    request_number(request, "limit", PAST_KEYS);
+    code = query_quietly(request, answer);
+    json_object_put(request);
+    return code == EXIT_OK ? answer_rows(answer) : need(json_object_new_array());
+}
+
 int sample_take(struct sample *sample)
 {
     struct sample next = {0};
@@ -93,6 +137,7 @@ int sample_take(struct sample *sample)
 
     if (code == EXIT_OK) {
         next.rows = answer_rows(&next.answer);
+        next.contention = ask_contention(&next.answer);
         code = ask("status", &next.answer);
     }
     if (code == EXIT_OK) {
@@ -121,6 +166,7 @@ void sample_deinit(struct sample *sample)
 {
     json_object_put(sample->status);
     json_object_put(sample->rows);
+    json_object_put(sample->contention);
     json_object_put(sample->counters_before);
     answer_deinit(&sample->answer);
     free(sample->waits);

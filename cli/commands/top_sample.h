@@ -4,15 +4,16 @@
 
 #include "cli/common/query.h"
 
-/* A key that is waited for. */
+/* A key that is waited for, or was in the last minute. */
 struct contended_key {
-    json_object *oldest; /* the row of its longest wait */
+    json_object *oldest; /* its longest wait under way, or NULL */
+    json_object *past;   /* its row of the contention listing, or NULL */
     size_t waiters;
 };
 
 /* Rows are those of the blockers listing. Start with all zero. */
 struct sample {
-    json_object *status, *rows;
+    json_object *status, *rows, *contention;
     json_object *counters_before; /* of the same table, seconds earlier; or NULL */
     int64_t taken_ns;
     double seconds;
@@ -20,7 +21,7 @@ struct sample {
 
     json_object **waits; /* longest first */
     size_t wait_count;
-    struct contended_key *keys; /* most waiters first */
+    struct contended_key *keys; /* the most waited for first */
     size_t key_count;
     json_object **roots; /* the worst first */
     size_t root_count;

@@ -66,7 +66,7 @@ static void print_batch(struct grid *grid)
 
     setlocale(LC_CTYPE, ""); /* for the widths of characters */
     for (size_t row = 0; row < grid->row_count; row++) {
-        rows[row].first = cell;
+        rows[row] = (struct sorted_row){.first = cell, .key = ""};
         for (size_t column = 0; column < columns; column++, cell = next_cell(cell)) {
             if (column == grid->sort_column)
                 rows[row].key = cell;

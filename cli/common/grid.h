@@ -9,7 +9,8 @@
 #include <stddef.h>
 
 enum {
-    GRID_COLUMNS_MAX = 12
+    GRID_COLUMNS_MAX = 12,
+    GRID_UNSORTED = GRID_COLUMNS_MAX, /* as the sort column */
 };
 
 /* Start with the titles, the sort column and zeros. */

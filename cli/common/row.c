@@ -115,7 +115,7 @@ bool row_is_permit(json_object *row)
 {
     const char *mode = json_object_get_string(row_field(row, "mode"));
 
-    return mode != NULL && strcmp(mode, "permit") == 0;
+    return mode != NULL ? strcmp(mode, "permit") == 0 : row_flag(row, "semaphore");
 }
 
 const char *show_mode(json_object *row)

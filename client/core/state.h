@@ -140,6 +140,12 @@ enum {
     HANDLE_SIZE = 40
 };
 
+/* What the notes of the current wait need. See client/lock/noting.h. */
+struct noting {
+    struct identity blocker; /* as the wait began */
+    int64_t noted_ns;        /* how much of the wait the daemon has been told of */
+};
+
 struct hf_session {
     /* What session_is_open reads. */
     const _Atomic uint64_t *process_epoch; /* reads 0 in a fork child */
@@ -168,6 +174,7 @@ struct hf_session {
     unsigned char *extension_name; /* NAME_MAX_BYTES, once a name has been used */
     struct xids xids;
     struct snapshots snapshots;
+    struct noting noting;
     struct async *async;
     struct readiness readiness;
 

@@ -1,6 +1,7 @@
 /* The relation-extension lock. A session has one at a time, as an entry outside the cache. */
 #include "shm/lock/extension.h"
 
+#include "client/lock/noting.h"
 #include "client/lock/request.h"
 #include "client/lock/sleep.h"
 #include "shm/lock/late.h"
@@ -41,6 +42,7 @@ static enum lock_result wait_for_slot(hf_session *s, uint32_t index, struct dead
 
     counter_add(&s->agent.slot->counters.extension_waits, 1);
     wait_begin(&s->agent, false, now_ns);
+    noting_begin(s, extension_owner(&s->table, index));
     extension_join(&s->table, index, s->agent.index);
     sleeper.due_ns = check_successor(s, index, now_ns);
     while (result == LOCK_QUEUED) {
@@ -57,7 +59,7 @@ static enum lock_result wait_for_slot(hf_session *s, uint32_t index, struct dead
     if (result == LOCK_LOST)
         return result;
     extension_leave(&s->table, index, s->agent.index);
-    wait_end(&s->agent, clock_now_ns());
+    noting_end_wait(s, result);
     return result;
 }
 

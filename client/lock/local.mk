@@ -4,6 +4,7 @@ libclient_la_SOURCES += \
 	client/lock/extension.c \
 	client/lock/lock.c \
 	client/lock/lock_many.c \
+	client/lock/noting.c client/lock/noting.h \
 	client/lock/request.c client/lock/request.h \
 	client/lock/result.c client/lock/result.h \
 	client/lock/robust.c \

@@ -1,6 +1,7 @@
 #include "client/lock/request.h"
 
 #include "client/lock/async.h"
+#include "client/lock/noting.h"
 #include "client/lock/sleep.h"
 #include "shm/lock/mark.h"
 #include "shm/lock/wait.h"
@@ -114,6 +115,8 @@ hf_status request_ask(hf_session *s, struct request *request, struct entry *entr
     result = ask_past_the_dead(s, request, &asked, &blocker);
     if (result == LOCK_GRANTED || result == LOCK_FAST)
         return request_accept(s, request, entry, result == LOCK_FAST, GET(record->marked));
+    if (result == LOCK_QUEUED)
+        noting_begin(s, blocker.slot);
     if (result == LOCK_QUEUED && (request->flags & HF_ASYNC))
         return async_begin(s, request, entry, blocker.due_ns);
     if (result == LOCK_QUEUED)

@@ -1,5 +1,6 @@
 #include "client/lock/result.h"
 
+#include "client/lock/noting.h"
 #include "client/lock/request.h"
 #include "shm/lock/wait.h"
 
@@ -67,7 +68,7 @@ hf_status request_end_wait(hf_session *s, const struct request *request, struct 
     }
     if (result == LOCK_LOST || session_is_lost(s))
         return fail_lost(s);
-    wait_end(&s->agent, clock_now_ns());
+    noting_end_wait(s, result);
     if (result == LOCK_GRANTED) {
         record_stamp(record);
         return request_accept(s, request, entry, false, GET(record->marked));

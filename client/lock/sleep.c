@@ -1,5 +1,6 @@
 #include "client/lock/sleep.h"
 
+#include "client/lock/noting.h"
 #include "shm/core/death.h"
 #include "shm/core/doorbell.h"
 #include "shm/lock/late.h"
@@ -41,7 +42,7 @@ enum lock_result sleeper_check(const hf_session *s, struct deadline *deadline)
     return LOCK_QUEUED;
 }
 
-int64_t sleeper_alarm(struct sleeper *sleeper, const hf_session *s)
+int64_t sleeper_alarm(struct sleeper *sleeper, hf_session *s)
 {
     struct slot *slot = s->agent.slot;
     int64_t long_ns = GET(s->table.header->tunables.long_wait_ms) * MILLISECOND_NS;
@@ -51,6 +52,7 @@ int64_t sleeper_alarm(struct sleeper *sleeper, const hf_session *s)
                                now_ns + longest_sleep_ns(&s->table));
 
     late_note_running(slot, now_ns);
+    noting_continue(s, now_ns);
     if (!sleeper->has_slept && GET(slot->wait_order) != 0)
         doorbell_ring(&s->table);
     sleeper->has_slept = true;

@@ -30,7 +30,7 @@ static inline void sleeper_listen(struct sleeper *sleeper, const hf_session *s)
 enum lock_result sleeper_check(const hf_session *s, struct deadline *deadline);
 
 /* Until when the next sleep may last. Tells the daemon what it needs to know before that. */
-int64_t sleeper_alarm(struct sleeper *sleeper, const hf_session *s);
+int64_t sleeper_alarm(struct sleeper *sleeper, hf_session *s);
 
 /* Lets a moment pass, or sleeps until there may be a result. Returns as sleeper_check does. */
 enum lock_result sleeper_pause(struct sleeper *sleeper, hf_session *s);

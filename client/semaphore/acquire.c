@@ -1,5 +1,6 @@
 /* hf_sem_acquire. A first permit in an empty bucket takes one CAS, as a lock does. */
 #include "client/lock/async.h"
+#include "client/lock/noting.h"
 #include "client/lock/sleep.h"
 #include "client/semaphore/result.h"
 #include "shm/semaphore/peek.h"
@@ -117,6 +118,7 @@ static NOINLINE hf_status ask(hf_session *s, struct entry *first, const void *na
     request.permits = permits;
     if (result != LOCK_QUEUED)
         return permits_refuse(s, &request, first, result, &blocker);
+    noting_begin(s, blocker.slot);
     if (flags & HF_ASYNC)
         return async_begin(s, &request, first, blocker.due_ns);
     return permits_end_wait(s, &request, first,

@@ -1,5 +1,6 @@
 #include "client/semaphore/result.h"
 
+#include "client/lock/noting.h"
 #include "shm/lock/wait.h"
 
 #include <inttypes.h>
@@ -84,7 +85,7 @@ hf_status permits_end_wait(hf_session *s, const struct request *request, struct 
     if (result == LOCK_LOST || session_is_lost(s))
         return fail_lost(s);
     serial = GET(s->agent.slot->wait_serial);
-    wait_end(&s->agent, clock_now_ns());
+    noting_end_wait(s, result);
     if (result == LOCK_GRANTED) {
         for (struct entry *entry = first; entry != NULL; entry = entry->next)
             record_stamp(entry_record(s, entry));

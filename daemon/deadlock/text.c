@@ -98,7 +98,7 @@ static char *bare_key_text(const struct deadlock_step *step,
     return text_escape(out, TEXT_ESCAPED_SIZE(DEADLOCK_NAME_BYTES), step->name, step->name_length);
 }
 
-static char *step_key_text(const struct deadlock_step *step, char out[STEP_KEY_TEXT_SIZE])
+char *step_key_text(const struct deadlock_step *step, char out[STEP_KEY_TEXT_SIZE])
 {
     char key[TEXT_ESCAPED_SIZE(DEADLOCK_NAME_BYTES)];
     const char *quote = key_kind(step->key) == KEY_NAME ? "\"" : "";

@@ -36,6 +36,9 @@ void step_of_wait(struct deadlock_step *step, const struct table *table, const s
 /* 'session 7 (pid 812, "importer")'. Returns out. */
 char *party_text(const struct deadlock_party *party, char out[PARTY_TEXT_SIZE]);
 
+/* 'name "orders"' or 'relation 1/42'. Returns out. */
+char *step_key_text(const struct deadlock_step *step, char out[STEP_KEY_TEXT_SIZE]);
+
 /* 'share on relation 1/42', or '2 of the 4 permits of name "gpu"'. Returns out. */
 char *step_want_text(const struct deadlock_step *step, char out[STEP_WANT_TEXT_SIZE]);
 

@@ -7,6 +7,7 @@
 
 #include "daemon/base/thread.h"
 #include "daemon/config/settings.h"
+#include "daemon/contention/collector.h"
 #include "daemon/deadlock/detector.h"
 #include "daemon/doorbell/notices.h"
 #include "shm/core/doorbell.h"
@@ -34,13 +35,16 @@ struct listener {
 /* Returns when to come back. */
 static int64_t do_notices(struct listener *listener, uint32_t long_wait_ms, int64_t now_ns)
 {
-    const uint32_t own = NOTICE_UPGRADE_NOTE | NOTICE_LONG_WAIT | NOTICE_SLOW_LATCH;
+    const uint32_t own =
+        NOTICE_UPGRADE_NOTE | NOTICE_LONG_WAIT | NOTICE_SLOW_LATCH | NOTICE_WAIT_NOTES;
     uint32_t notices = doorbell_take_notices(listener->table);
 
     if (notices & ~own)
         listener->hand_over(notices & ~own, listener->arg);
     if (notices & NOTICE_UPGRADE_NOTE)
         notices_log_upgrades(listener->notices);
+    if (notices & NOTICE_WAIT_NOTES)
+        contention_collect(listener->table);
     if (notices & NOTICE_SLOW_LATCH)
         notices_log_slow_latch(listener->notices);
     if (notices & NOTICE_LONG_WAIT)
@@ -49,8 +53,9 @@ static int64_t do_notices(struct listener *listener, uint32_t long_wait_ms, int6
     if (now_ns >= listener->scan_at_ns) {
         listener->scan_at_ns = NO_DEADLINE;
         listener->scanned_at_ns = now_ns;
-        if (long_wait_ms != 0)
-            notices_log_long_waits(listener->notices, long_wait_ms * MILLISECOND_NS);
+        if (long_wait_ms != 0 &&
+            notices_log_long_waits(listener->notices, long_wait_ms * MILLISECOND_NS))
+            listener->scan_at_ns = now_ns + SECOND_NS;
     }
     return listener->scan_at_ns;
 }

@@ -11,8 +11,9 @@ struct listener;
 
 /*
  * Starts the thread, with an agent of its own that outlasts it. It handles NOTICE_UPGRADE_NOTE,
- * NOTICE_LONG_WAIT and NOTICE_SLOW_LATCH itself. It gives any other set of notices to hand_over,
- * which never waits; and NOTICE_RETIRED whenever it finds the table retired. 0 or a negative errno.
+ * NOTICE_LONG_WAIT, NOTICE_SLOW_LATCH and NOTICE_WAIT_NOTES itself. It gives any other set of
+ * notices to hand_over, which never waits; and NOTICE_RETIRED whenever it finds the table retired.
+ * 0 or a negative errno.
  */
 int listener_start(struct listener **out, const struct agent *agent,
                    void (*hand_over)(uint32_t notices, void *arg), void *arg);

@@ -1,6 +1,7 @@
 #include "daemon/doorbell/notices.h"
 
 #include "common/mode.h"
+#include "daemon/contention/collector.h"
 #include "daemon/deadlock/any_wait.h"
 #include "daemon/deadlock/text.h"
 #include "shm/core/annex.h"
@@ -24,12 +25,17 @@ struct notices {
     uint64_t notes_before;
     uint64_t logged_notes[UPGRADE_NOTES]; /* by serial modulo their number */
     struct logged_wait {
-        uint64_t session, serial;
+        struct deadlock_party waiter;
+        uint64_t serial; /* 0 once it has ended */
+        int64_t seen_ms; /* how long it had lasted at the last check */
+        bool is_in_log;
     } * logged_waits; /* by slot */
     struct bucket_copy copy;
     struct semaphore_bucket semaphores;
     struct deadlock deadlock;
-    struct log_limit wait_limit, latch_limit;
+    struct log_limit wait_limit, end_limit, latch_limit;
+    uint32_t logged_below; /* the slots of the waits that are in the log, and went on at the last
+                              check */
 };
 
 struct notices *notices_new(const struct agent *agent)
@@ -242,29 +248,57 @@ static void log_extension_wait(struct notices *notices, const struct wait *wait,
               holder.session != 0 ? party_text(&holder, holder_name) : "nobody");
 }
 
-void notices_log_long_waits(struct notices *notices, int64_t least_ns)
+/* A session that was killed leaves no note of its wait's end, and nor does release 0.1. */
+static void log_silent_end(struct notices *notices, struct logged_wait *logged)
 {
     const struct table *table = notices->agent->table;
+    char name[PARTY_TEXT_SIZE];
+    struct log_fields fields = {
+        .event = "long-wait-end", .session = logged->waiter.session, .pid = logged->waiter.pid};
+    uint64_t serial = logged->serial;
+
+    logged->serial = 0;
+    if (logged->is_in_log && !contention_has_logged_end(table, logged->waiter.session, serial))
+        log_event(&notices->end_limit, LOG_NOTICE, &fields,
+                  "%s no longer waits, after at least %" PRId64 " ms",
+                  party_text(&logged->waiter, name), logged->seen_ms);
+}
+
+bool notices_log_long_waits(struct notices *notices, int64_t least_ns)
+{
+    const struct table *table = notices->agent->table;
+    uint32_t end = table_slots_used(table);
     int64_t now_ns = clock_now_ns();
     struct wait wait;
 
-    for (uint32_t slot = FIRST_CLIENT_SLOT; slot < table_slots_used(table); slot++) {
+    if (end < notices->logged_below)
+        end = notices->logged_below;
+    notices->logged_below = 0;
+    for (uint32_t slot = FIRST_CLIENT_SLOT; slot < end; slot++) {
         struct logged_wait *logged = &notices->logged_waits[slot];
+        bool is_long = wait_read(table, slot, &wait) && wait.since_ns <= now_ns - least_ns;
 
-        if (!wait_read(table, slot, &wait) || wait.since_ns > now_ns - least_ns ||
-            (logged->session == wait.session && logged->serial == wait.serial))
-            continue;
-        *logged = (struct logged_wait){wait.session, wait.serial};
-        if (log_skips(&notices->wait_limit))
+        if (logged->serial != 0 &&
+            !(is_long && logged->waiter.session == wait.session && logged->serial == wait.serial))
+            log_silent_end(notices, logged);
+        if (!is_long)
             continue;
 
         uint64_t waited_ms = ((uint64_t)now_ns - (uint64_t)wait.since_ns) / MILLISECOND_NS;
 
-        if (wait.record != 0)
-            log_wait(notices, &wait, waited_ms);
-        else
-            log_extension_wait(notices, &wait, waited_ms);
+        if (logged->serial == 0) {
+            *logged = (struct logged_wait){party_in_slot(table, slot), wait.serial,
+                                           .is_in_log = !log_skips(&notices->wait_limit)};
+            if (logged->is_in_log && wait.record != 0)
+                log_wait(notices, &wait, waited_ms);
+            else if (logged->is_in_log)
+                log_extension_wait(notices, &wait, waited_ms);
+        }
+        logged->seen_ms = (int64_t)waited_ms;
+        if (logged->is_in_log)
+            notices->logged_below = slot + 1;
     }
+    return notices->logged_below != 0;
 }
 
 void notices_log_slow_latch(struct notices *notices)

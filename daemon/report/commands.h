@@ -9,6 +9,7 @@ void report_status(struct query *query);
 void report_sessions(struct query *query);
 void report_blockers(struct query *query);
 void report_deadlocks(struct query *query);
+void report_contention(struct query *query);
 
 /*
  * One page of locks and permits, filtered by kind, key, prefix, session and waiting. If more

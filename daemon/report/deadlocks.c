@@ -3,31 +3,13 @@
 #include "daemon/report/commands.h"
 #include "daemon/report/table.h"
 
-#include <stdio.h>
-#include <time.h>
-
-static void put_time(struct output *out, int64_t time_ms)
-{
-    time_t seconds = time_ms / 1000;
-    struct tm parts = {0};
-    char text[48];
-    size_t length;
-
-    gmtime_r(&seconds, &parts);
-    length = strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &parts);
-    snprintf(text + length, sizeof text - length, ".%03dZ", (int)(time_ms % 1000));
-    put_string(out, "time", text);
-}
-
 static void put_step(struct output *out, const struct deadlock_step *step)
 {
     size_t length = step->name_length < sizeof step->name ? step->name_length : sizeof step->name;
-    bool named = key_kind(step->key) == KEY_NAME;
 
     put_open(out, NULL, '{');
     put_client(out, step->waiter.session, step->waiter.pid, step->waiter.label);
-    put_key(out, named ? key_make(KEY_NAME, 0, length) : step->key, step->name);
-    put_bool(out, "key_truncated", length < key_name_length(step->key));
+    put_cut_key(out, step->key, step->name, length);
     put_mode(out, step->limit != 0 ? MODE_PERMIT : step->wanted);
     if (step->limit != 0) {
         put_number(out, "limit", step->limit);
@@ -55,7 +37,7 @@ void report_deadlocks(struct query *query)
             continue;
         put_open(out, NULL, '{');
         put_number(out, "number", number);
-        put_time(out, deadlock.time_ms);
+        put_time(out, "time", deadlock.time_ms);
         put_number(out, "victim", deadlock.steps[0].waiter.session);
         put_number(out, "length", deadlock.length);
         put_open(out, "cycle", '[');

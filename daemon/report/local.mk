@@ -2,6 +2,7 @@ holdfastd_SOURCES += \
 	daemon/report/ancestors.c \
 	daemon/report/blockers.c \
 	daemon/report/commands.h \
+	daemon/report/contention.c \
 	daemon/report/deadlocks.c \
 	daemon/report/filter.c daemon/report/filter.h \
 	daemon/report/handler.c daemon/report/handler.h \

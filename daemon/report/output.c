@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 void output_flush(struct output *out)
 {
@@ -160,4 +161,17 @@ void put_bytes(struct output *out, const char *name, const void *bytes, size_t l
 void put_string(struct output *out, const char *name, const char *text)
 {
     put_bytes(out, name, text, strlen(text));
+}
+
+void put_time(struct output *out, const char *name, int64_t time_ms)
+{
+    time_t seconds = time_ms / 1000;
+    struct tm parts = {0};
+    char text[48];
+    size_t length;
+
+    gmtime_r(&seconds, &parts);
+    length = strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &parts);
+    snprintf(text + length, sizeof text - length, ".%03dZ", (int)(time_ms % 1000));
+    put_string(out, name, text);
 }

@@ -38,6 +38,7 @@ void put_bool(struct output *out, const char *name, bool value);
 void put_number(struct output *out, const char *name, uint64_t value);
 void put_nonzero(struct output *out, const char *name, uint64_t value); /* 0 becomes null */
 void put_seconds(struct output *out, const char *name, int64_t ms);     /* negative becomes 0 */
+void put_time(struct output *out, const char *name, int64_t time_ms); /* wall clock, as RFC 3339 */
 void put_string(struct output *out, const char *name, const char *text);
 
 /* What is not valid UTF-8 becomes U+FFFD, and then NAME_hex follows with the exact bytes. */

@@ -18,6 +18,7 @@ static const struct {
     {"sessions", report_sessions, report_retired_sessions},
     {"blockers", report_blockers, NULL},
     {"deadlocks", report_deadlocks, NULL},
+    {"contention", report_contention, NULL},
     {"metrics", report_metrics, NULL},
     {"ancestors", query_ancestors, NULL},
     {"cancel", query_cancel, NULL},

@@ -250,6 +250,12 @@ void put_parent(struct output *out, struct ancestor parent)
     put_bool(out, "detached", parent.is_detached);
 }
 
+void put_cut_key(struct output *out, struct key key, const void *name, size_t length)
+{
+    put_key(out, key_kind(key) == KEY_NAME ? key_make(KEY_NAME, 0, length) : key, name);
+    put_bool(out, "key_truncated", length < key_name_length(key));
+}
+
 void put_client(struct output *out, uint64_t session, int32_t pid, const char *label)
 {
     put_number(out, "session", session);

@@ -84,6 +84,9 @@ struct ancestor parent_read(const struct table *table, uint32_t slot);
 /* Writes "parent" and "detached". */
 void put_parent(struct output *out, struct ancestor parent);
 
+/* The same for a name of which only so many bytes are known, and "key_truncated". */
+void put_cut_key(struct output *out, struct key key, const void *name, size_t length);
+
 /* Writes "session", "pid" and "label". */
 void put_client(struct output *out, uint64_t session, int32_t pid, const char *label);
 

@@ -5,7 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const uint32_t features[ANNEX_COUNT] = {[ANNEX_SEMAPHORES] = FEATURE_SEMAPHORES};
+static const uint32_t features[ANNEX_COUNT] = {
+    [ANNEX_SEMAPHORES] = FEATURE_SEMAPHORES, [ANNEX_WAIT_NOTES] = FEATURE_WAIT_NOTES};
 
 int table_add_annexes(const struct table *table, int fd)
 {

@@ -12,6 +12,11 @@
 static const char *const kind_names[] = {"invalid", "name",  "id", "relation",
                                          "page",    "tuple", "xid"};
 
+uint64_t hash_bytes(const void *bytes, size_t length, uint64_t seed)
+{
+    return XXH3_64bits_withSeed(bytes, length, seed);
+}
+
 struct key key_of_name(const struct table *table, const void *name, size_t length)
 {
     return key_make(KEY_NAME, XXH3_64bits_withSeed(name, length, table->id), length);

@@ -95,6 +95,9 @@ static inline uint32_t key_bucket(const struct table *table, struct key key)
     return bucket_at(table, key_place(table, key));
 }
 
+/* The hash that names are keyed by, for other uses. */
+uint64_t hash_bytes(const void *bytes, size_t length, uint64_t seed);
+
 /* The key of a name of 1 to NAME_MAX_BYTES bytes. Different names may share a key. */
 struct key key_of_name(const struct table *table, const void *name, size_t length);
 

@@ -38,6 +38,7 @@ enum {
     UPGRADE_NOTES = 32,
     UPGRADE_NAME_BYTES = 256,
     COMPLETION_RING_SIZE = 16384,
+    WAIT_NOTES_ANNEX_SIZE = 7 * TABLE_ALIGN,
 };
 
 /* The limits of a geometry. */
@@ -282,12 +283,14 @@ enum notice {
     NOTICE_RESERVE_XIDS = 8,
     NOTICE_MARKS_CLEARED = 16,
     NOTICE_SLOW_LATCH = 32, /* see header.slow_latch */
+    NOTICE_WAIT_NOTES = 64,
 };
 
 /* What a daemon has made the table fit for. Release 0.1 ignores these. */
 enum table_feature {
     FEATURE_NESTING = 1,
     FEATURE_SEMAPHORES = 2,
+    FEATURE_WAIT_NOTES = 4,
 };
 
 enum retirement {

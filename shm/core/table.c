@@ -84,6 +84,7 @@ static void lay_out(struct table *table, const struct table_header *header, char
     table->semaphore_bucket_count =
         (uint32_t)power_of_two(table->bucket_count / 16, TABLE_ALIGN / sizeof *table->buckets);
     table->annexes[ANNEX_SEMAPHORES].size = table->semaphore_bucket_count * sizeof *table->buckets;
+    table->annexes[ANNEX_WAIT_NOTES].size = WAIT_NOTES_ANNEX_SIZE;
 
     table->header = place(table, base, sizeof *table->header);
     table->slots = place(table, base, slots * sizeof *table->slots);

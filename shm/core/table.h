@@ -12,6 +12,7 @@
 /* The regions that later releases append to the file, in their order there. See annex.h. */
 enum annex {
     ANNEX_SEMAPHORES, /* their buckets */
+    ANNEX_WAIT_NOTES, /* see lock/wait_note.h */
     ANNEX_COUNT,
 };
 

@@ -14,4 +14,5 @@ libshm_la_SOURCES += \
 	shm/lock/peek.c shm/lock/peek.h \
 	shm/lock/queue.c shm/lock/queue.h \
 	shm/lock/report.c shm/lock/report.h \
+	shm/lock/wait_note.c shm/lock/wait_note.h \
 	shm/lock/wait.c shm/lock/wait.h

@@ -135,6 +135,7 @@ static enum lock_result decide(struct latch *latch, const struct lock_request *r
                                .mode = (uint8_t)mode};
     struct queue queue;
     enum verdict verdict;
+    uint32_t first;
     uint32_t ahead_of;
 
     do {
@@ -159,6 +160,8 @@ static enum lock_result decide(struct latch *latch, const struct lock_request *r
         blocker->who.session = 0;
     }
     enqueue(&queue, request, ahead_of);
+    first = blocker_first(&queue, record_contender(latch, record));
+    blocker->slot = first != 0 ? GET(queue_record(&queue, first)->slot) : 0;
     plan_poll(&queue, record, &blocker->due_ns);
     blocker->waiters_ahead = blocker_oldest_waiter(&queue, ALL_MODES) != request->record;
     return LOCK_QUEUED;

@@ -125,7 +125,7 @@ enum {
 struct blocker {
     struct identity who; /* session is 0 if none is known */
     int64_t due_ns;      /* for LOCK_QUEUED: as lock_claim gives it */
-    uint32_t slot;       /* of who */
+    uint32_t slot;       /* of who; also set, without who, for LOCK_QUEUED */
     uint32_t since_s;
     /* Counted up to WAITERS_COUNTED by lock_withdraw, and only up to 1 by lock_request. */
     uint32_t waiters_ahead;
@@ -137,6 +137,7 @@ struct blocker {
 static inline void blocker_clear(struct blocker *blocker)
 {
     blocker->who.session = 0;
+    blocker->slot = 0;
     blocker->waiters_ahead = 0;
 }
 

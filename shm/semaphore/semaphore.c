@@ -57,6 +57,7 @@ static enum lock_result decide(struct latch *latch, const struct semaphore_reque
         find_blocker(&semaphore, request->record, blocker);
         return LOCK_BUSY;
     }
+    find_blocker(&semaphore, request->record, blocker);
     blocker->waiters_ahead = semaphore.requests != 0;
     SET(slot->wait_record, request->record);
     SET(slot->wait_bucket, request->bucket);

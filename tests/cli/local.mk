@@ -6,6 +6,7 @@ tests_cli_test_cli_LDFLAGS = $(TEST_LINK_FLAGS)
 tests_cli_test_cli_LDADD = $(TEST_LIBS) $(JSONC_LIBS)
 tests_cli_test_cli_SOURCES = \
 	tests/cli/commands/blockers.c \
+	tests/cli/commands/contention.c \
 	tests/cli/commands/damage.c \
 	tests/cli/commands/intervene.c \
 	tests/cli/commands/listings.c \

@@ -135,8 +135,8 @@ static pid_t give_the_fields_of_kept_sessions_a_value(void)
 
 static void note_output(void)
 {
-    static const char *const listings[] = {"status",   "locks",     "sessions",
-                                           "blockers", "deadlocks", "verify"};
+    static const char *const listings[] = {"status",    "locks",      "sessions", "blockers",
+                                           "deadlocks", "contention", "verify"};
     char *metrics = EXPECT(0, "metrics")->out;
 
     for (size_t i = 0; i < COUNT_OF(listings); i++)

@@ -9,7 +9,7 @@
 static const char *const commands[][3] = {
     {"run", "k", "true"}, {"status"},      {"locks"},          {"sessions"},
     {"blockers"},         {"deadlocks"},   {"graph"},          {"metrics"},
-    {"clear", "k"},       {"cancel", "1"}, {"terminate", "1"},
+    {"clear", "k"},       {"cancel", "1"}, {"terminate", "1"}, {"contention"},
 };
 
 TEST(every_command_in_the_help_has_help_and_a_version)

@@ -7,6 +7,7 @@ tests_daemon_test_daemon_LDADD = libconfig.la libshm.la $(TEST_LIBS)
 tests_daemon_test_daemon_SOURCES = \
 	tests/daemon/admission.c \
 	tests/daemon/config.c \
+	tests/daemon/contention.c daemon/contention/history.c \
 	tests/daemon/damage.c \
 	tests/daemon/exclusion.c \
 	tests/daemon/files.c \

@@ -5,6 +5,7 @@
 #include "common/mode.h"
 #include "protocol/message.h"
 #include "shm/lock/extension.h"
+#include "shm/lock/wait_note.h"
 #include "shm/xid/horizon.h"
 #include "tests/shm/inside.h"
 
@@ -52,6 +53,12 @@ static const struct fact structs[] = {
     AT(geometry, xid_history, 12),
     AT(tunables, max_locks_per_session, 0), AT(tunables, max_overtakes, 4),
     AT(tunables, fast_path, 8), AT(tunables, long_wait_ms, 12),
+    SIZE(wait_note, 384), AT(wait_note, session, 16), AT(wait_note, waited_ns, 24),
+    AT(wait_note, noted_ns, 32), AT(wait_note, blocker_session, 40), AT(wait_note, blocker_pid, 48),
+    AT(wait_note, time_s, 52), AT(wait_note, slot, 56), AT(wait_note, object, 58),
+    AT(wait_note, outcome, 59), AT(wait_note, serial, 60), AT(wait_note, blocker_label, 64),
+    AT(wait_note, name, 128), SIZE(wait_note_ring, 401472), AT(wait_note_ring, collected, 8),
+    AT(wait_note_ring, checksums, 64), AT(wait_note_ring, notes, 8256),
     AT(window, floor, 0), AT(window, zeroed, 8), AT(window, backed, 16),
     SIZE(table_header, 14848), AT(table_header, magic, 0), AT(table_header, layout_version, 8),
     AT(table_header, required_features, 12), AT(table_header, id, 16),
@@ -142,7 +149,7 @@ TEST(regions_and_hashes_are_those_of_the_layout_version)
     REQUIRE(table_create(&table, fd, &geometry, 1, 2) == 0 && fstat(fd, &file) == 0);
     table.id = 0x0123456789abcdef;
     const struct fact facts[] = {
-        FACT(file.st_size, 63111168),
+        FACT(file.st_size, 63569920),
         OFFSET(slots, 65536),
         OFFSET(xid_cells, 655360),
         OFFSET(completions, 720896),
@@ -156,6 +163,7 @@ TEST(regions_and_hashes_are_those_of_the_layout_version)
         OFFSET(windows[0].base, 44171264),
         OFFSET(windows[1].base, 46268416),
         OFFSET(annexes[0].base, 63045632),
+        OFFSET(annexes[1].base, 63111168),
         FACT(table.semaphore_bucket_count, 8192),
         FACT(table.extension_size, 256),
         FACT(table.record_pool.first_kept, 2595),
