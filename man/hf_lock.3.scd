@@ -48,7 +48,7 @@ Every caller takes them in the same order, whatever their order in _keys_, and
 keeps those that it has while it waits for the next. A key that appears twice is
 held twice. *HF_ASYNC* and *HF_ROBUST* are refused.
 
-*hf_unlock_all*() releases every hold that belongs to the session itself.
+*hf_unlock_all*() releases every lock and permit that belongs to the session itself.
 
 *hf_holds*() tells whether any owner in the session has _key_ in exactly _mode_.
 A stronger mode does not count.

@@ -35,6 +35,8 @@ The library does not print, exit or install signal handlers.
 - *hf_lock*(3): locking and unlocking
 - *hf_cancel*(3): ending a wait
 - *hf_finish*(3): waiting in an event loop
+- *hf_poller_create*(3): many such waits at once
+- *hf_sem_acquire*(3): semaphores
 - *hf_blockers*(3): who is in the way
 - *hf_mark_consistent*(3): learning that a holder died
 - *hf_begin*(3): transactions
@@ -51,8 +53,9 @@ the daemon's files by name, but a security module must let it receive their
 descriptors and map them.
 
 Descriptors
-	Two for each session, one more with *hf_fd*(3) or *HF_ASYNC*, and up to three
-	more for a moment while it talks to the daemon.
+	Two for all of a process's sessions with one daemon, one for each poller, and one
+	for each session that uses *hf_fd*(3). Up to three more for a moment while it
+	talks to the daemon. With a daemon of release 0.1, each session takes two.
 
 Address space (*ulimit -v*)
 	About 1,050 MiB for each daemon at the default settings, most of it 256 bytes
@@ -62,13 +65,13 @@ Address space (*ulimit -v*)
 	in use take memory, and they are shared.
 
 Locked memory (*ulimit -l*)
-	None. After *mlockall*(2) with *MCL_FUTURE*, a page for each session and one
+	None. After *mlockall*(2) with *MCL_FUTURE*, a page for each daemon and one
 	more while it connects; the table itself is not locked. Without
 	*CAP_IPC_LOCK*, call *mlockall*() with *MCL_CURRENT* before connecting, since
 	the kernel counts all address space against the limit.
 
 System calls
-	A *seccomp*(2) filter must allow *futex*, *madvise*, *mprotect*, *mremap* and
+	A *seccomp*(2) filter must allow *futex*, *kill*, *madvise*, *mprotect*, *mremap* and
 	*munlock*, besides the usual calls on sockets, files and memory.
 
 The parts of the table that a process has not come near are mapped without

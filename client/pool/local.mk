@@ -6,5 +6,3 @@ libclient_la_SOURCES += \
 	client/pool/permit.h \
 	client/pool/pool.c client/pool/pool.h \
 	client/pool/shrink.c client/pool/shrink.h
-
-include client/semaphore/local.mk

@@ -8,5 +8,3 @@ tests_client_pool_test_pool_LDFLAGS = $(TEST_LINK_FLAGS)
 tests_client_pool_test_pool_LDADD = tests/client/libcommon.la $(INSIDE_TEST_LIBS)
 tests_client_pool_test_pool_SOURCES = tests/shm/inside.c tests/client/pool/compaction.c tests/client/pool/trimming.c
 endif
-
-include tests/client/semaphore/local.mk
