@@ -9,7 +9,7 @@ if HAVE_CHECK
 check_LTLIBRARIES += tests/libharness.la
 tests_libharness_la_CFLAGS = $(TEST_CFLAGS) \
 	-DTEST_SOURCE_DIR='"$(abs_top_srcdir)"' -DTEST_BUILD_DIR='"$(abs_top_builddir)"'
-tests_libharness_la_LIBADD = libcommon.la $(CHECK_LIBS)
+tests_libharness_la_LIBADD = libprocess.la libcommon.la $(CHECK_LIBS)
 tests_libharness_la_SOURCES = \
 	tests/support/actor.c tests/support/actor.h \
 	tests/support/daemon.c tests/support/daemon.h \

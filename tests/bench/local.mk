@@ -1,6 +1,4 @@
 if HAVE_CHECK
-tests_libharness_la_LIBADD += libprocess.la
-
 check_PROGRAMS += tests/bench/test-bench
 TESTS += tests/bench/test-bench
 tests_bench_test_bench_CFLAGS = $(TEST_CFLAGS)
