@@ -16,7 +16,7 @@ read -ra tests <<<"${GUEST_TESTS:-tests/client/test-client tests/client/test-cli
 tests/daemon/test-daemon tests/cli/stress/test-stress}"
 packages=base-files,bash,dash,coreutils,findutils,grep,sed,mawk,mount,util-linux,procps,iproute2
 packages+=,libc6-dev,libgcc-12-dev,check,libevent-dev,libjson-c-dev,libncurses-dev,liburcu-dev
-packages+=,libxxhash-dev,linux-image-cloud-arm64
+packages+=,libxxhash-dev,binutils,linux-image-cloud-arm64
 
 fail() {
     echo "check-arm64: $1" >&2

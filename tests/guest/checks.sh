@@ -106,10 +106,14 @@ charged_kib() {
     awk '$1 == "shmem" { print int($2 / 1024) }' "/sys/fs/cgroup/system.slice/$1/memory.stat"
 }
 
-# The holder's 20,000 locks take 1,250 KiB.
-the_table_is_charged_to_whoever_first_uses_it() {
-    echo "daemon: $(charged_kib holdfastd.service) KiB, holder: $(charged_kib holder.service) KiB"
+# Only before the first restart: the charge stays with the cgroup of the daemon that made the table.
+the_fixed_part_is_charged_to_the_daemon() {
+    echo "daemon: $(charged_kib holdfastd.service) KiB"
     [ "$(charged_kib holdfastd.service)" -ge 11000 ]
+}
+
+# The holder's 20,000 locks take 1,250 KiB.
+locks_are_charged_to_their_holder() {
     [ "$(charged_kib holder.service)" -ge 1200 ]
 }
 
@@ -273,10 +277,11 @@ purging_stops_every_daemon_and_keeps_the_ids() {
 
 for check in \
     packages_install \
+    the_fixed_part_is_charged_to_the_daemon \
     units_verify_and_are_confined \
     a_connection_starts_the_daemon \
     a_member_of_the_group_locks \
-    the_table_is_charged_to_whoever_first_uses_it \
+    locks_are_charged_to_their_holder \
     the_confined_daemon_lacks_nothing \
     an_outsider_is_refused_and_told_why \
     the_lock_survives_a_restart \
