@@ -3,8 +3,11 @@
 #include "shm/lock/blocker.h"
 
 enum {
-    /* A waiter that is further back than this has time to notice at its next regular check. */
-    WAITERS_SEARCHED = 32,
+    /*
+     * Every waiter plans its polls at each regular check, so that reads only this many waiters, and
+     * as many holders of each mode. A waiter that is behind more has time to notice at a later one.
+     */
+    RECORDS_SEARCHED = 32,
     /* Polling adds an eighth to a wait at most, within the two limits below. */
     POLLS_PER_WAIT = 8,
 };
@@ -32,7 +35,7 @@ static bool is_of_old_library(const struct table *table, uint32_t slot)
 }
 
 /* Adds the request's ancestors, with those of their holds that are not in its way. */
-static void add_ancestors(const struct queue *queue, struct contender request,
+static void add_ancestors(const struct queue *queue, struct contender request, uint32_t most,
                           struct patrons *patrons, struct precedence *precedence)
 {
     struct ancestry ancestry;
@@ -47,7 +50,8 @@ static void add_ancestors(const struct queue *queue, struct contender request,
         unsigned mode = mode_lowest(modes);
         uint32_t end = queue_first_waiter(queue, mode);
 
-        for (uint32_t index = queue->first[mode]; index != 0 && index != end;) {
+        for (uint32_t index = queue->first[mode], left = most;
+             index != 0 && index != end && left > 0; left--) {
             const struct record *record = queue_record(queue, index);
             struct contender hold = record_contender(queue->latch, record);
 
@@ -85,9 +89,12 @@ static const struct patron *find_blocking(const struct patrons *patrons, struct 
     return NULL;
 }
 
-/* A skipped waiter counts here, for it keeps its place and may return at any time. */
-struct precedence ancestor_precedence(const struct queue *queue, struct contender request,
-                                      unsigned held)
+/*
+ * Reads at most so many waiters, and so many holders of each mode. A skipped waiter counts here,
+ * for it keeps its place and may return at any time.
+ */
+static struct precedence find_precedence(const struct queue *queue, struct contender request,
+                                         unsigned held, uint32_t most)
 {
     struct precedence precedence = {0};
     struct patrons patrons;
@@ -97,11 +104,11 @@ struct precedence ancestor_precedence(const struct queue *queue, struct contende
     patrons.modes = held;
     patrons.list[0] = (struct patron){.slot = request.slot, .modes = held};
     if (ancestor_matters(request))
-        add_ancestors(queue, request, &patrons, &precedence);
+        add_ancestors(queue, request, most, &patrons, &precedence);
     if (patrons.modes == 0)
         return precedence;
     queue_walk_start(&walk, queue, conflicts_of_set(patrons.modes));
-    for (uint32_t index; (index = queue_walk_next(&walk, queue)) != 0;) {
+    for (uint32_t index; most > 0 && (index = queue_walk_next(&walk, queue)) != 0; most--) {
         struct contender waiter = record_contender(queue->latch, queue_record(queue, index));
         const struct patron *patron = find_blocking(&patrons, waiter);
 
@@ -120,15 +127,24 @@ struct precedence ancestor_precedence(const struct queue *queue, struct contende
     return precedence;
 }
 
+struct precedence ancestor_precedence(const struct queue *queue, struct contender request,
+                                      unsigned held)
+{
+    return find_precedence(queue, request, held, UINT32_MAX);
+}
+
 bool ancestor_allows_grant(const struct queue *queue, struct contender request, unsigned held)
 {
     struct precedence precedence;
+    uint32_t rival;
 
     if (blocker_holder(queue, request.mode, request.slot) != 0)
         return false;
+    rival = blocker_waiter(queue, request.mode, request.ticket);
+    /* The waiters behind the rival cannot change the answer, so the search ends there. */
+    request.ticket = GET(queue_record(queue, rival)->ticket) + 1;
     precedence = ancestor_precedence(queue, request, held);
-    return precedence_overtakes(queue, &precedence,
-                                blocker_waiter(queue, request.mode, request.ticket));
+    return precedence_overtakes(queue, &precedence, rival);
 }
 
 static bool is_behind_old_waiter(const struct queue *queue, struct contender request)
@@ -136,7 +152,7 @@ static bool is_behind_old_waiter(const struct queue *queue, struct contender req
     struct queue_walk walk;
 
     queue_walk_start(&walk, queue, ALL_MODES);
-    for (unsigned count = 0; count < WAITERS_SEARCHED; count++) {
+    for (unsigned count = 0; count < RECORDS_SEARCHED; count++) {
         uint32_t index = queue_walk_next(&walk, queue);
 
         if (index == 0 || GET(queue_record(queue, index)->ticket) >= request.ticket)
@@ -165,7 +181,7 @@ static bool has_waiting_ancestor(const struct queue *queue, struct contender req
 
 int64_t ancestor_poll_time(const struct queue *queue, struct contender request, unsigned held)
 {
-    struct precedence precedence = ancestor_precedence(queue, request, held);
+    struct precedence precedence = find_precedence(queue, request, held, RECORDS_SEARCHED);
     int64_t now_ns;
     int64_t pause_ns;
 

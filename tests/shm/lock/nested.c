@@ -1,5 +1,8 @@
 /* What nested sessions leave in the table, and how they get on with release 0.1's code. */
 #include "client/lock/async.h"
+#include "shm/lock/ancestor.h"
+#include "shm/lock/blocker.h"
+#include "shm/lock/bucket.h"
 #include "shm/lock/lock.h"
 #include "shm/lock/nest.h"
 #include "tests/client/lock/family.h"
@@ -83,6 +86,51 @@ TEST(a_detached_child_that_waits_for_its_parent_does_not_poll)
     must_wait(other, KEY, HF_EXCLUSIVE);
     must_wait(detached, KEY, HF_EXCLUSIVE);
     ck_assert(next_poll(detached) == NO_DEADLINE);
+}
+
+/* How many records a waiter reads, at each of its regular checks, for the sake of its ancestors. */
+static uint32_t steps_of_check(hf_session *s)
+{
+    const struct record *record = &s->table.records[GET(s->agent.slot->wait_record)];
+    struct latch latch;
+    struct queue queue;
+    uint32_t steps;
+
+    async_hold_off(s, true);
+    REQUIRE(bucket_enter_by(&latch, &s->agent, bucket_of(s, KEY), NO_DEADLINE));
+    queue_of_record(&queue, &latch, record);
+    steps = latch.steps_left;
+    ancestor_allows_grant(&queue, record_contender(&latch, record), 0);
+    ancestor_poll_time(&queue, record_contender(&latch, record), 0);
+    steps -= latch.steps_left;
+    bucket_leave(&latch);
+    async_hold_off(s, false);
+    return steps;
+}
+
+/* The crowd are siblings that wait, or with _i that hold the key. */
+TEST_LOOP(a_waiters_regular_check_costs_no_more_in_a_larger_crowd, 2)
+{
+    uint32_t steps[2];
+
+    DAEMON_START("max_sessions=128", "deadlock_timeout=1m", "claim_timeout=1h");
+    parent = session_open("parent");
+    ASSERT_OK(hf_lock(parent, KEY, HF_EXCLUSIVE, 0, 0));
+    ASSERT_OK(hf_lock(child_of(parent, 0), KEY, HF_SHARE, 0, 0));
+    for (int round = 0; round < 2; round++) {
+        for (int i = 0; i < 40; i++) {
+            if (_i)
+                ASSERT_OK(hf_lock(child_of(parent, 0), KEY, HF_ACCESS_SHARE, 0, 0));
+            else
+                must_wait(child_of(parent, 0), KEY, HF_EXCLUSIVE);
+        }
+        child = child_of(parent, 0);
+        must_wait(child, KEY, HF_EXCLUSIVE);
+        steps[round] = steps_of_check(child);
+        if (_i)
+            hf_disconnect(child);
+    }
+    ck_assert_uint_eq(steps[1], steps[0]);
 }
 
 TEST(a_grant_that_relies_on_a_tie_is_not_a_fast_one)
