@@ -2,6 +2,8 @@
 
 #include "client/lock/noting.h"
 #include "client/lock/request.h"
+#include "shm/lock/mark.h"
+#include "shm/lock/nest.h"
 #include "shm/lock/wait.h"
 
 hf_status request_fail(hf_session *s, const struct request *request, enum lock_result result,
@@ -30,6 +32,8 @@ hf_status request_fail(hf_session *s, const struct request *request, enum lock_r
 /* The flag is set only now, so that a death before the caller has the lock abandons nothing. */
 hf_status request_make_robust(hf_session *s, struct entry *entry, bool is_marked)
 {
+    if (!is_marked && nest_is_awaited(&s->table, s->agent.index))
+        is_marked = mark_is_left_by_ancestor(&s->agent, entry->record);
     if (mode_conflicts(entry_mode(entry)) & mode_bit(MODE_SHARE)) {
         SET(entry_record(s, entry)->robust, 1);
         entry->hold.flags |= ENTRY_ROBUST;

@@ -22,4 +22,13 @@ enum mark_result mark_set(const struct agent *agent, uint32_t index, int64_t dea
 /* Links a filled record as a mark, in a bucket that the caller has latched. */
 void mark_link(struct queue *queue, uint32_t index);
 
+/* Whether a slot's session holds a key in a mode with HF_ROBUST. The caller has the latch. */
+bool mark_has_robust_hold(const struct queue *queue, unsigned mode, uint32_t slot);
+
+/*
+ * Whether an ancestor of the agent's session has abandoned the key of one of its records. A dead
+ * session's key gets its mark from the reaper, and a descendant does not wait for that.
+ */
+bool mark_is_left_by_ancestor(const struct agent *agent, uint32_t index);
+
 #endif

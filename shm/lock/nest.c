@@ -89,9 +89,9 @@ bool nest_has_attached_ancestor(const struct table *table, uint32_t slot, uint32
     return false;
 }
 
-static bool has_ended(const struct agent *agent, const struct slot *slot, uint64_t session)
+bool nest_has_ended(const struct agent *agent, uint32_t slot, uint64_t session)
 {
-    uint32_t state = GET(slot->state);
+    uint32_t state = GET(agent->table->slots[slot].state);
 
     if (state == SLOT_LIVE && !liveness_is_dead(agent, session))
         return false;
@@ -104,7 +104,7 @@ enum nest_result nest_find_parent(const struct agent *agent, uint64_t session, u
     uint32_t index = slot_find(agent->table, session);
     struct ancestry ancestry;
 
-    if (index == 0 || has_ended(agent, &agent->table->slots[index], session))
+    if (index == 0 || nest_has_ended(agent, index, session))
         return NEST_PARENT_ENDED;
     nest_ancestry(agent->table, index, &ancestry);
     if (ancestry.count == NEST_DEPTH_MAX)

@@ -72,6 +72,9 @@ static inline bool nest_works_for(const struct table *table, uint32_t slot, uint
     return nest_is_tied(table, slot) && nest_has_attached_ancestor(table, slot, ancestor);
 }
 
+/* Whether a slot's session has left, or has died and is not kept by hf_keep_fd. Asks the kernel. */
+bool nest_has_ended(const struct agent *agent, uint32_t slot, uint64_t session);
+
 enum nest_result {
     NEST_OK,
     NEST_PARENT_ENDED, /* or there never was such a session */

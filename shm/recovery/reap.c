@@ -99,20 +99,6 @@ static bool is_held(const struct record *record)
     return state == RECORD_GRANTED || state == RECORD_FAST;
 }
 
-static bool has_robust_hold(const struct queue *queue, unsigned mode, uint32_t slot)
-{
-    uint32_t end = queue_first_waiter(queue, mode);
-
-    for (uint32_t index = queue->first[mode]; index != 0 && index != end;) {
-        const struct record *record = queue_record(queue, index);
-
-        if (GET(record->slot) == slot && GET(record->robust) && is_held(record))
-            return true;
-        index = GET(record->next);
-    }
-    return false;
-}
-
 /*
  * Whether the key must be marked before a dead session's hold is released. That depends on the
  * session's other modes too, since otherwise:
@@ -135,7 +121,8 @@ static bool needs_mark(const struct queue *queue, const struct record *hold, uin
          modes &= modes - 1) {
         unsigned other = mode_lowest(modes);
 
-        if ((mode_conflicts(mode) & ~mode_conflicts(other)) && has_robust_hold(queue, other, slot))
+        if ((mode_conflicts(mode) & ~mode_conflicts(other)) &&
+            mark_has_robust_hold(queue, other, slot))
             return true;
     }
     return false;

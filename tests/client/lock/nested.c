@@ -358,6 +358,41 @@ TEST(a_parents_death_abandons_the_key_that_its_child_goes_on_holding)
     ck_assert(!session_can_lock(stranger, KEY, S));
 }
 
+/* With no daemon, nobody reaps the parent. With _i, its hold is not robust. */
+TEST_LOOP(a_parents_death_is_reported_before_it_is_reaped, 2)
+{
+    struct daemon *daemon = start();
+    struct actor *actor = start_parent_actor(_i ? 0 : HF_ROBUST);
+    hf_status expected = _i ? HF_OK : HF_ABANDONED;
+    hf_session *child;
+
+    ASSERT_OK(open_below(shared_handle, 0, &child));
+    hf_session *grandchild = child_of(child, 0);
+
+    ASSERT_OK(hf_lock(child, KEY, X, HF_ROBUST, 0));
+    ASSERT_OK(hf_lock(grandchild, KEY, S, HF_ROBUST, 0));
+    daemon_kill(daemon);
+    child_kill(actor->pid);
+    ASSERT_STATUS(hf_lock(child, KEY, X, HF_ROBUST, 0), expected);
+    ASSERT_STATUS(hf_lock(grandchild, KEY, X, HF_ROBUST, 0), expected);
+}
+
+TEST(a_dead_parent_that_is_kept_abandons_nothing)
+{
+    struct daemon *daemon = start();
+    struct actor *actor = start_parent_actor(HF_ROBUST);
+    hf_session *child;
+
+    ASSERT_OK(open_below(shared_handle, 0, &child));
+    actor_send(actor, leave_kept, (struct call){0});
+    ASSERT_OK(actor_result(actor));
+    daemon_kill(daemon);
+    child_kill(actor->pid);
+    ASSERT_OK(hf_lock(child, KEY, X, HF_ROBUST, 0));
+    kill((pid_t)actor_value(actor), SIGKILL);
+    WAIT_UNTIL(hf_lock(child, KEY, X, HF_ROBUST, 0) == HF_ABANDONED);
+}
+
 TEST(the_deepest_session_is_exempt_from_all_above_it_and_can_have_no_child)
 {
     start();
