@@ -102,7 +102,7 @@ void mixed_undo(struct mixed_space *space, struct mixed_savepoint point);
 /* Undoes everything, and reduces the graph from the start. */
 void mixed_restart(struct mixed_space *space, bool grants_in_turn);
 
-/* Whether a session's holds on a request's lock are no obstacle to that request. */
+/* Whether a session's holds on a request's lock do not block that request. */
 bool mixed_is_exempt(const struct mixed_graph *graph, uint32_t request, uint32_t holder);
 
 /* How many of a hold's permits are below a limit. */

@@ -31,7 +31,8 @@ static struct actor *start_robust_holder(uint32_t space, int64_t count)
     return actor;
 }
 
-/* The keeper's records are used lowest first, so they tell in which order keys were released. */
+/* The mark store's records are used lowest first, so they tell in which order keys were released.
+ */
 static uint32_t marks_before_last_of(const struct table *table, uint32_t space)
 {
     uint32_t first = table->record_pool.first_kept * CHUNK_RECORDS;
