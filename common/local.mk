@@ -3,5 +3,6 @@ noinst_LTLIBRARIES += libcommon.la
 libcommon_la_SOURCES = \
 	common/clock.h \
 	common/duration.c common/duration.h \
+	common/kernel.c common/kernel.h \
 	common/mode.h \
 	common/text.c common/text.h

@@ -3,8 +3,6 @@ EXTRA_DIST += \
 	debian/holdfast.install debian/holdfast.postinst debian/holdfast.prerm \
 	debian/libholdfast-dev.install debian/libholdfast0.install debian/libholdfast0.symbols
 
-libcommon_la_SOURCES += common/kernel.c common/kernel.h
-
 # Builds the packages into packages/, from the release tarball and without running the tests.
 deb: dist
 	rm -rf packages && mkdir packages && tar -C packages -xzf $(distdir).tar.gz

@@ -23,6 +23,8 @@ A poller tells an event loop which of its sessions' *HF_ASYNC* requests have a
 result. It takes one descriptor, however many sessions it has, and they may
 belong to different daemons. These calls are new in release 0.2.
 
+*hf_poller_create*() makes an empty poller, and stores it in \*_out_.
+
 *hf_poller_add*() puts a session in the poller, with any _data_. A session is in
 one poller at most. *hf_poller_remove*() and *hf_disconnect*(3) take it out, and
 *hf_poller_destroy*() takes all of them out. None of the poller's calls ends a

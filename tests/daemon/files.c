@@ -167,10 +167,19 @@ TEST(the_liveness_file_keeps_its_format)
     memcpy(expected + 8, &id, sizeof id);
     expected[16] = 1; /* the layout's version */
     memcpy(expected + 256, file_read("/proc/sys/kernel/random/boot_id"), 37);
-    REQUIRE(read(fd, found, sizeof found) == sizeof found);
-    ck_assert_mem_eq(found, expected, sizeof found);
     REQUIRE(fcntl(fd, F_OFD_GETLK, &lock) == 0);
     ck_assert(lock.l_type == F_RDLCK && lock.l_start == (off_t)holder->id * 2 && lock.l_len == 1);
+
+    /* While the table may have newer objects, two bytes keep a daemon of release 0.1 off it. */
+    REQUIRE(pread(fd, found, sizeof found, 0) == sizeof found);
+    ck_assert(found[18] == 1 && found[sizeof found - 1] == 1);
+    found[18] = found[sizeof found - 1] = 0;
+    ck_assert_mem_eq(found, expected, sizeof found);
+
+    actor_finish(holder);
+    daemon_stop(daemon);
+    REQUIRE(pread(fd, found, sizeof found, 0) == sizeof found);
+    ck_assert_mem_eq(found, expected, sizeof found);
     close(fd);
 }
 

@@ -4,6 +4,7 @@
 #include "shm/core/layout.h"
 
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -148,26 +149,49 @@ TEST(silent_peers_cannot_use_up_the_descriptors)
     ck_assert_uint_eq(raw_result(last)->head.status, MESSAGE_OK);
 }
 
+/* A process that stays connected, or 0 if the daemon has no descriptor for it. */
+static pid_t start_connected_process(void)
+{
+    atomic_bool *is_connected = scratch_shared(sizeof *is_connected);
+    pid_t child = child_fork();
+    hf_session *s;
+
+    if (child == 0) {
+        if (hf_connect(NULL, "s", &s) != HF_OK) {
+            ASSERT_CONTAINS(hf_errmsg(NULL), "RLIMIT_NOFILE");
+            _exit(0);
+        }
+        *is_connected = true;
+        for (;;)
+            pause();
+    }
+    WAIT_UNTIL(*is_connected || child_has_ended(child));
+    if (*is_connected)
+        return child;
+    ck_assert_int_eq(child_wait(child), 0);
+    return 0;
+}
+
 TEST(running_out_of_descriptors_costs_only_the_newcomer)
 {
     struct daemon *daemon = start_with_descriptors("-n", 64);
     struct actor *holder = actor_start("holder");
-    hf_session *sessions[64] = {0};
+    struct actor *waiter = actor_start("waiter");
+    pid_t others[64];
     size_t count = 0;
 
     ASSERT_OK(actor_lock(holder, hf_id(1), HF_EXCLUSIVE, 0));
-    while (hf_connect(NULL, "s", &sessions[count]) == HF_OK)
-        REQUIRE(++count < COUNT_OF(sessions));
-    ASSERT_CONTAINS(hf_errmsg(NULL), "RLIMIT_NOFILE");
+    while ((others[count] = start_connected_process()) != 0)
+        REQUIRE(++count < COUNT_OF(others));
     /* These take the last, so that even accept fails. */
     for (int i = 0; i < 4; i++)
         raw_connect(daemon);
     for (int i = 0; i < 20; i++)
         ASSERT_STATUS(try_connect(), HF_FULL);
     child_kill(holder->pid);
-    ASSERT_OK(hf_lock(sessions[0], hf_id(1), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
+    ASSERT_OK(actor_lock(waiter, hf_id(1), HF_EXCLUSIVE, 0));
     while (count > 0)
-        hf_disconnect(sessions[--count]);
+        child_kill(others[--count]);
     WAIT_UNTIL(try_connect() == HF_OK);
 }
 

@@ -107,7 +107,7 @@ static struct scene scene_new(void)
     X("no known state", s->table->slots[SPARE_SLOT].state = 9)                                     \
     X("free, but has an active id", s->table->slots[SPARE_SLOT].active_id = 1)                     \
     X("outside the slots in use", s->table->header->slots_used = FIRST_CLIENT_SLOT)                \
-    X("permit is not that", s->slot->active_id += 1)                                               \
+    X("active id is not that", s->slot->active_id += 1)                                            \
     X("session id was never", s->table->header->last_session = 1)                                  \
     X("note for its reaper", s->slot->bucket = UINT32_MAX)                                         \
     X("not its own", s->slot->wait_record = s->waiter)                                             \
