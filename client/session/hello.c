@@ -97,6 +97,22 @@ static hf_status receive_slot(hf_session *s, struct exchange *exchange, struct c
 }
 
 /*
+ * Gives up a drawn id. The daemon may have admitted it, and been killed or too late with its
+ * answer. A daemon that misses MESSAGE_LEFT learns of that only from the slot, since it asks the
+ * kernel about just one of the siblings. While the byte is locked, the slot cannot pass to another
+ * session.
+ */
+static void withdraw(struct connection *offered, uint64_t drawn, bool may_be_admitted)
+{
+    uint32_t slot = may_be_admitted ? slot_find(offered->table, drawn) : 0;
+    uint32_t live = SLOT_LIVE;
+
+    if (slot != 0)
+        atomic_compare_exchange_strong(&offered->table->slots[slot].state, &live, SLOT_LEFT);
+    connection_leave(offered, drawn, slot);
+}
+
+/*
  * One MESSAGE_HELLO. It takes over the caller's use of offered, which may be NULL.
  *
  * A further session draws its own id, so that it can lock its byte before the daemon gives it a
@@ -119,7 +135,9 @@ static hf_status ask(hf_session *s, struct hello *hello, struct connection *offe
     /* First, so that a daemon which has yet to admit the session will find that nobody waits. */
     exchange_close(exchange);
     if (offered != NULL && (status != HF_OK || s->connection != offered))
-        connection_leave(offered, drawn, 0);
+        withdraw(offered, drawn,
+                 status != HF_OK && drawn != 0 &&
+                     GET(offered->liveness->retired) == TABLE_IN_SERVICE);
     if (status != HF_OK && s->connection != offered)
         connection_unref(s->connection);
     if (status != HF_OK)

@@ -2,6 +2,7 @@
 #include "client/core/session.h"
 #include "shm/core/slot.h"
 #include "tests/client/common.h"
+#include "tests/client/session/spy.h"
 
 #include <grp.h>
 #include <unistd.h>
@@ -135,6 +136,33 @@ TEST(a_sibling_that_gave_up_on_the_daemon_leaves_no_session)
     child_continue(daemon->pid);
     session_open("later");
     WAIT_UNTIL(slots_in_use(first) == 2);
+}
+
+static const struct daemon *doomed;
+
+static void stop_the_daemon(void)
+{
+    child_stop(doomed->pid);
+}
+
+/* No daemon reads its MESSAGE_LEFT: one has no shared connection, and the other is killed first. */
+TEST_LOOP(a_sibling_that_missed_its_welcome_leaves_no_session, 2)
+{
+    struct daemon *daemon = DAEMON_START("max_locks=1000");
+    hf_session *first = session_open("first"), *s;
+
+    doomed = daemon;
+    if (_i == 0)
+        restart(daemon);
+    else
+        spy.after_receive = stop_the_daemon;
+    spy.loses_answers = true;
+    ASSERT_STATUS(hf_connect(NULL, "in vain", &s), HF_UNAVAILABLE);
+    spy.loses_answers = false;
+    spy.after_receive = NULL;
+    if (_i == 1)
+        restart(daemon);
+    WAIT_UNTIL(slots_in_use(first) == 1);
 }
 
 TEST(a_sibling_is_admitted_by_the_credentials_of_the_moment)

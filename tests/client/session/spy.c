@@ -1,5 +1,6 @@
 #include "tests/client/session/spy.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 
@@ -51,5 +52,8 @@ ssize_t __wrap_recvmsg(int fd, struct msghdr *packet, int flags)
     size = __real_recvmsg(fd, packet, flags);
     if (spy.after_receive != NULL)
         spy.after_receive();
-    return size;
+    if (!spy.loses_answers)
+        return size;
+    errno = ETIMEDOUT;
+    return -1;
 }

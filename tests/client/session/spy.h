@@ -11,6 +11,7 @@ extern struct spy {
     atomic_uint connects;      /* calls of connect that have returned */
     struct message_head hello; /* the last one sent */
     bool drops_descriptors;    /* the kernel delivers none, as under a security module's veto */
+    bool loses_answers;        /* they are read, but the caller is told that its time ran out */
     void (*after_receive)(void);
     void (*before_unback)(void); /* runs once */
 } spy;
