@@ -9,7 +9,7 @@
 static PyTypeObject *request_type;
 
 struct request *awaiting_new_request(struct holder *holder, struct description *what, bool is_block,
-                                     int64_t timeout_ms)
+                                     int64_t timeout_ms, struct statement statement)
 {
     struct request *request = object_new(request_type);
 
@@ -19,6 +19,7 @@ struct request *awaiting_new_request(struct holder *holder, struct description *
     request->what = (struct description *)Py_NewRef((PyObject *)what);
     request->is_block = is_block;
     request->timeout_ms = timeout_ms;
+    request->grant.statement = statement;
     return request;
 }
 
@@ -133,8 +134,9 @@ static PyObject *request_abandon(PyObject *self, PyObject *Py_UNUSED(unused))
     if (!request->is_reported)
         Py_RETURN_NONE;
     request->is_reported = false;
-    return request->is_block ? hold_leave_block(request->holder, request->what, false)
-                             : hold_release(request->holder, request->what, ANY_PERMIT, false);
+    return request->is_block
+               ? hold_leave_block(request->holder, request->what, &request->grant.statement, false)
+               : hold_release(request->holder, request->what, ANY_PERMIT, false);
 }
 
 static void request_dealloc(PyObject *self)

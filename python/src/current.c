@@ -167,16 +167,19 @@ static PyObject *holder_call(PyObject *self, PyObject *args, PyObject *Py_UNUSED
         struct thread *thread = current_thread();
 
         if (thread != NULL)
-            thread->has_collected_task = true;
+            thread->lost_blocks += holder->open_blocks;
         PyErr_Clear();
     }
     end_task(holder);
     Py_RETURN_NONE;
 }
 
-bool current_is_closing_lost_task(const struct thread *thread, PyObject *exception_type)
+bool current_is_closing_lost_task(struct thread *thread, PyObject *exception_type)
 {
-    return thread->has_collected_task && exception_type == PyExc_GeneratorExit;
+    if (thread->lost_blocks == 0 || exception_type != PyExc_GeneratorExit)
+        return false;
+    thread->lost_blocks--;
+    return true;
 }
 
 /* Returns a new reference. */

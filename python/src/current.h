@@ -10,7 +10,7 @@ struct thread {
     struct holder *holder;
     struct holder *last_task; /* the holder of the last task that called, or NULL */
     const void *main_greenlet;
-    bool has_collected_task; /* see current_is_closing_lost_task */
+    size_t lost_blocks; /* see current_is_closing_lost_task */
 };
 
 bool current_init(PyObject *module);
@@ -22,9 +22,9 @@ struct holder *current_holder(struct thread *thread);
 /*
  * Whether a with statement that is being left by this exception is that of a task which was freed
  * while pending. Its holds are gone by then, and whoever is running must not lose one in their
- * place.
+ * place. It says yes once for each with statement that such a task had open.
  */
-bool current_is_closing_lost_task(const struct thread *thread, PyObject *exception_type);
+bool current_is_closing_lost_task(struct thread *thread, PyObject *exception_type);
 
 /* Ends the holders of this thread's tasks that are done, but whose callbacks have yet to run. */
 bool current_end_done_tasks(const struct thread *thread, const struct pool *pool);

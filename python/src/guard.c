@@ -104,10 +104,12 @@ static void guard_dealloc(PyObject *self)
         unclaimed = NULL;
     if (guard->holder != NULL && PyErr_Occurred() != NULL) {
         PyObject *type, *value, *traceback;
+        struct statement statement;
 
         PyErr_Fetch(&type, &value, &traceback);
+        statement = hold_statement(guard->what);
         fork_check();
-        Py_XDECREF(hold_leave_block(guard->holder, guard->what, false));
+        Py_XDECREF(hold_leave_block(guard->holder, guard->what, &statement, false));
         PyErr_Restore(type, value, traceback);
     }
     Py_XDECREF((PyObject *)guard->holder);

@@ -23,6 +23,16 @@ static void count_inherited_blocks(struct description *what)
     what->open_blocks = 0;
 }
 
+/* A later frame may get the address of one that has returned, so its code is compared as well. */
+struct statement hold_statement(const struct description *what)
+{
+    PyFrameObject *frame = what->kind == KIND_SEMAPHORE ? PyEval_GetFrame() : NULL;
+    PyCodeObject *code = frame != NULL ? PyFrame_GetCode(frame) : NULL;
+
+    Py_XDECREF((PyObject *)code);
+    return (struct statement){what, frame, code};
+}
+
 static PyObject *held_new(struct holder *holder, struct description *what, bool is_abandoned)
 {
     struct held *held = PyObject_New(struct held, held_type);
@@ -51,11 +61,12 @@ PyObject *hold_result(struct holder *holder, struct description *what, bool is_b
     else
         result = Py_NewRef(Py_None);
     if (result == NULL) {
-        Py_XDECREF(hold_release(holder, what, ANY_PERMIT, false));
+        Py_XDECREF(hold_release(holder, what, grant->permit, false));
         return NULL;
     }
     count_inherited_blocks(what);
     what->open_blocks++;
+    holder->open_blocks++;
     return result;
 }
 
@@ -85,14 +96,19 @@ static PyObject *fail_not_held(const struct description *what, const struct lock
 }
 
 static PyObject *release(struct holder *holder, struct description *what, uint32_t permit,
-                         bool commit, bool is_block)
+                         const struct statement *statement, bool commit)
 {
+    bool is_block = statement->what != NULL;
     struct locker *locker;
     hf_status status;
 
     if (!request_admits(holder))
         return NULL;
     locker = find_locker(holder, what);
+    if (locker != NULL && what->kind == KIND_SEMAPHORE && permit == ANY_PERMIT)
+        permit = holds_choose_permit(locker, what, statement);
+    if (is_block && holder->open_blocks > 0)
+        holder->open_blocks--;
     status = locker != NULL ? holds_release(locker, what, permit, commit) : HF_NOT_HELD;
     if (is_block && status == HF_NOT_HELD && what->inherited_blocks > 0) {
         what->inherited_blocks--;
@@ -111,13 +127,14 @@ static PyObject *release(struct holder *holder, struct description *what, uint32
 PyObject *hold_release(struct holder *holder, struct description *what, uint32_t permit,
                        bool commit)
 {
-    return release(holder, what, permit, commit, false);
+    return release(holder, what, permit, &(struct statement){0}, commit);
 }
 
-PyObject *hold_leave_block(struct holder *holder, struct description *what, bool commit)
+PyObject *hold_leave_block(struct holder *holder, struct description *what,
+                           const struct statement *statement, bool commit)
 {
     count_inherited_blocks(what);
-    return release(holder, what, ANY_PERMIT, commit, true);
+    return release(holder, what, ANY_PERMIT, statement, commit);
 }
 
 static PyObject *held_mark_consistent(PyObject *self, PyObject *Py_UNUSED(unused))

@@ -6,6 +6,9 @@
 
 bool hold_init(PyObject *module);
 
+/* The with statement that is entering or leaving a semaphore. This may run finalizers. */
+struct statement hold_statement(const struct description *what);
+
 /* What an acquisition returns to Python, given its final outcome. */
 PyObject *hold_result(struct holder *holder, struct description *what, bool is_block,
                       enum outcome outcome, const struct grant *grant);
@@ -15,6 +18,7 @@ PyObject *hold_release(struct holder *holder, struct description *what, uint32_t
                        bool commit);
 
 /* The same for the end of a with statement, which a fork child may pass without holding. */
-PyObject *hold_leave_block(struct holder *holder, struct description *what, bool commit);
+PyObject *hold_leave_block(struct holder *holder, struct description *what,
+                           const struct statement *statement, bool commit);
 
 #endif

@@ -138,7 +138,7 @@ void holds_record(struct locker *locker, const struct description *what, hf_stat
     if (needs_note(what)) {
         Py_INCREF(what->key.object);
         locker->notes[locker->note_count++] =
-            (struct note){what->key, what->mode, grant->permit, locker->depth};
+            (struct note){what->key, what->mode, grant->permit, grant->statement, locker->depth};
     }
 }
 
@@ -154,6 +154,41 @@ static struct note *find_note(struct locker *locker, const struct description *w
             return note;
     }
     return NULL;
+}
+
+enum likeness {
+    OTHER_STATEMENT = 1,
+    SAME_SEMAPHORE, /* An ExitStack enters in one frame and leaves in another. */
+    SAME_STATEMENT,
+};
+
+static enum likeness compare_statements(const struct statement *a, const struct statement *b)
+{
+    if (a->what != b->what)
+        return OTHER_STATEMENT;
+    return a->frame == b->frame && a->code == b->code ? SAME_STATEMENT : SAME_SEMAPHORE;
+}
+
+/* The newest will not always do, because the blocks of generators end in any order. */
+uint32_t holds_choose_permit(const struct locker *locker, const struct description *what,
+                             const struct statement *statement)
+{
+    uint32_t permit = ANY_PERMIT;
+    enum likeness best = 0;
+
+    for (size_t i = locker->note_count; i-- > 0 && best != SAME_STATEMENT;) {
+        const struct note *note = &locker->notes[i];
+        enum likeness likeness = compare_statements(&note->statement, statement);
+
+        /* A release passes over the permits of enclosing transactions. */
+        if (statement->what == NULL && note->depth != 0 && note->depth != locker->depth)
+            continue;
+        if (likeness > best && note->mode == 0 && key_equals(&note->key, &what->key)) {
+            best = likeness;
+            permit = note->permit;
+        }
+    }
+    return permit;
 }
 
 static void remove_note(struct locker *locker, struct note *note)

@@ -19,6 +19,7 @@ struct holder {
     PyObject *label;         /* bytes */
     struct locker *lockers;  /* one for each daemon that it has or awaits something of */
     struct request *request; /* the pending one, or NULL */
+    size_t open_blocks;      /* with statements */
     bool has_ended;
     const void *task;         /* only to compare with */
     PyObject *task_reference; /* weak */
@@ -26,6 +27,7 @@ struct holder {
 
 /* What a granted request got. */
 struct grant {
+    struct statement statement; /* set before the request is made */
     uint32_t permit;
     bool is_abandoned;
 };
@@ -60,6 +62,10 @@ hf_status holds_ask(struct locker *locker, const struct description *what, unsig
                     int64_t timeout_ms, struct grant *grant);
 void holds_record(struct locker *locker, const struct description *what, hf_status status,
                   struct grant *grant);
+
+/* The permit that a statement's end, or with an empty one a release, gives up. Or ANY_PERMIT. */
+uint32_t holds_choose_permit(const struct locker *locker, const struct description *what,
+                             const struct statement *statement);
 
 /* Gives up one hold, or ends the innermost transaction. The caller settles the locker. */
 hf_status holds_release(struct locker *locker, const struct description *what, uint32_t permit,

@@ -21,7 +21,7 @@ static enum outcome try_at_once(struct thread *thread, struct holder *holder,
     struct locker *locker;
     hf_status status;
 
-    thread->has_collected_task = false;
+    thread->lost_blocks = 0;
     if (pool == NULL)
         return OUTCOME_ERROR;
     locker = holds_borrow(holder, pool, what->pool == NULL);
@@ -41,11 +41,12 @@ static enum outcome try_at_once(struct thread *thread, struct holder *holder,
 PyObject *acquire_for(struct thread *thread, struct holder *holder, struct description *what,
                       bool is_block, int64_t timeout_ms)
 {
-    struct grant grant = {0};
+    struct grant grant = {.statement = is_block ? hold_statement(what) : (struct statement){0}};
     enum outcome outcome = try_at_once(thread, holder, what, is_block, timeout_ms, &grant);
 
     if (outcome == OUTCOME_QUEUED) {
-        struct request *request = awaiting_new_request(holder, what, is_block, timeout_ms);
+        struct request *request =
+            awaiting_new_request(holder, what, is_block, timeout_ms, grant.statement);
 
         if (request == NULL)
             return NULL;
@@ -89,7 +90,7 @@ PyObject *method_acquire(PyObject *self, PyObject *args, PyObject *keywords)
 /* Sets *granted to the holder if the awaitable that it returns is a grant already. */
 static PyObject *enter_async(struct description *what, struct holder **granted)
 {
-    struct grant grant = {0};
+    struct grant grant = {.statement = hold_statement(what)};
     struct thread *thread;
     struct holder *holder = caller(&thread);
     enum outcome outcome;
@@ -102,7 +103,8 @@ static PyObject *enter_async(struct description *what, struct holder **granted)
         return error_misuse("\"async with\" on a holdfast lock needs a running asyncio task");
     outcome = try_at_once(thread, holder, what, true, what->timeout_ms, &grant);
     if (outcome == OUTCOME_QUEUED)
-        return awaiting_coroutine(awaiting_new_request(holder, what, true, what->timeout_ms));
+        return awaiting_coroutine(
+            awaiting_new_request(holder, what, true, what->timeout_ms, grant.statement));
     result = hold_result(holder, what, true, outcome, &grant);
     if (result != NULL)
         *granted = holder;
@@ -131,9 +133,9 @@ PyObject *method_acquire_async(PyObject *self, PyObject *args, PyObject *keyword
                                      convert_timeout, &timeout_ms) ||
         (holder = caller(&thread)) == NULL)
         return NULL;
-    thread->has_collected_task = false;
-    return awaiting_coroutine(
-        awaiting_new_request(holder, (struct description *)self, false, timeout_ms));
+    thread->lost_blocks = 0;
+    return awaiting_coroutine(awaiting_new_request(holder, (struct description *)self, false,
+                                                   timeout_ms, (struct statement){0}));
 }
 
 PyObject *method_release(PyObject *self, PyObject *Py_UNUSED(unused))
@@ -148,6 +150,8 @@ PyObject *method_release(PyObject *self, PyObject *Py_UNUSED(unused))
 
 PyObject *method_exit(PyObject *self, PyObject *const *args, Py_ssize_t count)
 {
+    struct description *what = (struct description *)self;
+    struct statement statement = hold_statement(what);
     PyObject *exception_type = count > 0 ? args[0] : Py_None;
     struct thread *thread;
     struct holder *holder = caller(&thread);
@@ -156,7 +160,7 @@ PyObject *method_exit(PyObject *self, PyObject *const *args, Py_ssize_t count)
         return NULL;
     if (current_is_closing_lost_task(thread, exception_type))
         Py_RETURN_NONE;
-    return hold_leave_block(holder, (struct description *)self, exception_type == Py_None);
+    return hold_leave_block(holder, what, &statement, exception_type == Py_None);
 }
 
 PyObject *method_aexit(PyObject *self, PyObject *const *args, Py_ssize_t count)

@@ -6,12 +6,18 @@
 
 #include <sys/queue.h>
 
+/* Tells one open with statement from another. Only to compare with, and all NULL for an acquire. */
+struct statement {
+    const void *what, *frame, *code;
+};
+
 /* A hold that the extension must remember itself: a permit, or a robust lock. */
 struct note {
     struct key key;
     hf_mode mode; /* 0 for a permit */
     uint32_t permit;
-    size_t depth; /* of the transaction that owns it; 0 for the session */
+    struct statement statement; /* that took a permit */
+    size_t depth;               /* of the transaction that owns it; 0 for the session */
 };
 
 /* Lets a Snapshot learn that the library has freed it. */

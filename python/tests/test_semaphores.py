@@ -1,6 +1,7 @@
 """Semaphore."""
 
 import asyncio
+import contextlib
 import pickle
 
 import pytest
@@ -29,6 +30,58 @@ def test_release_gives_up_the_latest_permit_of_its_key(rival):
     pytest.raises(holdfast.Timeout, rival.sem_acquire, "b", 1, timeout=0)
     a.release()
     b.release()
+
+
+def test_a_block_gives_up_its_own_permit_whichever_ends_first(rival):
+    gpu = Semaphore("gpu", 2)
+
+    def stream():
+        with gpu as number:
+            yield number
+
+    first, second = stream(), stream()
+    assert (next(first), next(second)) == (0, 1)
+    first.close()
+    assert rival.sem_acquire("gpu", 2, timeout=0) == 0
+    second.close()
+
+
+def test_so_does_an_awaited_block(rival):
+    gpu = Semaphore("gpu", 2)
+
+    async def stream():
+        async with gpu as number:
+            yield number
+
+    async def main():
+        first, second = stream(), stream()
+        rival.sem_acquire("gpu", 2)
+        rival.sem_acquire("gpu", 2)
+        asyncio.get_running_loop().call_soon(rival.sem_release, "gpu", 0)
+        assert await anext(first) == 0
+        rival.sem_release("gpu", 1)
+        assert await anext(second) == 1
+        await first.aclose()
+        assert rival.sem_acquire("gpu", 2, timeout=0) == 0
+        await second.aclose()
+
+    asyncio.run(main())
+
+
+def test_so_does_an_exit_stack_with_a_semaphore_of_its_own(rival):
+    with contextlib.ExitStack() as first, contextlib.ExitStack() as second:
+        assert first.enter_context(Semaphore("gpu", 2)) == 0
+        assert second.enter_context(Semaphore("gpu", 2)) == 1
+        first.close()
+        assert rival.sem_acquire("gpu", 2, timeout=0) == 0
+
+
+def test_release_leaves_a_block_its_permit(rival):
+    gpu = Semaphore("gpu", 2)
+    gpu.acquire()
+    with gpu as number:
+        gpu.release()
+        assert (number, rival.sem_acquire("gpu", 2, timeout=0)) == (1, 0)
 
 
 def test_no_two_tasks_have_one_number():

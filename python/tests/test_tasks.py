@@ -182,6 +182,22 @@ async def test_a_collected_task_releases_only_its_own_hold():
     assert is_free("a")
 
 
+@in_loop
+async def test_a_generator_closed_after_a_task_was_collected_releases_its_hold():
+    async def stream():
+        async with Lock("b"):
+            yield
+
+    asyncio.get_running_loop().set_exception_handler(lambda *_: None)
+    generator = stream()
+    await anext(generator)
+    with pytest.warns(ResourceWarning):
+        await holding(Lock("a"))
+        gc.collect()
+    await generator.aclose()
+    assert tool("locks") == []
+
+
 def test_closing_a_loop_withdraws_its_requests(rival):
     rival.lock("a")
     loop = asyncio.new_event_loop()
