@@ -104,11 +104,12 @@ static PyObject *release(struct holder *holder, struct description *what, uint32
 
     if (!request_admits(holder))
         return NULL;
-    locker = find_locker(holder, what);
+    /* If a fork child has no block of its own open, this is its parent's, and releases nothing. */
+    locker = is_block && what->open_blocks == 0 && what->inherited_blocks > 0
+                 ? NULL
+                 : find_locker(holder, what);
     if (locker != NULL && what->kind == KIND_SEMAPHORE && permit == ANY_PERMIT)
         permit = holds_choose_permit(locker, what, statement);
-    if (is_block && holder->open_blocks > 0)
-        holder->open_blocks--;
     status = locker != NULL ? holds_release(locker, what, permit, commit) : HF_NOT_HELD;
     if (is_block && status == HF_NOT_HELD && what->inherited_blocks > 0) {
         what->inherited_blocks--;
@@ -116,6 +117,8 @@ static PyObject *release(struct holder *holder, struct description *what, uint32
     }
     if (is_block && what->open_blocks > 0)
         what->open_blocks--;
+    if (is_block && holder->open_blocks > 0)
+        holder->open_blocks--;
     if (status == HF_NOT_HELD)
         return fail_not_held(what, locker);
     if (status != HF_OK)

@@ -111,3 +111,18 @@ def test_importing_is_light_and_can_be_repeated():
             with holdfast.Lock("a", timeout=0):
                 pass
     """)
+
+
+def test_leaving_a_parents_block_costs_a_child_no_hold_of_its_own():
+    run_python("""
+        import os, holdfast
+        lock = holdfast.Lock("a", holdfast.SHARE)
+        with lock:
+            child = os.fork()
+            if child == 0:
+                lock.acquire()
+        if child == 0:
+            lock.release()
+            os._exit(0)
+        assert os.waitpid(child, 0)[1] == 0
+    """)
