@@ -90,7 +90,7 @@ static hf_status receive_slot(hf_session *s, struct exchange *exchange, struct c
     status = exchange_receive_locked(exchange);
     if (status == HF_OK)
         status = take_connection_locked(s, exchange, offered);
-    error = status == HF_OK ? take_slot_locked(s, &exchange->answer.head) : 0;
+    error = s->connection != NULL ? take_slot_locked(s, &exchange->answer.head) : 0;
     exchange_close_received(exchange);
     process_unlock();
     return error < 0 ? fail_mapping(&exchange->answer.head, error) : status;
