@@ -148,3 +148,17 @@ void actor_finish(struct actor *actor)
     actor_send(actor, NULL, (struct call){0});
     REQUIRE(child_wait(actor->pid) == 0);
 }
+
+hf_status leave_session_kept(hf_session *s, struct call *call)
+{
+    int fd;
+    hf_status status = hf_keep_fd(s, &fd);
+    pid_t inheritor = fork();
+
+    if (inheritor == 0) {
+        sleep(TEST_TIMEOUT_S);
+        _exit(0);
+    }
+    call->value = (uint64_t)inheritor;
+    return status;
+}

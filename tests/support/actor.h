@@ -53,6 +53,9 @@ void actor_request(struct actor *actor, hf_key key, hf_mode mode, unsigned flags
 /* Starts hf_lock without a timeout, and returns once the actor is seen blocked. */
 void actor_queue(struct actor *actor, hf_key key, hf_mode mode);
 
+/* For actor_send: leaves a process whose descriptor keeps the session. The value is its pid. */
+hf_status leave_session_kept(hf_session *s, struct call *call);
+
 /* Makes the actor disconnect and exit, and waits for that. */
 void actor_finish(struct actor *actor);
 

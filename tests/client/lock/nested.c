@@ -293,27 +293,13 @@ TEST_LOOP(a_child_passes_to_its_grandparent_detached_if_either_link_was, 4)
     ck_assert(session_can_lock(child, KEY, X) == (_i == 0));
 }
 
-static hf_status leave_kept(hf_session *s, struct call *call)
-{
-    int fd;
-    hf_status status = hf_keep_fd(s, &fd);
-    pid_t inheritor = fork();
-
-    if (inheritor == 0) {
-        alarm(TEST_TIMEOUT_S);
-        pause();
-    }
-    call->value = (uint64_t)inheritor;
-    return status;
-}
-
 TEST(a_dead_parent_that_is_kept_still_has_children)
 {
     start();
     struct actor *actor = start_parent_actor(0);
     hf_session *child;
 
-    actor_send(actor, leave_kept, (struct call){0});
+    actor_send(actor, leave_session_kept, (struct call){0});
     ASSERT_OK(actor_result(actor));
     child_kill(actor->pid);
     WAIT_UNTIL(hf_lock(stranger, KEY, X, 0, 0) == HF_BUSY &&
@@ -384,7 +370,7 @@ TEST(a_dead_parent_that_is_kept_abandons_nothing)
     hf_session *child;
 
     ASSERT_OK(open_below(shared_handle, 0, &child));
-    actor_send(actor, leave_kept, (struct call){0});
+    actor_send(actor, leave_session_kept, (struct call){0});
     ASSERT_OK(actor_result(actor));
     daemon_kill(daemon);
     child_kill(actor->pid);

@@ -62,27 +62,13 @@ TEST(the_death_of_a_waiter_or_a_holder_lets_the_next_in)
     ck_assert_uint_eq(permit, 0);
 }
 
-static hf_status keep(hf_session *s, struct call *call)
-{
-    int fd;
-    hf_status status = hf_keep_fd(s, &fd);
-    pid_t inheritor = fork();
-
-    if (inheritor == 0) {
-        alarm(TEST_TIMEOUT_S);
-        pause();
-    }
-    call->value = (uint64_t)inheritor;
-    return status;
-}
-
 TEST(permits_are_kept_by_a_descriptor_and_through_a_restart)
 {
     struct daemon *daemon = DAEMON_START(SMALL_TABLE);
     struct actor *holder = start_holder(2, 2);
     hf_session *s = session_open("next");
 
-    actor_send(holder, keep, (struct call){0});
+    actor_send(holder, leave_session_kept, (struct call){0});
     ASSERT_OK(actor_result(holder));
     daemon_kill(daemon);
     child_kill(holder->pid);

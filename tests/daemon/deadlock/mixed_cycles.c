@@ -224,21 +224,6 @@ static hf_status give_handle(hf_session *s, struct call *call)
     return HF_OK;
 }
 
-/* Leaves a process behind with a descriptor that keeps the session, and gives its pid. */
-static hf_status leave_keeper(hf_session *s, struct call *call)
-{
-    int fd;
-    hf_status status = hf_keep_fd(s, &fd);
-    pid_t pid = fork();
-
-    if (pid == 0) {
-        sleep(TEST_TIMEOUT_S);
-        _exit(0);
-    }
-    call->value = (uint64_t)pid;
-    return status;
-}
-
 TEST_LOOP(a_cycle_through_a_dead_parent_has_a_victim_only_if_that_is_kept, 2)
 {
     bool is_kept = _i == 1;
@@ -251,7 +236,7 @@ TEST_LOOP(a_cycle_through_a_dead_parent_has_a_victim_only_if_that_is_kept, 2)
     ASSERT_OK(actor_result(parent));
 
     if (is_kept) {
-        actor_send(parent, leave_keeper, (struct call){0});
+        actor_send(parent, leave_session_kept, (struct call){0});
         ASSERT_OK(actor_result(parent));
         REQUIRE((pid_t)actor_value(parent) > 0);
     }

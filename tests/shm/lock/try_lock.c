@@ -40,20 +40,6 @@ static hf_status extend(hf_session *session, struct call *call)
     return hf_extend_lock(session, call->key, 0, HF_FOREVER);
 }
 
-static hf_status keep(hf_session *session, struct call *call)
-{
-    int fd;
-    hf_status status = hf_keep_fd(session, &fd);
-    pid_t inheritor = fork();
-
-    if (inheritor == 0) {
-        alarm(TEST_TIMEOUT_S);
-        pause();
-    }
-    call->value = (uint64_t)inheritor;
-    return status;
-}
-
 static bool was_waited_for_in_vain(void)
 {
     for (uint32_t i = FIRST_CLIENT_SLOT; i < s->table.slot_count; i++)
@@ -125,7 +111,7 @@ TEST(a_kept_session_is_busy_and_is_not_waited_for)
     struct actor *holder = actor_start("holder");
 
     ASSERT_OK(actor_lock(holder, hf_id(1), HF_EXCLUSIVE, 0));
-    actor_send(holder, keep, (struct call){0});
+    actor_send(holder, leave_session_kept, (struct call){0});
     ASSERT_OK(actor_result(holder));
     pid_t inheritor = (pid_t)actor_value(holder);
     child_kill(holder->pid);
