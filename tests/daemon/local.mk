@@ -38,7 +38,7 @@ tests_daemon_famine_la_LDFLAGS = -module -shared -avoid-version -rpath $(libdir)
 EXTRA_tests_daemon_test_daemon_DEPENDENCIES = tests/daemon/famine.la
 endif
 
-EXTRA_DIST += tests/daemon/fuzz
+EXTRA_DIST += tests/daemon/fuzz/config tests/daemon/fuzz/message
 
 # These programs are compiled whole, each with a sanitizer of its own.
 sources_of = $(addprefix $(srcdir)/,$(filter %.c,$(1)))
