@@ -4,8 +4,12 @@
 lint_variables := $(filter %_CPPFLAGS %_CFLAGS,$(.VARIABLES))
 lint_flags := $(filter -D% -I%,$(foreach name,$(lint_variables),$($(name))))
 
+# The analyzer follows this many steps through each function. Its default is 225,000, at which it
+# would take half of CI's time.
+analyzer_flags := -Xclang -analyzer-config -Xclang max-nodes=50000
+
 tidy/%: $(BUILT_SOURCES)
-	@clang-tidy --quiet $(abs_top_srcdir)/$* -- -std=c11 -fno-caret-diagnostics \
+	@clang-tidy --quiet $(abs_top_srcdir)/$* -- -std=c11 -fno-caret-diagnostics $(analyzer_flags) \
 		$(AM_CPPFLAGS) $(lint_flags)
 
 # For .ci/check-circles. Without optimization, every call stays a call.
