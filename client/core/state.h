@@ -178,6 +178,7 @@ struct hf_session {
     struct async *async;
     struct readiness readiness;
 
+    struct link in_process;
     struct connection *connection;
     char socket_path[SOCKET_PATH_SIZE];
     char handle[HANDLE_SIZE];

@@ -11,6 +11,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
+/*
+ * Guarded by process_lock. A program may exit with sessions open, and must do so for hf_keep_fd to
+ * have an effect. This list keeps leak checkers from reporting them.
+ */
+static struct link open_sessions = {&open_sessions, &open_sessions};
+
 hf_status hf_keep_fd(hf_session *s, int *fd)
 {
     hf_status status = session_admit(s, GATE_CALLBACK);
@@ -49,6 +55,9 @@ hf_status session_new(struct hello *hello, hf_session **out)
     handle_init(s);
     owners_init(s);
     list_init(&s->snapshots.live);
+    process_lock();
+    list_push(&open_sessions, &s->in_process);
+    process_unlock();
     *out = s;
     return HF_OK;
 }
@@ -61,6 +70,7 @@ void hf_disconnect(hf_session *s)
     if (s == NULL || (s->gates & GATE_CALLBACK))
         return;
     process_lock();
+    list_remove(&s->in_process);
     ready_leave_locked(&s->readiness);
     process_close_locked(&s->readiness.event);
     process_unlock();
