@@ -282,6 +282,9 @@ static bool kill_after_changes(const struct daemon *daemon, int changes)
 /* Round i kills after changes i + 1, i + 1 + SWEEP_STRIDE and so on. DAEMON_SWEEP=all runs all. */
 TEST_LOOP(a_daemon_killed_while_reaping_loses_nothing, getenv("DAEMON_SWEEP") ? SWEEP_STRIDE : 1)
 {
+    if (SANITIZED)
+        test_skip("a sanitizer makes stepping too slow");
+
     struct scene scene = scene_new();
     bool more = true;
     int kills = 0;
