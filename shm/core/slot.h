@@ -52,7 +52,7 @@ static inline uint32_t sibling_group_slot(uint64_t group)
 }
 
 /* The group of the description that locks the byte of a slot's session. */
-uint64_t slot_sibling_group(const struct table *table, uint32_t slot);
+uint64_t slot_sibling_group(const struct table *table, uint32_t index);
 
 /* Says that a new session's library is of release 0.2 or later, and fills in what goes with that.
  */

@@ -59,6 +59,7 @@ static void move_permit(void)
 {
     const struct entry *entry = *permit_search(victim, key_from_numbers(KEY), victims_permit());
 
+    REQUIRE(entry != NULL);
     REQUIRE(semaphore_move_record(&victim->agent, entry->record, victim->pool.free->record));
 }
 

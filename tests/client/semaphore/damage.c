@@ -3,7 +3,10 @@
 
 static struct semaphore_record *record_of(const hf_session *s, uint32_t permit)
 {
-    return permit_record(s, *permit_search(s, key_from_name(s, GPU), permit));
+    const struct entry *entry = *permit_search(s, key_from_name(s, GPU), permit);
+
+    REQUIRE(entry != NULL);
+    return permit_record(s, entry);
 }
 
 #define ASSERT_FOUND(field, value, text)                          \
