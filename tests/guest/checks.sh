@@ -206,7 +206,7 @@ the_watchdog_is_fed_and_replaces_a_hung_daemon() {
 the_journal_has_fields() {
     exits_with 1 as bob holdfast run -w 4 held true
     eventually says '^ *HOLDFAST_KEY=.*held' journalctl -o verbose -t holdfastd
-    says '^ *HOLDFAST_PID=[1-9]' journalctl -o verbose -n 1 -t holdfastd
+    says '^ *HOLDFAST_PID=[1-9]' journalctl -o verbose -n 1 HOLDFAST_EVENT=long-wait
 }
 
 an_instance_has_its_own_table_and_group() {
