@@ -9,6 +9,7 @@ libverify_la_SOURCES =
 include shm/core/local.mk
 include shm/lock/local.mk
 include shm/semaphore/local.mk
+include shm/cluster/local.mk
 include shm/xid/local.mk
 include shm/recovery/local.mk
 include shm/verify/local.mk
