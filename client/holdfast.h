@@ -41,12 +41,13 @@ typedef enum hf_status {
     HF_STATE = 9,        /* the call is not allowed now */
     HF_FULL = 10,        /* a configured limit, or the table's file system, is full */
     HF_NO_MEMORY = 11,   /* the process is out of memory */
-    HF_UNAVAILABLE = 12, /* no daemon answers */
+    HF_UNAVAILABLE = 12, /* no daemon answers or, for a cluster key, no cluster does */
     HF_DENIED = 13,      /* the daemon does not admit this user */
     HF_VERSION = 14,     /* the daemon is incompatible with this library */
     HF_FORKED = 15,      /* the session belongs to the parent process */
     HF_LOST = 16,        /* the table was retired: stop the guarded work and disconnect */
-    HF_SYSTEM = 17       /* anything else; errno is set */
+    HF_SYSTEM = 17,      /* anything else; errno is set */
+    HF_LAPSED = 18       /* the host lost this cluster key: stop the guarded work and unlock */
 } hf_status;
 
 typedef struct hf_session hf_session;
@@ -186,6 +187,22 @@ hf_status hf_finish(hf_session *s);
 /* Clear and set the mark that HF_ROBUST reports. Both need HF_EXCLUSIVE or stronger. */
 hf_status hf_mark_consistent(hf_session *s, hf_key key);
 hf_status hf_mark_abandoned(hf_session *s, hf_key key);
+
+/* Cluster keys (since 0.2) */
+
+/*
+ * A name of 1 to 1024 bytes whose lock excludes processes on every host of the cluster, through
+ * holdfast-etcd. It has nothing to do with hf_name of the same bytes, and borrows them in the same
+ * way. HF_ROBUST, semaphores and extension locks do not take it.
+ */
+hf_key hf_cluster_name(const char *name);
+hf_key hf_cluster_bytes(const void *name, size_t length);
+
+/*
+ * Gives a held cluster key's fencing token, and for how long at least no other host can be granted
+ * the key. Either pointer may be NULL. It makes no system call. HF_LAPSED is for good.
+ */
+hf_status hf_fence(hf_session *s, hf_key key, uint64_t *token, int64_t *valid_ms);
 
 /* Semaphores (since 0.2) */
 

@@ -39,9 +39,10 @@ const char *hf_strerror(hf_status status)
         [HF_FORKED] = "the session belongs to the parent process",
         [HF_LOST] = "the session's locks are lost",
         [HF_SYSTEM] = "system error",
+        [HF_LAPSED] = "the host has lost the cluster key",
     };
 
-    return (unsigned)status <= HF_SYSTEM ? texts[status] : "unknown status";
+    return (unsigned)status <= HF_LAPSED ? texts[status] : "unknown status";
 }
 
 /* The deadlock reports of all sessions that can get no memory for their own. */
@@ -205,7 +206,7 @@ char *key_phrase(struct key key, const void *name, char out[KEY_PHRASE_SIZE])
     if (length == 0)
         snprintf(out, KEY_PHRASE_SIZE, "%s %s", key_kind_name(key), key_format(key, text));
     else
-        snprintf(out, KEY_PHRASE_SIZE, "name \"%s\"%s",
+        snprintf(out, KEY_PHRASE_SIZE, "%s \"%s\"%s", key_is_cluster(key) ? "cluster key" : "name",
                  text_escape(text, sizeof text, name, is_cut ? FAILURE_NAME_BYTES : length),
                  is_cut ? "..." : "");
     return out;

@@ -22,6 +22,17 @@ hf_key hf_bytes(const void *name, size_t length)
     return make(KEY_NAME, (uintptr_t)name, length <= NAME_MAX_BYTES ? length : NAME_MAX_BYTES + 1);
 }
 
+hf_key hf_cluster_name(const char *name)
+{
+    return hf_cluster_bytes(name, name != NULL ? strnlen(name, CLUSTER_NAME_MAX + 1) : 0);
+}
+
+hf_key hf_cluster_bytes(const void *name, size_t length)
+{
+    return make(KEY_NAME, (uintptr_t)name,
+                KEY_CLUSTER_FLAG | (length <= CLUSTER_NAME_MAX ? length : CLUSTER_NAME_MAX + 1));
+}
+
 hf_key hf_id(uint64_t id)
 {
     return make(KEY_ID, id, 0);

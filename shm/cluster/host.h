@@ -12,7 +12,6 @@
 #include "shm/core/table.h"
 
 enum {
-    CLUSTER_NAME_MAX = 1024,
     CLUSTER_HOSTS_MAX = 256,
     HOST_NAME_SIZE = 64,
     TROUBLE_SIZE = 512,

@@ -40,7 +40,7 @@ uint32_t tenure_end(const struct table *table);
 /* False if there is none at that index. */
 bool tenure_read(const struct table *table, uint32_t tenure, struct tenure_copy *out);
 
-/* The index, or 0. */
+/* The index, or 0. The local lock is on key_of_cluster_name of the same name. */
 uint32_t tenure_find(const struct table *table, const void *name, size_t length);
 
 /* For holdfast-etcd. */

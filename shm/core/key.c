@@ -24,6 +24,8 @@ struct key key_of_name(const struct table *table, const void *name, size_t lengt
 
 const char *key_kind_name(struct key key)
 {
+    if (key_is_cluster(key))
+        return "cluster";
     return kind_names[key_kind(key) <= KEY_XID ? key_kind(key) : 0];
 }
 

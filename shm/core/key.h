@@ -3,6 +3,7 @@
  *
  *   kind      lo                 low 48 bits of hi
  *   name      hash of bytes      length
+ *   cluster   hash of bytes      KEY_CLUSTER_FLAG | length; the kind is KEY_NAME
  *   id        id                 space
  *   relation  db << 32 | rel     0
  *   page      rel << 32 | block  db
@@ -28,6 +29,9 @@ enum {
     KEY_TEXT_SIZE = 48,
 };
 
+/* Release 0.1 takes a name with this flag for one more name, which none of its callers can make. */
+#define KEY_CLUSTER_FLAG (UINT64_C(1) << 32)
+
 struct key {
     uint64_t lo, hi;
 };
@@ -47,6 +51,11 @@ static inline struct key key_in_block(enum key_kind kind, uint32_t db, uint32_t 
 static inline enum key_kind key_kind(struct key key)
 {
     return (enum key_kind)(key.hi >> KEY_KIND_SHIFT);
+}
+
+static inline bool key_is_cluster(struct key key)
+{
+    return key.hi >> 32 == key_make(KEY_NAME, 0, KEY_CLUSTER_FLAG).hi >> 32;
 }
 
 /* 0 unless the key is a name; never above NAME_MAX_BYTES. */
@@ -101,7 +110,14 @@ uint64_t hash_bytes(const void *bytes, size_t length, uint64_t seed);
 /* The key of a name of 1 to NAME_MAX_BYTES bytes. Different names may share a key. */
 struct key key_of_name(const struct table *table, const void *name, size_t length);
 
-/* "name", "id", "relation", "page", "tuple" or "xid". */
+/* The key of the local lock on a cluster key, whose name has 1 to CLUSTER_NAME_MAX bytes. */
+static inline struct key key_of_cluster_name(const struct table *table, const void *name,
+                                             size_t length)
+{
+    return key_make(KEY_NAME, key_of_name(table, name, length).lo, KEY_CLUSTER_FLAG | length);
+}
+
+/* "name", "cluster", "id", "relation", "page", "tuple" or "xid". */
 const char *key_kind_name(struct key key);
 
 /* Any key but a name: "7", "SPACE/ID", "DB/REL", "DB/REL/BLOCK" or "DB/REL/BLOCK/ITEM". */

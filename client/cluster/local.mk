@@ -1,0 +1,2 @@
+libclient_la_SOURCES += \
+	client/cluster/fence.c
