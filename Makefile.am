@@ -31,6 +31,9 @@ include daemon/local.mk
 include cli/local.mk
 include examples/local.mk
 endif
+if BUILD_CLUSTER
+include cluster/local.mk
+endif
 include bench/local.mk
 include python/local.mk
 include tests/local.mk

@@ -51,8 +51,12 @@ AC_ARG_WITH([systemd],
     [AS_HELP_STRING([--without-systemd],
         [do without libsystemd and install no units @<:@default: if it is missing@:>@])],
     [], [with_systemd=auto])
+AC_ARG_ENABLE([cluster],
+    [AS_HELP_STRING([--disable-cluster],
+        [leave out holdfast-etcd @<:@default: if libcurl or libcrypto is missing@:>@])],
+    [], [enable_cluster=auto])
 
-have_check=no have_systemd=no
+have_check=no have_systemd=no have_cluster=no
 AS_IF([test "$enable_programs" != no], [
     PKG_CHECK_MODULES([LIBEVENT], [libevent >= 2.1.12 libevent_pthreads])
     PKG_CHECK_MODULES([URCU], [liburcu-memb >= 0.12])
@@ -62,12 +66,17 @@ AS_IF([test "$enable_programs" != no], [
         [PKG_CHECK_MODULES([SYSTEMD], [libsystemd], [have_systemd=yes], [:])])
     AS_IF([test "$with_systemd:$have_systemd" = yes:no],
         [AC_MSG_ERROR([--with-systemd needs the development files of libsystemd])])
+    AS_IF([test "$enable_cluster" != no],
+        [PKG_CHECK_MODULES([CURL], [libcurl >= 7.68 libcrypto], [have_cluster=yes], [:])])
+    AS_IF([test "$enable_cluster:$have_cluster" = yes:no],
+        [AC_MSG_ERROR([--enable-cluster needs the development files of libcurl and libcrypto])])
     PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [:])
     HF_BENCH_PEERS
 ])
 AS_IF([test "$have_systemd" = yes],
     [AC_DEFINE([HAVE_LIBSYSTEMD], [1], [Define to 1 if the daemon uses libsystemd.])])
 AM_CONDITIONAL([BUILD_PROGRAMS], [test "$enable_programs" != no])
+AM_CONDITIONAL([BUILD_CLUSTER], [test "$have_cluster" = yes])
 AM_CONDITIONAL([HAVE_SYSTEMD], [test "$have_systemd" = yes])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
@@ -96,6 +105,7 @@ holdfast $VERSION
     prefix:    $prefix
     compiler:  $CC $CFLAGS
     programs:  $enable_programs
+    cluster:   $have_cluster
     systemd:   $have_systemd
     tests:     $have_check
     man pages: $SCDOC

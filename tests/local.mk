@@ -63,3 +63,4 @@ include tests/client/semaphore/local.mk
 include tests/cli/run/local.mk
 include tests/torture/local.mk
 include tests/shm/lock/local.mk
+include tests/cluster/local.mk

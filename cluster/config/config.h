@@ -1,0 +1,36 @@
+/* The settings of holdfast-etcd. They are read once, and do not change while it runs. */
+#ifndef CLUSTER_CONFIG_CONFIG_H
+#define CLUSTER_CONFIG_CONFIG_H
+
+#include "cluster/etcd/client.h"
+#include "daemon/config/settings.h"
+#include "shm/cluster/host.h"
+
+#include <limits.h>
+
+enum {
+    CLUSTER_PREFIX_SIZE = 256,
+    CLUSTER_USER_SIZE = 256,
+    CLUSTER_TTL_MIN_MS = 1000,
+    CLUSTER_TTL_MAX_MS = 3600 * 1000,
+};
+
+/* A token has 63 bits, of which the counter takes 24. This leaves half of the rest to revisions. */
+#define TOKEN_OFFSET_MAX (INT64_C(1) << 38)
+
+/* It points into itself, so it cannot be copied. */
+struct cluster_config {
+    struct etcd_options etcd;
+    char prefix[CLUSTER_PREFIX_SIZE]; /* printable ASCII; not empty, and no "/" at its end */
+    char host[HOST_NAME_SIZE];        /* printable ASCII but space, quotes, "\" and "/"; not empty */
+    uint32_t ttl_ms;
+    uint32_t idle_timeout_ms; /* a key that has not been used for this long is given back */
+    uint32_t max_idle_keys;   /* and so are those beyond this number, which may be 0 */
+    int64_t token_offset;     /* is added to etcd's revisions in tokens; raised after a restore */
+    char state_dir[PATH_MAX]; /* exists by the time that the keeper starts */
+    char metrics_listen[SETTINGS_ADDRESS_SIZE];
+    char ca_file[PATH_MAX], cert_file[PATH_MAX], key_file[PATH_MAX];
+    char user[CLUSTER_USER_SIZE], password_file[PATH_MAX];
+};
+
+#endif

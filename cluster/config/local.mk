@@ -1,0 +1,2 @@
+libcluster_la_SOURCES += \
+	cluster/config/config.h
