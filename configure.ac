@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([holdfast], [0.1.0])
+AC_INIT([holdfast], [0.2.0])
 # libtool's current:revision:age for libholdfast.
 AC_SUBST([LIBHOLDFAST_VERSION], [1:0:1])
 
