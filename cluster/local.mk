@@ -9,3 +9,4 @@ CLUSTER_LIBS = libcluster.la libconfig.la libclient.la $(JSONC_LIBS) $(CURL_LIBS
 
 include cluster/config/local.mk
 include cluster/etcd/local.mk
+include cluster/keeper/local.mk
