@@ -1,18 +1,22 @@
-# What reading the configuration takes, which the fuzzer shares.
+# The log, the configuration and the metrics port, which holdfast-etcd and the fuzzer share.
 noinst_LTLIBRARIES += libconfig.la
 libconfig_la_CFLAGS = $(AM_CFLAGS) $(LIBEVENT_CFLAGS) $(URCU_CFLAGS) $(SYSTEMD_CFLAGS)
 libconfig_la_LIBADD = $(LIBEVENT_LIBS) $(URCU_LIBS) $(SYSTEMD_LIBS)
 libconfig_la_SOURCES = \
 	daemon/base/journal.c daemon/base/journal.h \
 	daemon/base/log.c daemon/base/log.h \
+	daemon/base/metrics_port.c daemon/base/metrics_port.h \
 	daemon/base/problem.c daemon/base/problem.h \
 	daemon/base/rcu.h \
+	daemon/base/small_file.c daemon/base/small_file.h \
 	daemon/base/systemd.h \
 	daemon/base/thread.c daemon/base/thread.h \
 	daemon/config/config.c daemon/config/config.h \
 	daemon/config/keys.c daemon/config/keys.h \
 	daemon/config/line.c daemon/config/line.h \
 	daemon/config/allowlist.c daemon/config/allowlist.h \
+	daemon/config/source.c daemon/config/source.h \
+	daemon/config/spelling.c daemon/config/spelling.h \
 	daemon/config/values.c daemon/config/values.h
 
 bin_PROGRAMS += holdfastd

@@ -1,3 +1,4 @@
+#include "daemon/base/descriptor.h"
 #include "daemon/base/log.h"
 #include "daemon/base/rcu.h"
 #include "daemon/config/keys.h"
@@ -5,22 +6,9 @@
 #include "daemon/loop/server.h"
 #include "process/temporary.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sysexits.h>
 #include <unistd.h>
-
-/* Opens descriptors 0 to 2 if closed. Otherwise the table could become 2, and get the log. */
-static void fill_standard_descriptors(void)
-{
-    int fd;
-
-    do
-        fd = open("/dev/null", O_RDWR | O_CLOEXEC);
-    while (fd >= 0 && fd <= STDERR_FILENO);
-    if (fd >= 0)
-        close(fd);
-}
 
 static int serve_command(const struct options *given, const struct allowlist *allowlist,
                          const struct inherited_state *inherited)
@@ -83,7 +71,7 @@ static int run(const struct options *options)
         log_message(LOG_ERR, "out of memory");
         return EXIT_FAILURE;
     }
-    fill_standard_descriptors();
+    descriptor_fill_standard();
     server_prepare(options, &inherited);
     urcu_memb_register_thread();
     if (options->command != NULL) {

@@ -4,6 +4,7 @@
 #include "daemon/base/journal.h"
 
 #include <errno.h>
+#include <event2/event.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
@@ -22,6 +23,7 @@ enum {
 /* Constant once a second thread logs. */
 static bool to_journal;
 static int least = LOG_INFO;
+static const char *program = "holdfastd";
 
 struct entry {
     const char *parts[FIELDS_MAX];
@@ -46,7 +48,7 @@ static void write_journal(int priority, const struct log_fields *fields, const c
     struct entry entry = {.parts = {message}, .count = 1};
 
     entry_add(&entry, "PRIORITY=%d", priority);
-    entry_add(&entry, "SYSLOG_IDENTIFIER=holdfastd");
+    entry_add(&entry, "SYSLOG_IDENTIFIER=%s", program);
     if (fields->event != NULL)
         entry_add(&entry, "HOLDFAST_EVENT=%s", fields->event);
     if (fields->session != 0)
@@ -95,10 +97,10 @@ static void write_stderr(const char *text)
     pthread_mutex_lock(&mutex);
     if (lost > 0)
         size = (size_t)snprintf(line, sizeof line,
-                                "%sholdfastd: %" PRIu64
+                                "%s%s: %" PRIu64
                                 " messages were lost, because standard error was not being read\n",
-                                is_mid_line ? "\n" : "", lost);
-    size += (size_t)snprintf(line + size, sizeof line - size, "holdfastd: %s\n", text);
+                                is_mid_line ? "\n" : "", program, lost);
+    size += (size_t)snprintf(line + size, sizeof line - size, "%s: %s\n", program, text);
     done = write_with_timeout(line, size, lost > 0 ? 0 : STDERR_TIMEOUT_MS);
     if (done > 0)
         is_mid_line = line[done - 1] != '\n';
@@ -110,6 +112,11 @@ void log_init(int least_priority)
 {
     to_journal = journal_start(write_stderr);
     least = least_priority;
+}
+
+void log_set_program(const char *name)
+{
+    program = name;
 }
 
 void log_deinit(void)
@@ -178,4 +185,12 @@ void log_event(struct log_limit *limit, int priority, const struct log_fields *f
     va_start(arguments, format);
     emit(priority, fields, dropped, format, arguments);
     va_end(arguments);
+}
+
+void log_for_libevent(int severity, const char *text)
+{
+    static struct log_limit limit;
+
+    if (severity >= EVENT_LOG_WARN)
+        log_event(&limit, LOG_WARNING, NULL, "libevent: %s", text);
 }

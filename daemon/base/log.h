@@ -33,6 +33,9 @@ struct log_fields {
     const char *mode;
 };
 
+/* For a program other than holdfastd, before log_init. The name is a constant. */
+void log_set_program(const char *name);
+
 /* Chooses the destination. Messages less urgent than least_priority are dropped. */
 void log_init(int least_priority);
 
@@ -47,5 +50,8 @@ void log_event(struct log_limit *limit, int priority, const struct log_fields *f
 
 /* Whether the limit would drop a message now, which then counts as dropped. Saves composing it. */
 bool log_skips(struct log_limit *limit);
+
+/* For event_set_log_callback. */
+void log_for_libevent(int severity, const char *text);
 
 #endif

@@ -3,17 +3,7 @@
 #define DAEMON_CONFIG_CONFIG_H
 
 #include "daemon/config/keys.h"
-
-enum {
-    CONFIG_SIZE_MAX = 1 << 20,
-};
-
-struct config_source {
-    const char *path; /* or NULL */
-    bool optional;    /* a missing file is an empty one */
-    const char **assignments;
-    size_t assignment_count;
-};
+#include "daemon/config/source.h"
 
 /* How to treat a list such as "ann; bob", whose comment was probably meant as more names. */
 enum config_rigor {

@@ -1,9 +1,9 @@
 #include "daemon/config/keys.h"
 
 #include "daemon/base/log.h"
+#include "daemon/config/spelling.h"
 #include "daemon/config/values.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <strings.h>
 
@@ -19,7 +19,6 @@ enum form {
 enum {
     DAY_MS = 86400000,
     DEFAULT_LOG_LOCK_WAITS_MS = 1000,
-    KEY_NAME_MAX = 40,
     IDS_A_LINE = 8,
 };
 
@@ -64,53 +63,17 @@ void config_defaults(struct config *config)
     };
 }
 
-/* The Levenshtein distance, without regard to letter case or to the kind of separator. */
-static size_t distance(const char *typed, const char *name)
+static const char *name_of(size_t index)
 {
-    size_t row[KEY_NAME_MAX + 1];
-    size_t length = strlen(name);
-
-    for (size_t j = 0; j <= KEY_NAME_MAX; j++)
-        row[j] = j;
-    for (; *typed != '\0'; typed++) {
-        int letter = *typed == '-' || *typed == ' ' ? '_' : tolower((unsigned char)*typed);
-        size_t diagonal = row[0]++;
-
-        for (size_t j = 1; j <= length; j++) {
-            size_t replaced = diagonal + (letter != name[j - 1]);
-            size_t shifted = 1 + (row[j] < row[j - 1] ? row[j] : row[j - 1]);
-
-            diagonal = row[j];
-            row[j] = replaced < shifted ? replaced : shifted;
-        }
-    }
-    return row[length];
+    return keys + index < keys_end ? keys[index].name : NULL;
 }
 
 static const struct key *find_key(const char *written, struct problem *problem)
 {
-    const struct key *nearest = keys;
-    size_t least = SIZE_MAX;
-    char name[VALUE_SIZE];
+    size_t index;
 
-    value_unquote(written, name);
-    for (const struct key *key = keys; key < keys_end; key++) {
-        size_t edits = distance(name, key->name);
-
-        if (edits < least) {
-            least = edits;
-            nearest = key;
-        }
-    }
-    if (least == 0)
-        return nearest;
-    if (least <= strlen(nearest->name) / 2)
-        problem_set(problem, "unknown setting \"%s\"; did you mean %s?", SHOWN(name),
-                    nearest->name);
-    else
-        problem_set(problem, "unknown setting \"%s\"; holdfastd.conf(5) lists them all",
-                    SHOWN(name));
-    return NULL;
+    return spelling_find(written, name_of, "holdfastd.conf(5)", &index, problem) ? &keys[index]
+                                                                                 : NULL;
 }
 
 static bool assign_count(const struct key *key, uint32_t *field, const char *value,

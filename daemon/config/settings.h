@@ -2,13 +2,14 @@
 #ifndef DAEMON_CONFIG_SETTINGS_H
 #define DAEMON_CONFIG_SETTINGS_H
 
+#include "daemon/base/metrics_port.h"
 #include "shm/core/layout.h"
 
 #include <stdbool.h>
 
 enum {
     SETTINGS_IDS_MAX = 64,
-    SETTINGS_ADDRESS_SIZE = 64,
+    SETTINGS_ADDRESS_SIZE = METRICS_ADDRESS_SIZE,
 };
 
 /* Users or groups, by number. */

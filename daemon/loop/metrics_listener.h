@@ -1,4 +1,4 @@
-/* The HTTP listener that Prometheus scrapes. Every call is for the event loop's thread. */
+/* Has a worker answer each scrape of the metrics. Every call is for the event loop's thread. */
 #ifndef DAEMON_LOOP_METRICS_LISTENER_H
 #define DAEMON_LOOP_METRICS_LISTENER_H
 

@@ -183,14 +183,6 @@ static void settings_published(void *arg)
     metrics_listener_configure(server->metrics);
 }
 
-static void log_for_libevent(int severity, const char *text)
-{
-    static struct log_limit limit;
-
-    if (severity >= EVENT_LOG_WARN)
-        log_event(&limit, LOG_WARNING, NULL, "libevent: %s", text);
-}
-
 static bool make_events(struct server *server)
 {
     struct event_base *base = server->base;
