@@ -67,7 +67,7 @@ AS_IF([test "$enable_programs" != no], [
     AS_IF([test "$with_systemd:$have_systemd" = yes:no],
         [AC_MSG_ERROR([--with-systemd needs the development files of libsystemd])])
     AS_IF([test "$enable_cluster" != no],
-        [PKG_CHECK_MODULES([CURL], [libcurl >= 7.68 libcrypto], [have_cluster=yes], [:])])
+        [PKG_CHECK_MODULES([CURL], [libcurl >= 7.80 libcrypto], [have_cluster=yes], [:])])
     AS_IF([test "$enable_cluster:$have_cluster" = yes:no],
         [AC_MSG_ERROR([--enable-cluster needs the development files of libcurl and libcrypto])])
     PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [:])

@@ -31,6 +31,11 @@ struct etcd_options {
     const char *user, *password_file;
 };
 
+static inline bool etcd_is_set(const char *option)
+{
+    return option != NULL && option[0] != '\0';
+}
+
 enum etcd_lane {
     ETCD_ORDINARY,
     ETCD_URGENT, /* for heartbeats: it never waits behind another call */

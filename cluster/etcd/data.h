@@ -1,4 +1,5 @@
-/* What etcd stores, and how a call to it ends. Pointers in these last until the callback returns. */
+/* What etcd stores, and how a call to it ends. Pointers in these last until the callback returns.
+ */
 #ifndef CLUSTER_ETCD_DATA_H
 #define CLUSTER_ETCD_DATA_H
 
@@ -16,6 +17,11 @@ struct etcd_bytes {
 static inline struct etcd_bytes etcd_text(const char *text)
 {
     return (struct etcd_bytes){text, strlen(text)};
+}
+
+static inline bool etcd_has_prefix(struct etcd_bytes key, struct etcd_bytes prefix)
+{
+    return key.size >= prefix.size && memcmp(key.data, prefix.data, prefix.size) == 0;
 }
 
 struct etcd_kv {
@@ -43,7 +49,8 @@ enum etcd_failure {
     ETCD_FULL,          /* etcd is over its quota: puts fail, and deletes alone still work */
     ETCD_COMPACTED,     /* the revision is gone, or is in the future: list again */
     ETCD_OVERLOADED,    /* a limit of etcd or of this client, or no memory */
-    ETCD_BAD_REPLY,     /* malformed or oversized */
+    ETCD_BAD_REPLY,
+    ETCD_OVERSIZED, /* the reply is over a limit of this client */
 };
 
 /* The result of one operation of a transaction. A put has nothing in it. */
