@@ -49,7 +49,9 @@ inline keep()
            if :: puts[waiting] = kept | SHARE :: puts[waiting] = BOTH fi
        }
     :: atomic { waiting -> send_edit(waiting, 0); waiting = 0 }
-    :: atomic { waiting && is_granted(waiting) -> kept = value[waiting]; before = created[waiting] };
+    :: atomic {
+           waiting && is_granted(waiting) -> kept = value[waiting]; before = created[waiting]
+       };
         install(before, kept);
         atomic {
             if :: granted -> send_edit(granted, 0) :: else fi;

@@ -14,5 +14,4 @@ tests_client_semaphore_test_semaphore_SOURCES = \
 	tests/shm/inside.c
 endif
 
-EXTRA_DIST += tests/models/semaphore.pml
 dist_doc_DATA += docs/semaphores.md

@@ -19,5 +19,3 @@ tests_daemon_deadlock_test_deadlock_SOURCES = \
 	tests/daemon/deadlock/search.c \
 	tests/daemon/deadlock/stuck_latch.c
 endif
-
-EXTRA_DIST += tests/models/knot.pml
