@@ -17,7 +17,11 @@ enum {
     TROUBLE_SIZE = 512,
 };
 
-/* Learns this process's offset from the initial time namespace. 0 or a negative errno. */
+/*
+ * Learns this process's offset from the initial time namespace. Call it before all else here. 0,
+ * -ENOENT without /proc, -EXDEV if the process is between two namespaces, or another negative
+ * errno.
+ */
 int cluster_clock_init(void);
 int64_t cluster_clock_ns(void);
 
@@ -53,6 +57,10 @@ struct standing {
 bool cluster_is_joined(const struct table *table);
 void cluster_standing(const struct table *table, struct standing *out);
 uint32_t cluster_hosts(const struct table *table, struct host_copy out[CLUSTER_HOSTS_MAX]);
+uint32_t cluster_term(const struct table *table);
+
+/* For how long at least the holds of a term last. They have lapsed unless that is above 0. */
+int64_t cluster_time_left_ns(const struct table *table, uint32_t term);
 
 /* For holdfast-etcd. */
 

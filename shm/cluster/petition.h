@@ -8,6 +8,7 @@
  *   POSTED -> BUSY, DEADLOCK or FULL: the request fails.
  *
  * The session may end a petition in any state. One whose admission comes to nothing posts another.
+ * Until it has seen the answer, it has an announced wait for which wait_is_for_host is true.
  */
 #ifndef SHM_CLUSTER_PETITION_H
 #define SHM_CLUSTER_PETITION_H
@@ -17,6 +18,7 @@
 enum {
     PETITION_NAMES_MAX = 128,
     PETITION_BYTES = 7168, /* of all its names */
+    PETITION_TEXT_SIZE = 2048,
 };
 
 enum petition_state {
@@ -54,6 +56,33 @@ bool petition_read(const struct table *table, uint32_t slot, struct petition_cop
 
 /* PETITION_NONE if it has ended, or its session has. */
 enum petition_state petition_state(const struct table *table, const struct petition_id *id);
+
+/* For the slot's session or its reaper. It does nothing if there is no petition. */
+void petition_end(const struct table *table, uint32_t slot);
+
+/* For the session: what it asks for. The first name is that of the key that it waits for. */
+struct petition_draft {
+    unsigned mode;
+    bool is_try, is_holder;
+    uint32_t name_count;
+    size_t name_bytes;
+    const void *names[PETITION_NAMES_MAX];
+    uint16_t lengths[PETITION_NAMES_MAX];
+};
+
+/* False if there is no room for the name. */
+bool petition_draft_add(struct petition_draft *draft, const void *name, size_t length);
+
+/*
+ * For the session, in its wait for the host. *backed, which starts at 0, is how much of the slot's
+ * room it has backed. 0 or what table_back returned.
+ */
+int petition_post(const struct agent *agent, const struct petition_draft *draft, size_t *backed);
+
+/* For the session: how its petition stands, and what holdfast-etcd has written about it. */
+enum petition_state petition_own_state(const struct agent *agent);
+void petition_own_text(const struct agent *agent, char out[PETITION_TEXT_SIZE]);
+void petition_own_blocker(const struct agent *agent, char out[HOST_NAME_SIZE]);
 
 /*
  * For holdfast-etcd: answers a petition that is POSTED, and wakes its session. False if it was not.

@@ -6,7 +6,10 @@
 #include <unistd.h>
 
 static const uint32_t features[ANNEX_COUNT] = {
-    [ANNEX_SEMAPHORES] = FEATURE_SEMAPHORES, [ANNEX_WAIT_NOTES] = FEATURE_WAIT_NOTES};
+    [ANNEX_SEMAPHORES] = FEATURE_SEMAPHORES,
+    [ANNEX_WAIT_NOTES] = FEATURE_WAIT_NOTES,
+    [ANNEX_CLUSTER] = FEATURE_CLUSTER,
+};
 
 int table_add_annexes(const struct table *table, int fd)
 {
@@ -31,10 +34,10 @@ int annex_open(const struct table *table, enum annex annex)
     if (!(atomic_load(&table->header->features) & features[annex]))
         return -EPROTONOSUPPORT;
     madvise(view->base, view->size, MADV_DONTDUMP);
-    if (mprotect(view->base, view->size, PROT_READ | PROT_WRITE) < 0)
+    if (mprotect(view->base, view->dense_size, PROT_READ | PROT_WRITE) < 0)
         return -errno;
     if (!(atomic_load(&table->header->annexes_used) & 1U << annex)) {
-        int error = table_back(view->base, view->size);
+        int error = table_back(view->base, view->dense_size);
 
         if (error < 0)
             return error;

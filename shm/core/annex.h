@@ -5,7 +5,8 @@
  * it. So a new kind goes at the end of enum annex, with a feature bit of its own.
  *
  *   1. The daemon makes the file long enough, and then sets the bit in header.features.
- *   2. The first session that needs the annex backs it, and then sets the bit in annexes_used.
+ *   2. The first session that needs the annex backs its dense part, and then sets the bit in
+ *      annexes_used.
  *
  * Nobody reads an annex before that, so it takes no memory unless it is used.
  */

@@ -71,6 +71,12 @@ static inline struct key record_key(const struct record *record)
     return (struct key){GET(record->key_lo), GET(record->key_hi)};
 }
 
+/* The term of a hold of a cluster key, or 0 if its session has yet to note one. */
+static inline uint32_t record_term(const struct record *record)
+{
+    return ACQUIRE(record->has_term) ? GET(record->term) : 0; /* pairs with tenure_confirm */
+}
+
 /*
  * Use the top bits: multiplying by 2^64 / phi spreads consecutive ids evenly over them. The seed is
  * the table's id, so that whoever chooses a program's keys cannot aim them at one bucket.

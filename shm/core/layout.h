@@ -40,6 +40,12 @@ enum {
     UPGRADE_NAME_BYTES = 256,
     COMPLETION_RING_SIZE = 16384,
     WAIT_NOTES_ANNEX_SIZE = 7 * TABLE_ALIGN,
+    /* The parts of the cluster's annex, which shm/cluster/layout.h defines. */
+    CLUSTER_HEADER_SIZE = TABLE_ALIGN,
+    PETITION_SIZE = 16,
+    PETITION_BODY_SIZE = 12288,
+    TENURE_SIZE = 64,
+    TENURE_CELL_SIZE = 64,
 };
 
 /* The limits of a geometry. */
@@ -89,6 +95,9 @@ enum slot_state {
     SLOT_LEFT = 2, /* disconnected; the daemon has yet to free the slot */
     SLOT_DEAD = 3, /* can no longer run; its holds may remain */
 };
+
+/* slot.wait_bucket in a wait for the host's grant of a cluster key, which has no record. */
+#define WAIT_FOR_HOST UINT32_MAX
 
 /* A slot's tie is 0 for no parent. It is one word, so that one store gives a session a new one. */
 #define TIE_SLOT UINT64_C(0xffff)
@@ -180,7 +189,10 @@ enum wake_state {
 struct record {
     _Alignas(64) _Atomic uint64_t key_lo;
     _Atomic uint64_t key_hi;
-    _Atomic uint64_t ticket;       /* orders a key's waiters across modes */
+    union {
+        _Atomic uint64_t ticket; /* orders a key's waiters across modes */
+        _Atomic uint64_t token;  /* holder of a cluster key: for its session alone */
+    };
     _Atomic uint32_t name;         /* the first name cell */
     _Atomic uint32_t chain;        /* in a list's first record: the next list */
     _Atomic uint32_t next;         /* the next record of this list */
@@ -193,11 +205,17 @@ struct record {
     _Atomic uint8_t mode;
     _Atomic uint8_t open;   /* derived, in a first record: the list may have FAST or CACHED ones */
     _Atomic uint8_t robust; /* the session's death abandons the key */
-    _Atomic uint8_t marked; /* the key was abandoned when this was granted */
-    _Atomic uint8_t held;   /* waiter: the modes that its session holds on the key */
-    _Atomic uint8_t woken;  /* waiter: enum wake_state */
-    _Atomic uint8_t eager;  /* waiter: is not overtaken once it can be granted */
-    _Atomic uint32_t woken_ms; /* waiter of a library of 0.2 or later: when WAKE_SENT was set */
+    union {
+        _Atomic uint8_t marked;   /* the key was abandoned when this was granted */
+        _Atomic uint8_t has_term; /* holder of a cluster key, which is never abandoned */
+    };
+    _Atomic uint8_t held;  /* waiter: the modes that its session holds on the key */
+    _Atomic uint8_t woken; /* waiter: enum wake_state */
+    _Atomic uint8_t eager; /* waiter: is not overtaken once it can be granted */
+    union {
+        _Atomic uint32_t woken_ms; /* waiter of a library of 0.2 or later: when WAKE_SENT was set */
+        _Atomic uint32_t term;     /* with has_term: see shm/cluster/host.h */
+    };
 };
 
 struct name_cell {
@@ -292,6 +310,7 @@ enum table_feature {
     FEATURE_NESTING = 1,
     FEATURE_SEMAPHORES = 2,
     FEATURE_WAIT_NOTES = 4,
+    FEATURE_CLUSTER = 8,
 };
 
 enum retirement {

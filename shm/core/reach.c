@@ -50,6 +50,18 @@ void pool_open(const struct chunk_pool *pool, uint32_t chunk)
     SET(((struct chunk_pool *)pool)->open[range], count);
 }
 
+bool sparse_open(const struct sparse_array *array, uint32_t index, size_t item_size)
+{
+    uint32_t count;
+
+    if (index >= array->count)
+        return false;
+    count = count_to_open(index, array->count, item_size);
+    open_bytes(array->base, array->count * item_size, 0, count * item_size);
+    SET(((struct sparse_array *)array)->open, count);
+    return true;
+}
+
 uint32_t reports_open(char *reports, uint32_t slot_count, uint32_t slot)
 {
     uint32_t count = count_to_open(slot, slot_count, REPORT_SIZE);

@@ -24,6 +24,12 @@ struct chunk_pool {
     _Atomic uint32_t open[3];
 };
 
+struct sparse_array {
+    char *base;
+    uint32_t count;
+    _Atomic uint32_t open; /* the items below this are known to be open */
+};
+
 struct window_view {
     char *base;                       /* in a client, NULL until table_map_windows */
     uint64_t capacity, step;          /* in positions; a step has TABLE_ALIGN bytes */
@@ -58,6 +64,18 @@ static inline void pool_reach(const struct chunk_pool *pool, uint32_t chunk)
 {
     if (!pool_is_open(pool, chunk))
         pool_open(pool, chunk);
+}
+
+/* The slow half of sparse_item. False if there is no such item. */
+__attribute__((cold)) bool sparse_open(const struct sparse_array *array, uint32_t index,
+                                       size_t item_size);
+
+/* An item, made accessible to this process, or NULL if there is none. It backs nothing. */
+static inline void *sparse_item(const struct sparse_array *array, uint32_t index, size_t item_size)
+{
+    return index < GET(array->open) || sparse_open(array, index, item_size)
+               ? array->base + index * item_size
+               : NULL;
 }
 
 /* Opens the reports of the first slots, this one among them. Returns how many. */

@@ -23,6 +23,9 @@ enum {
     HISTORY_FACTOR = 8,     /* an old snapshot may hold this many times xid_history */
     IDS_PER_BYTE = 4,
     HISTORY_STEP = TABLE_ALIGN * IDS_PER_BYTE,
+    LOCKS_PER_TENURE = 16,
+    LEAST_TENURES = 1024,
+    CELLS_PER_TENURE = 8, /* on average, which is room for names of 448 bytes */
 };
 
 bool geometry_is_valid(const struct geometry *geometry)
@@ -51,13 +54,44 @@ static struct chunk_pool chunk_pool_sized(uint32_t slots, uint32_t shared)
         .first_shared = slots, .first_kept = slots + shared, .count = slots + 2 * shared};
 }
 
-/* The next region of the table. With no base, only the size is of use. */
+/* The next region after the first *used bytes. With no base, only the size is of use. */
+static void *place_after(size_t *used, char *base, size_t size)
+{
+    size_t offset = *used;
+
+    *used += table_align(size);
+    return base != NULL ? base + offset : NULL;
+}
+
 static void *place(struct table *table, char *base, size_t size)
 {
-    size_t offset = table->size;
+    return place_after(&table->size, base, size);
+}
 
-    table->size += table_align(size);
-    return base != NULL ? base + offset : NULL;
+static void lay_out_cluster(struct table *table, char *base)
+{
+    struct cluster_view *view = &table->cluster;
+    struct annex_view *annex = &table->annexes[ANNEX_CLUSTER];
+    size_t slots = table->slot_count;
+    size_t tenures = LEAST_TENURES + table->geometry.max_locks / LOCKS_PER_TENURE;
+    size_t heads = power_of_two(tenures, 1);
+    size_t size = 0;
+
+    view->header = place_after(&size, base, CLUSTER_HEADER_SIZE);
+    view->slot_news = place_after(&size, base, round_up(slots, 64) / 8);
+    view->tenure_news = place_after(&size, base, round_up(tenures, 64) / 8);
+    view->petitions = place_after(&size, base, slots * PETITION_SIZE);
+    view->heads = place_after(&size, base, heads * sizeof *view->heads);
+    view->head_mask = (uint32_t)heads - 1;
+    annex->dense_size = size;
+
+    view->bodies.count = (uint32_t)slots;
+    view->bodies.base = place_after(&size, base, slots * PETITION_BODY_SIZE);
+    view->tenures.count = (uint32_t)tenures;
+    view->tenures.base = place_after(&size, base, tenures * TENURE_SIZE);
+    view->cells.count = (uint32_t)tenures * CELLS_PER_TENURE;
+    view->cells.base = place_after(&size, base, tenures * CELLS_PER_TENURE * TENURE_CELL_SIZE);
+    annex->size = size;
 }
 
 /* All but the id windows and the annexes, which table->size leaves out. */
@@ -85,6 +119,9 @@ static void lay_out(struct table *table, const struct table_header *header, char
         (uint32_t)power_of_two(table->bucket_count / 16, TABLE_ALIGN / sizeof *table->buckets);
     table->annexes[ANNEX_SEMAPHORES].size = table->semaphore_bucket_count * sizeof *table->buckets;
     table->annexes[ANNEX_WAIT_NOTES].size = WAIT_NOTES_ANNEX_SIZE;
+    for (enum annex annex = 0; annex < ANNEX_CLUSTER; annex++)
+        table->annexes[annex].dense_size = table->annexes[annex].size;
+    lay_out_cluster(table, NULL);
 
     table->header = place(table, base, sizeof *table->header);
     table->slots = place(table, base, slots * sizeof *table->slots);
@@ -136,6 +173,7 @@ static void place_annexes(struct table *table, char *start)
         table->annexes[annex].base = start;
         start += table->annexes[annex].size;
     }
+    lay_out_cluster(table, table->annexes[ANNEX_CLUSTER].base);
 }
 
 /* FNV-1a over the fields that never change. */
@@ -214,6 +252,9 @@ static int map_whole(struct table *table, int fd, const struct table_header *hea
     SET(table->record_pool.open[0], table->record_pool.count);
     SET(table->name_pool.open[0], table->name_pool.count);
     table->open_reports = table->slot_count;
+    SET(table->cluster.bodies.open, table->cluster.bodies.count);
+    SET(table->cluster.tenures.open, table->cluster.tenures.count);
+    SET(table->cluster.cells.open, table->cluster.cells.count);
     table->windows[WINDOW_HISTORY].open_length = UINT64_MAX;
     table->windows[WINDOW_INNER].open_length = UINT64_MAX;
     return 0;

@@ -13,13 +13,24 @@
 enum annex {
     ANNEX_SEMAPHORES, /* their buckets */
     ANNEX_WAIT_NOTES, /* see lock/wait_note.h */
+    ANNEX_CLUSTER,    /* see cluster/layout.h */
     ANNEX_COUNT,
 };
 
 struct annex_view {
     void *base;
     size_t size;
+    size_t dense_size;   /* annex_open opens and backs this much */
     atomic_bool is_open; /* annex_open has succeeded */
+};
+
+struct cluster_view {
+    struct cluster_header *header;
+    _Atomic uint64_t *slot_news, *tenure_news; /* bitmaps */
+    struct petition *petitions;                /* one a slot */
+    _Atomic uint32_t *heads;                   /* of the chains of tenures */
+    uint32_t head_mask;
+    struct sparse_array bodies, tenures, cells;
 };
 
 /*
@@ -50,6 +61,7 @@ struct table {
     char *window_seed; /* in a client: a page of the windows, from which their mapping is grown */
     uint32_t semaphore_bucket_count;
     struct annex_view annexes[ANNEX_COUNT];
+    struct cluster_view cluster;
 };
 
 /* Semaphores have buckets of their own, which are numbered on from those of the locks. */

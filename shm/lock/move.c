@@ -33,6 +33,9 @@ static void replace(struct latch *latch, uint32_t from, uint32_t to, uint8_t sta
 
     queue_of_record(&queue, latch, old);
     SET(new->since_s, GET(old->since_s));
+    SET(new->token, GET(old->token));
+    SET(new->term, GET(old->term));
+    SET(new->has_term, GET(old->has_term));
     RELEASE(new->state, RECORD_CANCELED); /* after the key, for the reaper */
     queue_add_holder(&queue, to);
     SET(new->robust, GET(old->robust));

@@ -63,6 +63,7 @@ static bool copy_record(const struct table *table, uint32_t index, struct record
     out->ties = conflict_ties(table, out->key);
     out->index = index;
     out->since_s = GET(record->since_s);
+    out->term = out->state == RECORD_GRANTED && key_is_cluster(out->key) ? record_term(record) : 0;
     out->slot = GET(record->slot);
     out->mode = GET(record->mode);
     out->robust = GET(record->robust);

@@ -18,6 +18,7 @@ struct record_copy {
     uint32_t group;       /* the same for the records of one key, with names compared in full */
     uint32_t name_offset; /* in bucket_copy.names */
     uint32_t since_s;
+    uint32_t term; /* of a hold of a cluster key; 0 until its session has come to check it */
     uint32_t slot; /* below table.slot_count */
     uint8_t state; /* GRANTED, FAST, CACHED or WAITING */
     uint8_t mode;  /* at most MODE_LAST; MODE_MARK for an abandoned key */

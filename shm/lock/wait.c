@@ -78,8 +78,9 @@ bool wait_read(const struct table *table, uint32_t index, struct wait *out)
     out->order = GET(slot->wait_order);
     out->since_ns = GET(slot->wait_since_ns);
     return is_same_wait(table, out) &&
-           (out->record != 0 ? out->bucket < table_bucket_limit(table)
-                             : out->extension < table->geometry.relext_slots);
+           (out->record != 0
+                ? out->bucket < table_bucket_limit(table)
+                : out->extension < table->geometry.relext_slots || wait_is_for_host(out));
 }
 
 bool wait_continues(const struct table *table, const struct wait *wait)
@@ -185,6 +186,8 @@ bool wait_blockers(const struct agent *agent, const struct wait *wait, int64_t d
     struct latch latch;
     struct queue queue;
 
+    if (wait_is_for_host(wait))
+        return true;
     if (wait->record == 0) {
         add_blocker(table, wait, extension_owner(table, wait->extension), blockers);
         return true;

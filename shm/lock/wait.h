@@ -20,6 +20,12 @@ struct wait {
     int64_t since_ns;
 };
 
+/* Whether it is a petition, which has neither a record nor an extension slot. */
+static inline bool wait_is_for_host(const struct wait *wait)
+{
+    return wait->record == 0 && wait->extension == UINT32_MAX && wait->bucket == WAIT_FOR_HOST;
+}
+
 /*
  * For the waiter: announces the wait for slot.wait_record, or for slot.extension if that is 0. A
  * record's is announced before its bucket is unlatched, so that nobody can queue behind an unseen

@@ -1,5 +1,7 @@
 #include "shm/recovery/reap.h"
 
+#include "shm/cluster/petition.h"
+#include "shm/cluster/tenure.h"
 #include "shm/core/chunk.h"
 #include "shm/lock/bucket.h"
 #include "shm/lock/extension.h"
@@ -191,6 +193,8 @@ static enum reap_result drop_record(const struct reaping *reaping, uint32_t inde
         lock_release_locked(&latch, index);
     }
     bucket_leave(&latch);
+    if (key_is_cluster(key))
+        tenure_report_release(table, key);
     return result;
 }
 
@@ -257,6 +261,7 @@ enum reap_result reap_waits(struct reap_workspace *workspace, uint32_t index,
         enter(&reaping, &latch, GET(slot->bucket) % table_bucket_limit(table)))
         any_bucket_leave(&latch);
     result = drop_request(&reaping, request);
+    petition_end(table, index);
     if (extension < table->geometry.relext_slots) {
         if (GET(slot->wait_serial) % 2 == 1)
             extension_release(table, extension, index);

@@ -37,7 +37,8 @@ static const char *name_problem(const struct table *table, const struct record *
     }
     if (length == 0 || !name_read(table, GET(record->name), name, length))
         return "its name has an impossible length";
-    hashed = key_of_name(table, name, length);
+    hashed = key_is_cluster(key) ? key_of_cluster_name(table, name, length)
+                                 : key_of_name(table, name, length);
     return hashed.lo == key.lo && hashed.hi == key.hi ? NULL : "its name does not match its hash";
 }
 
