@@ -6,7 +6,6 @@ libclient_la_SOURCES =
 include client/core/local.mk
 include client/pool/local.mk
 include client/lock/local.mk
-include client/cluster/local.mk
 include client/semaphore/local.mk
 include client/xid/local.mk
 include client/owner/local.mk

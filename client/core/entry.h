@@ -21,6 +21,8 @@ enum hold_flag {
     HOLD_EXTRA = 128,     /* the hold is in a struct extra_hold */
     ENTRY_VACATED = 256,  /* its chunk is being given back; see client/pool/compact.c */
     ENTRY_PERMIT = 512,   /* held, and a semaphore's permit; see client/pool/permit.h */
+    ENTRY_CLUSTER = 1024, /* held, and a cluster key; its record has a term and a token */
+    ENTRY_LAPSED = 2048,  /* with that: the session has seen the hold lapse */
 };
 
 /* One owner's count of one key and mode. */

@@ -60,15 +60,21 @@ hf_key hf_tuple(uint32_t db, uint32_t rel, uint32_t block, uint16_t item)
 
 hf_status fail_key(hf_session *s, hf_key key)
 {
+    bool is_cluster = key_is_cluster((struct key){key.opaque[0], key.opaque[1]});
+
+    if (key_is_valid_cluster(key))
+        return fail(s, HF_INVALID,
+                    "semaphores, extension locks, HF_ROBUST and its marks work on one host only, "
+                    "and take no cluster key: use hf_name");
     if (key.opaque[1] >> KEY_KIND_SHIFT != KEY_NAME)
         return fail(s, HF_INVALID,
                     "this is not a key: make one with hf_name, hf_bytes, hf_id, hf_id_in, "
-                    "hf_relation, hf_page or hf_tuple");
-    return fail(s, HF_INVALID, "the key's name is %s: a name has 1 to %d bytes",
+                    "hf_relation, hf_page, hf_tuple or hf_cluster_name");
+    return fail(s, HF_INVALID, "the key's name is %s: a %sname has 1 to %d bytes",
                 key.opaque[0] == 0             ? "NULL"
                 : (uint32_t)key.opaque[1] == 0 ? "empty"
                                                : "too long",
-                NAME_MAX_BYTES);
+                is_cluster ? "cluster key's " : "", is_cluster ? CLUSTER_NAME_MAX : NAME_MAX_BYTES);
 }
 
 hf_status fail_mode(hf_session *s, hf_mode mode)

@@ -22,6 +22,12 @@ static inline bool key_is_valid_name(hf_key key)
     return key.opaque[1] - key_make(KEY_NAME, 0, 1).hi < NAME_MAX_BYTES && key.opaque[0] != 0;
 }
 
+static inline bool key_is_valid_cluster(hf_key key)
+{
+    return key.opaque[1] - key_make(KEY_NAME, 0, KEY_CLUSTER_FLAG | 1).hi < CLUSTER_NAME_MAX &&
+           key.opaque[0] != 0;
+}
+
 static inline struct named_key key_from_numbers(hf_key key)
 {
     return (struct named_key){{key.opaque[0], key.opaque[1]}, NULL};
@@ -35,7 +41,7 @@ static inline struct named_key key_from_name(const hf_session *s, hf_key key)
         {key_of_name(&s->table, name, (uint32_t)key.opaque[1]).lo, key.opaque[1]}, name};
 }
 
-/* False for a bad key. */
+/* False for a bad key, and for a cluster key. */
 static inline bool key_convert(const hf_session *s, hf_key key, struct named_key *out)
 {
     if (key_is_numeric(key))
@@ -44,6 +50,15 @@ static inline bool key_convert(const hf_session *s, hf_key key, struct named_key
         *out = key_from_name(s, key);
     else
         return false;
+    return true;
+}
+
+/* The same for the calls that take cluster keys too. */
+static inline bool key_convert_any(const hf_session *s, hf_key key, struct named_key *out)
+{
+    if (!key_is_valid_cluster(key))
+        return key_convert(s, key, out);
+    *out = key_from_name(s, key);
     return true;
 }
 

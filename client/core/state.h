@@ -143,6 +143,7 @@ enum {
 /* What the notes of the current wait need. See client/lock/noting.h. */
 struct noting {
     struct identity blocker; /* as the wait began */
+    uint32_t petitioner;     /* in a wait for the host: the record that has the key. Else 0 */
     int64_t noted_ns;        /* how much of the wait the daemon has been told of */
 };
 
@@ -176,6 +177,7 @@ struct hf_session {
     struct snapshots snapshots;
     struct noting noting;
     struct async *async;
+    struct attempt *attempt; /* once it has asked for a cluster key */
     struct readiness readiness;
 
     struct link in_process;

@@ -22,20 +22,30 @@ struct async {
     size_t name_capacity;
 };
 
+enum lock_result async_claim(struct sleeper *sleeper, hf_session *s, const struct entry *entry,
+                             int64_t latch_ns)
+{
+    const struct record *record = entry_record(s, entry);
+    enum lock_result result = record_result(record);
+
+    if (result != LOCK_QUEUED || !sleeper_must_claim(sleeper, record) || session_is_lost(s))
+        return result;
+    if (sleeper_claim(sleeper, s, entry, latch_ns) != LATCH_TAKEN)
+        sleeper->due_ns = clock_now_ns() + CLAIM_PAUSE_NS;
+    return record_result(record);
+}
+
 /* Takes the lock if it is to be had, and says how the request stands. */
 static enum lock_result pending_result(hf_session *s, int64_t latch_ns)
 {
     struct async *async = s->async;
-    const struct record *record = entry_record(s, async->entry);
-    enum lock_result result = record_result(record);
+    struct request *request = &async->request;
+    enum lock_result result =
+        request->advance != NULL
+            ? request->advance(s, request, async->entry, &async->sleeper, latch_ns)
+            : async_claim(&async->sleeper, s, async->entry, latch_ns);
 
-    if (result == LOCK_QUEUED && sleeper_must_claim(&async->sleeper, record) &&
-        !session_is_lost(s)) {
-        if (sleeper_claim(&async->sleeper, s, async->entry, latch_ns) != LATCH_TAKEN)
-            async->sleeper.due_ns = clock_now_ns() + CLAIM_PAUSE_NS;
-        result = record_result(record);
-    }
-    return result != LOCK_QUEUED ? result : sleeper_check(s, &async->request.deadline);
+    return result != LOCK_QUEUED ? result : sleeper_check(s, &request->deadline);
 }
 
 static bool check(struct watch *watch, bool is_overdue, int64_t latch_ns)

@@ -18,6 +18,11 @@ hf_status async_prepare(hf_session *s);
 hf_status async_begin(hf_session *s, const struct request *request, struct entry *entry,
                       int64_t due_ns);
 
+/* For a pending request that is queued: takes the lock if it is to be had, as record_result says.
+ */
+enum lock_result async_claim(struct sleeper *sleeper, hf_session *s, const struct entry *entry,
+                             int64_t latch_ns);
+
 /* Keeps the watcher from taking a latch, so that the caller may during a pending request. */
 void async_hold_off(hf_session *s, bool is_held_off);
 

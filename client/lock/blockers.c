@@ -1,5 +1,6 @@
 /* hf_blockers: who is in the way of a session's wait. */
 #include "client/lock/async.h"
+#include "shm/cluster/use.h"
 #include "shm/semaphore/wait.h"
 
 #include <inttypes.h>
@@ -22,9 +23,12 @@ hf_status hf_blockers(hf_session *s, uint64_t session_id, uint64_t *ids, size_t 
         int64_t deadline_ns = clock_now_ns() + 5 * SECOND_NS;
 
         async_hold_off(s, true);
-        is_read = wait_is_for_semaphore(&s->table, &wait)
-                      ? semaphore_wait_blockers(&s->agent, &wait, deadline_ns, &blockers)
-                      : wait_blockers(&s->agent, &wait, deadline_ns, &blockers);
+        if (wait_is_for_host(&wait))
+            is_read = petition_blockers(&s->agent, &wait, deadline_ns, &blockers);
+        else if (wait_is_for_semaphore(&s->table, &wait))
+            is_read = semaphore_wait_blockers(&s->agent, &wait, deadline_ns, &blockers);
+        else
+            is_read = wait_blockers(&s->agent, &wait, deadline_ns, &blockers);
         async_hold_off(s, false);
     }
     if (!is_read)

@@ -2,6 +2,7 @@
  * hf_lock and hf_unlock. The inline paths settle what is uncontended, with one CAS and no system
  * call, and leave all else to others by a jump, so that they have few registers to save.
  */
+#include "client/lock/cluster/request.h"
 #include "client/lock/request.h"
 
 #define LOCK_FLAGS (HF_SESSION | HF_INTERRUPTIBLE | HF_ASYNC | HF_ROBUST)
@@ -23,9 +24,12 @@ static NOINLINE hf_status lock_general(hf_session *s, hf_key key, hf_mode mode, 
         return fail_timeout_value(s, timeout_ms);
     request = request_for(s, flags, timeout_ms);
     request.mode = mode;
-    if (!key_convert(s, key, &request.key))
+    if (key_convert(s, key, &request.key))
+        return request_run(s, &request);
+    if (!key_is_valid_cluster(key) || (flags & HF_ROBUST))
         return fail_key(s, key);
-    return request_run(s, &request);
+    request.key = key_from_name(s, key);
+    return cluster_request_run(s, &request, NULL, 0);
 }
 
 /* For an entry that is filled, when its bucket has turned out not to be empty. */
@@ -116,7 +120,7 @@ static NOINLINE hf_status unlock_general(hf_session *s, hf_key public_key, hf_mo
         return fail_mode(s, mode);
     if (flags & ~HF_SESSION)
         return fail_flags(s, "hf_unlock", flags & ~HF_SESSION, "only HF_SESSION");
-    if (!key_convert(s, public_key, &key))
+    if (!key_convert_any(s, public_key, &key))
         return fail_key(s, public_key);
     entry = cache_find(s, key, mode);
     if (entry == NULL || !(entry->hold.flags & ENTRY_HELD))
@@ -201,5 +205,5 @@ bool hf_holds(const hf_session *s, hf_key public_key, hf_mode mode)
     struct named_key key;
 
     return s != NULL && !session_is_forked(s) && !session_is_lost(s) && mode_is_valid(mode) &&
-           key_convert(s, public_key, &key) && (cache_held_modes(s, key) & mode_bit(mode));
+           key_convert_any(s, public_key, &key) && (cache_held_modes(s, key) & mode_bit(mode));
 }

@@ -1,4 +1,5 @@
 /* hf_lock_many: several keys, in an order that every caller shares. */
+#include "client/lock/cluster/request.h"
 #include "client/lock/request.h"
 
 #include <stdlib.h>
@@ -7,11 +8,26 @@ enum {
     ON_STACK = 64
 };
 
+/* Each table has a hash of its own, and this order must be the same on every host. */
+static int compare_cluster_keys(const struct named_key *a, const struct named_key *b)
+{
+    uint32_t a_length = (uint32_t)key_name_length(a->key);
+    uint32_t b_length = (uint32_t)key_name_length(b->key);
+    int order = memcmp(a->name, b->name, min_u32(a_length, b_length));
+
+    return order != 0 ? order : (a_length > b_length) - (a_length < b_length);
+}
+
+/* Cluster keys come first, so that no other is held while the session waits for its host. */
 static int compare_keys(const void *left, const void *right)
 {
     const struct named_key *a = left;
     const struct named_key *b = right;
 
+    if (key_is_cluster(a->key) != key_is_cluster(b->key))
+        return key_is_cluster(a->key) ? -1 : 1;
+    if (key_is_cluster(a->key))
+        return compare_cluster_keys(a, b);
     if (a->key.hi >> KEY_KIND_SHIFT != b->key.hi >> KEY_KIND_SHIFT)
         return a->key.hi < b->key.hi ? -1 : 1;
     if (a->key.lo != b->key.lo)
@@ -28,12 +44,17 @@ static hf_status lock_sorted(hf_session *s, struct request *request, const struc
         hf_status status;
 
         request->key = keys[done];
-        status = request_run(s, request);
+        status = key_is_cluster(request->key.key)
+                     ? cluster_request_run(s, request, keys + done + 1, count - done - 1)
+                     : request_run(s, request);
         if (status == HF_OK)
             continue;
         while (status != HF_LOST && done > 0) {
             request->key = keys[--done];
-            request_undo(s, request);
+            if (key_is_cluster(request->key.key))
+                cluster_request_undo(s, request);
+            else
+                request_undo(s, request);
         }
         if (status != HF_LOST)
             pool_shrink_if_due(s);
@@ -73,7 +94,7 @@ hf_status hf_lock_many(hf_session *s, const hf_key *keys, size_t count, hf_mode 
             return fail_memory(s);
     }
     for (size_t i = 0; i < count && status == HF_OK; i++)
-        if (!key_convert(s, keys[i], &sorted[i]))
+        if (!key_convert_any(s, keys[i], &sorted[i]))
             status = fail_key(s, keys[i]);
     if (status == HF_OK) {
         qsort(sorted, count, sizeof *sorted, compare_keys);

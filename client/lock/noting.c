@@ -22,15 +22,17 @@ void noting_begin(hf_session *s, uint32_t blocker_slot)
 static void describe_object(const hf_session *s, struct wait_note *note)
 {
     const struct slot *slot = s->agent.slot;
-    const struct record *record = table_record(&s->table, GET(slot->wait_record));
+    uint32_t index = s->noting.petitioner != 0 ? s->noting.petitioner : GET(slot->wait_record);
+    const struct record *record = table_record(&s->table, index);
 
-    if (GET(slot->wait_record) == 0 || record == NULL) {
+    if (index == 0 || record == NULL) {
         note->object = WAIT_FOR_EXTENSION;
         note->key_lo = GET(slot->extension) - 1;
         return;
     }
-    note->object =
-        GET(slot->wait_bucket) < s->table.bucket_count ? WAIT_FOR_LOCK : WAIT_FOR_SEMAPHORE;
+    note->object = s->noting.petitioner != 0 || GET(slot->wait_bucket) < s->table.bucket_count
+                       ? WAIT_FOR_LOCK
+                       : WAIT_FOR_SEMAPHORE;
     note->key_lo = GET(record->key_lo);
     note->key_hi = GET(record->key_hi);
     name_read(&s->table, GET(record->name), note->name, wait_note_name_length(wait_note_key(note)));

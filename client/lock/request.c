@@ -19,8 +19,8 @@ static void fill_party(struct upgrade_party *party, const struct identity *who, 
     memcpy(party->label, who->label, LABEL_SIZE);
 }
 
-static void report_upgrade(hf_session *s, const struct request *request, unsigned held,
-                           const struct blocker *other)
+void request_report_upgrade(hf_session *s, const struct request *request, unsigned held,
+                            const struct blocker *other)
 {
     struct upgrade_facts facts = {.key_lo = request->key.key.lo, .key_hi = request->key.key.hi};
     size_t length = key_name_length(request->key.key);
@@ -37,8 +37,7 @@ static void report_upgrade(hf_session *s, const struct request *request, unsigne
     upgrade_note_post(&s->table, &facts);
 }
 
-/* How long a request waits for a latch. brief is room for the answer. */
-static struct deadline *latch_deadline(struct request *request, struct deadline *brief)
+struct deadline *request_latch_deadline(struct request *request, struct deadline *brief)
 {
     *brief =
         (struct deadline){.timeout_ms = request->flags & REQUEST_IMPATIENT ? 0 : NOWAIT_LATCH_MS};
@@ -69,8 +68,8 @@ static enum lock_result ask_bucket(hf_session *s, struct lock_request *asked,
 }
 
 /* A program that has seen a holder die must not be refused because the daemon has yet to see it. */
-static enum lock_result ask_past_the_dead(hf_session *s, struct request *request,
-                                          struct lock_request *asked, struct blocker *blocker)
+enum lock_result request_contend(hf_session *s, struct request *request, struct lock_request *asked,
+                                 struct blocker *blocker)
 {
     struct reaping_wait wait = {0};
     struct deadline brief;
@@ -78,7 +77,7 @@ static enum lock_result ask_past_the_dead(hf_session *s, struct request *request
 
     do {
         blocker_clear(blocker);
-        result = ask_bucket(s, asked, latch_deadline(request, &brief), blocker);
+        result = ask_bucket(s, asked, request_latch_deadline(request, &brief), blocker);
     } while (result == LOCK_BUSY && !(request->flags & REQUEST_IMPATIENT) &&
              sleep_for_reaping(s, blocker, &wait));
     return result;
@@ -112,7 +111,7 @@ hf_status request_ask(hf_session *s, struct request *request, struct entry *entr
                        entry->record, is_fast ? RECORD_FAST : RECORD_GRANTED))
         return request_accept(s, request, entry, is_fast, false);
     asked.held = cache_held_modes(s, request->key);
-    result = ask_past_the_dead(s, request, &asked, &blocker);
+    result = request_contend(s, request, &asked, &blocker);
     if (result == LOCK_GRANTED || result == LOCK_FAST)
         return request_accept(s, request, entry, result == LOCK_FAST, GET(record->marked));
     if (result == LOCK_QUEUED)
@@ -126,7 +125,7 @@ hf_status request_ask(hf_session *s, struct request *request, struct entry *entr
     if (result != LOCK_LOST)
         pool_shrink_if_due(s);
     if (result == LOCK_DEADLOCK)
-        report_upgrade(s, request, asked.held, &blocker);
+        request_report_upgrade(s, request, asked.held, &blocker);
     return request_fail(s, request, result, &blocker);
 }
 
@@ -135,7 +134,7 @@ static hf_status repeat_robust(hf_session *s, struct request *request, struct en
 {
     struct deadline brief;
     enum mark_result mark = mark_test(&s->agent, request->key.key, request->key.name,
-                                      deadline_resolve(latch_deadline(request, &brief)));
+                                      deadline_resolve(request_latch_deadline(request, &brief)));
     hf_status status;
 
     if (mark == MARK_LATCHED)

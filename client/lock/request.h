@@ -9,17 +9,21 @@
 /* Not public: does not even wait for a latch. */
 #define REQUEST_IMPATIENT 0x80000000U
 
+struct sleeper;
+
 struct request {
     struct named_key key;
     unsigned mode;
     unsigned flags;
     struct holdset *set;
     struct deadline deadline; /* lasts through the several requests of one call */
-    /* For a semaphore: what ends its wait in place of request_end_wait, and where the numbers go.
-     */
+    /* For a semaphore or a cluster key: what ends its wait in place of request_end_wait. */
     hf_status (*end_wait)(hf_session *s, const struct request *request, struct entry *entry,
                           enum lock_result result);
-    uint32_t *permits;
+    /* For a cluster key with HF_ASYNC: what takes it further in place of async_claim. */
+    enum lock_result (*advance)(hf_session *s, struct request *request, struct entry *entry,
+                                struct sleeper *sleeper, int64_t latch_ns);
+    uint32_t *permits; /* where a semaphore's numbers go */
 };
 
 /* Fills in all but the key and the mode, from arguments that have been checked. */
@@ -51,6 +55,17 @@ hf_status request_run(hf_session *s, struct request *request);
 
 /* The second half of that, for a new entry from pool_take. */
 hf_status request_ask(hf_session *s, struct request *request, struct entry *entry);
+
+/* Parts of that. How long a request waits for a latch; brief is room for the answer. */
+struct deadline *request_latch_deadline(struct request *request, struct deadline *brief);
+
+/* lock_request, for a bucket that is not empty. */
+enum lock_result request_contend(hf_session *s, struct request *request, struct lock_request *asked,
+                                 struct blocker *blocker);
+
+/* Tells the daemon of a LOCK_DEADLOCK from that. */
+void request_report_upgrade(hf_session *s, const struct request *request, unsigned held,
+                            const struct blocker *other);
 
 /* Gives up one of the holds that request_run has counted for this request. */
 void request_undo(hf_session *s, const struct request *request);

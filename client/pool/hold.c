@@ -1,6 +1,7 @@
 #include "client/pool/hold.h"
 
 #include "client/pool/permit.h"
+#include "shm/cluster/tenure.h"
 #include "shm/lock/extension.h"
 
 #include <stdlib.h>
@@ -137,9 +138,37 @@ hf_status hold_add(hf_session *s, struct entry *entry, struct holdset *set)
     return HF_OK;
 }
 
+/* A key's token is the greatest among the session's holds of it, and must not fall with one. */
+static void pass_token_on(hf_session *s, const struct entry *entry, struct key key)
+{
+    const struct record *record = entry_record(s, entry);
+
+    for (const struct entry *other = *cache_chain(&s->cache, key_place(&s->table, key));
+         other != NULL; other = other->next) {
+        struct record *heir = entry_record(s, other);
+
+        if (other->key_lo == key.lo && entry_key(other).hi == key.hi &&
+            GET(heir->token) < GET(record->token) &&
+            name_cells_equal(&s->table, GET(heir->name), GET(record->name), key_name_length(key)))
+            SET(heir->token, GET(record->token));
+    }
+}
+
+static void release_cluster_key(hf_session *s, struct entry *entry)
+{
+    struct key key = entry_key(entry);
+
+    pass_token_on(s, entry, key);
+    s->pool.held--;
+    pool_evict(s, entry);
+    tenure_report_release(&s->table, key);
+}
+
 static NOINLINE void release_other_than_lock(hf_session *s, struct entry *entry)
 {
-    if (entry->hold.flags & ENTRY_PERMIT) {
+    if (entry->hold.flags & ENTRY_CLUSTER) {
+        release_cluster_key(s, entry);
+    } else if (entry->hold.flags & ENTRY_PERMIT) {
         permit_release(s, entry, cache_chain(&s->cache, key_place(&s->table, entry_key(entry))));
     } else {
         extension_release(&s->table, entry->record, s->agent.index);
@@ -149,7 +178,7 @@ static NOINLINE void release_other_than_lock(hf_session *s, struct entry *entry)
 
 void entry_release(hf_session *s, struct entry *entry)
 {
-    if (unlikely(entry->hold.flags & (ENTRY_EXTENSION | ENTRY_PERMIT))) {
+    if (unlikely(entry->hold.flags & (ENTRY_EXTENSION | ENTRY_PERMIT | ENTRY_CLUSTER))) {
         release_other_than_lock(s, entry);
         return;
     }

@@ -84,6 +84,7 @@ void hf_disconnect(hf_session *s)
     pool_deinit(s);
     free(s->xids.inner);
     free(s->extension_name);
+    free(s->attempt);
     failure_deinit(&s->failure);
     free(s);
     errno = saved;

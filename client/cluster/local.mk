@@ -1,2 +1,0 @@
-libclient_la_SOURCES += \
-	client/cluster/fence.c
