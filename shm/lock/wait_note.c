@@ -22,7 +22,7 @@ static uint64_t checksum(const struct wait_note *note, uint64_t number)
     return hash_bytes(note, note_size(note), number);
 }
 
-bool wait_note_post(const struct table *table, const struct wait_note *note, bool is_urgent)
+bool wait_note_post(const struct table *table, struct wait_note *note, bool is_urgent)
 {
     struct wait_note_ring *ring = table->annexes[ANNEX_WAIT_NOTES].base;
     uint64_t number;
@@ -31,6 +31,7 @@ bool wait_note_post(const struct table *table, const struct wait_note *note, boo
         (note->outcome == WAIT_GOES_ON &&
          GET(ring->posted) - GET(ring->collected) >= WAIT_NOTES / 2))
         return false;
+    note->pid = GET(table->slots[note->slot].pid);
     number = atomic_fetch_add_explicit(&ring->posted, 1, memory_order_relaxed);
     /* A fault on reading maps the neighbouring pages too, and one on writing does not. */
     (void)*(volatile const uint64_t *)&ring->notes[number % WAIT_NOTES].key_lo;

@@ -48,6 +48,8 @@ struct wait_note {
     uint8_t outcome; /* enum wait_outcome */
     uint32_t serial; /* the low bits of slot.wait_serial */
     char blocker_label[LABEL_SIZE];
+    int32_t pid; /* the waiter's, whose slot may be another's by the time that the note is read */
+    uint32_t spare;
     unsigned char name[WAIT_NOTE_NAME_BYTES]; /* only as much as the name has is written */
 };
 
@@ -58,7 +60,7 @@ struct wait_note_ring {
     struct wait_note notes[WAIT_NOTES];
 };
 
-_Static_assert(sizeof(struct wait_note) == 384, "a note's size is part of the layout");
+_Static_assert(sizeof(struct wait_note) == 392, "a note's size is part of the layout");
 
 static inline struct key wait_note_key(const struct wait_note *note)
 {
@@ -74,10 +76,11 @@ static inline size_t wait_note_name_length(struct key key)
 }
 
 /*
- * Posts a note, and wakes the daemon if it is urgent or the ring is filling. False if the table has
- * no ring, or if the wait goes on and the ring is full: a later note can then tell of that time.
+ * Posts a note with its slot's pid, and wakes the daemon if it is urgent or the ring is filling.
+ * False if the table has no ring, or if the wait goes on and the ring is full: a later note can
+ * then tell of that time.
  */
-bool wait_note_post(const struct table *table, const struct wait_note *note, bool is_urgent);
+bool wait_note_post(const struct table *table, struct wait_note *note, bool is_urgent);
 
 /* For the daemon: the ring, or NULL if no session has used it yet. */
 struct wait_note_ring *wait_note_ring(const struct table *table);
