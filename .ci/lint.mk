@@ -3,6 +3,8 @@
 
 lint_variables := $(filter %_CPPFLAGS %_CFLAGS,$(.VARIABLES))
 lint_flags := $(filter -D% -I%,$(foreach name,$(lint_variables),$($(name))))
+# The filter cuts this one in two if CC is several words, such as "ccache gcc".
+lint_flags := $(filter-out -DTEST_CC=%,$(lint_flags)) -DTEST_CC='"cc"'
 
 # The analyzer follows this many steps through each function. Its default is 225,000, at which it
 # would take half of CI's time.
