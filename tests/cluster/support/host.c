@@ -68,12 +68,12 @@ void host_launch(struct test_host *host)
         FAIL("holdfast-etcd did not start: %s", host_log(host));
 }
 
-struct test_host *host_start(const struct host_plan *plan)
+struct test_host *host_start(const struct etcd_server *etcd, const char *const *settings)
 {
-    struct test_host *host = host_new(DAEMON_START(), plan->etcd->url);
+    struct test_host *host = host_new(DAEMON_START(), etcd->url);
 
-    for (const char *const *setting = plan->settings; *setting != NULL; setting++)
-        host_set(host, *setting);
+    for (; *settings != NULL; settings++)
+        host_set(host, *settings);
     host_launch(host);
     return host;
 }

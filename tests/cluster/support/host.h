@@ -20,12 +20,9 @@ struct test_host {
  * Starts both programs, with any number of settings for holdfast-etcd, and waits until the host has
  * joined: HOST_START(etcd), HOST_START(etcd, "ttl=2s"). HOLDFAST_SOCKET then points at it.
  */
-#define HOST_START(...) host_start(&(const struct host_plan){__VA_ARGS__, NULL})
-struct host_plan {
-    const struct etcd_server *etcd;
-    const char *settings[DAEMON_ARGS_MAX / 2];
-};
-struct test_host *host_start(const struct host_plan *plan);
+#define HOST_START(...) HOST_START_WITH(__VA_ARGS__, NULL)
+#define HOST_START_WITH(etcd, ...) host_start(etcd, ARGS(__VA_ARGS__))
+struct test_host *host_start(const struct etcd_server *etcd, const char *const *settings);
 
 /* The same in steps. The daemon is one that runs: host_new(DAEMON_START(), etcd->url). */
 struct test_host *host_new(struct daemon *daemon, const char *endpoints);
