@@ -60,6 +60,7 @@ include tests/client/session/local.mk
 include tests/daemon/manager/local.mk
 include tests/client/pool/local.mk
 include tests/client/semaphore/local.mk
+include tests/client/cluster/local.mk
 include tests/cli/run/local.mk
 include tests/torture/local.mk
 include tests/shm/lock/local.mk
