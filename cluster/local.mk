@@ -7,7 +7,7 @@ libcluster_la_SOURCES =
 # What a program links to use it.
 CLUSTER_LIBS = libcluster.la libconfig.la libclient.la $(JSONC_LIBS) $(CURL_LIBS)
 
-EXTRA_PROGRAMS += holdfast-etcd
+bin_PROGRAMS += holdfast-etcd
 holdfast_etcd_CPPFLAGS = $(AM_CPPFLAGS) -DSYSCONFDIR='"$(sysconfdir)"'
 holdfast_etcd_CFLAGS = $(AM_CFLAGS) $(CLUSTER_CFLAGS)
 holdfast_etcd_LDADD = $(CLUSTER_LIBS)
