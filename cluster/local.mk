@@ -5,7 +5,8 @@ noinst_LTLIBRARIES += libcluster.la
 libcluster_la_CFLAGS = $(AM_CFLAGS) $(CLUSTER_CFLAGS)
 libcluster_la_SOURCES =
 # What a program links to use it.
-CLUSTER_LIBS = libcluster.la libconfig.la libclient.la $(JSONC_LIBS) $(CURL_LIBS)
+CLUSTER_LIBS = libcluster.la libwaits.la libwaitgraph.la libconfig.la libclient.la $(JSONC_LIBS) \
+	$(CURL_LIBS)
 
 bin_PROGRAMS += holdfast-etcd
 holdfast_etcd_CPPFLAGS = $(AM_CPPFLAGS) -DSYSCONFDIR='"$(sysconfdir)"'
@@ -19,5 +20,6 @@ holdfast_etcd_SOURCES = \
 	cluster/program/service.c cluster/program/service.h
 
 include cluster/config/local.mk
+include cluster/deadlock/local.mk
 include cluster/etcd/local.mk
 include cluster/keeper/local.mk

@@ -23,8 +23,8 @@ bin_PROGRAMS += holdfastd
 holdfastd_CPPFLAGS = $(AM_CPPFLAGS) -DSYSCONFDIR='"$(sysconfdir)"'
 holdfastd_CFLAGS = $(AM_CFLAGS) $(LIBEVENT_CFLAGS) $(URCU_CFLAGS) $(SYSTEMD_CFLAGS) \
 	$(JSONC_CFLAGS) $(XXHASH_CFLAGS)
-holdfastd_LDADD = libconfig.la libwaitgraph.la libverify.la libshm.la libprocess.la libcommon.la \
-	$(LIBEVENT_LIBS) $(URCU_LIBS) $(SYSTEMD_LIBS) $(JSONC_LIBS)
+holdfastd_LDADD = libwaits.la libconfig.la libwaitgraph.la libverify.la libshm.la libprocess.la \
+	libcommon.la $(LIBEVENT_LIBS) $(URCU_LIBS) $(SYSTEMD_LIBS) $(JSONC_LIBS)
 holdfastd_SOURCES = \
 	daemon/base/descriptor.h \
 	daemon/base/prerequisites.c daemon/base/prerequisites.h \

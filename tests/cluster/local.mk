@@ -3,6 +3,7 @@ EXTRA_DIST += tests/cluster/unpack-etcd
 if BUILD_CLUSTER
 if HAVE_CHECK
 include tests/cluster/support/local.mk
+include tests/cluster/deadlock/local.mk
 include tests/cluster/etcd/local.mk
 endif
 endif

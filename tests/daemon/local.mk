@@ -63,6 +63,7 @@ fuzz-config fuzz-message:
 # fully randomised addresses. Its reports are left in sanitized/race.*.
 TSAN_TESTS = tests/daemon/test-daemon
 TSAN_SOURCES_USED = $(holdfastd_SOURCES) $(libconfig_la_SOURCES) $(libwaitgraph_la_SOURCES) \
+	$(libwaits_la_SOURCES) \
 	$(libshm_la_SOURCES) $(libverify_la_SOURCES) $(libprocess_la_SOURCES) $(libcommon_la_SOURCES)
 
 sanitized/holdfastd: holdfastd$(EXEEXT)
