@@ -38,8 +38,8 @@ static const struct key {
     {"endpoints", AT(etcd), FORM_ENDPOINTS, 0, 0, NULL},
     {"prefix", AT(prefix), FORM_WORD, 1, CLUSTER_PREFIX_SIZE - 1,
      "use up to 255 characters of ASCII, such as /holdfast, with no space, quote or backslash"},
-    {"host", AT(host), FORM_WORD, 1, HOST_NAME_SIZE - 1,
-     "use 1 to 63 characters of ASCII, with no space, quote, slash or backslash"},
+    {"host", AT(host), FORM_WORD, 0, HOST_NAME_SIZE - 1,
+     "use up to 63 characters of ASCII, with no space, quote, slash or backslash"},
     {"ttl", AT(ttl_ms), FORM_DURATION, CLUSTER_TTL_MIN_MS, CLUSTER_TTL_MAX_MS,
      "use a time from 1s to 1h with a unit, such as 10s"},
     {"idle_timeout", AT(idle_timeout_ms), FORM_DURATION, 1, DAY_MS,
@@ -153,8 +153,6 @@ static bool assign(const struct line *line, const char *path, unsigned number, v
 
 static void set_defaults(struct cluster_config *config)
 {
-    struct utsname system;
-
     *config = (struct cluster_config){
         .etcd = {.ca_file = config->ca_file,
                  .cert_file = config->cert_file,
@@ -167,7 +165,13 @@ static void set_defaults(struct cluster_config *config)
         .max_idle_keys = 100000,
         .state_dir = DEFAULT_STATE_DIR,
     };
-    if (uname(&system) == 0 && is_host_name(system.nodename))
+}
+
+static void default_host(struct cluster_config *config)
+{
+    struct utsname system;
+
+    if (config->host[0] == '\0' && uname(&system) == 0 && is_host_name(system.nodename))
         snprintf(config->host, sizeof config->host, "%.*s", HOST_NAME_SIZE - 1, system.nodename);
 }
 
@@ -218,8 +222,10 @@ bool cluster_config_load(struct cluster_config *config, const struct config_sour
                          struct problem *problem)
 {
     set_defaults(config);
-    return source_read(source, &(struct source_reader){assign, config}, problem) &&
-           check_combination(config, problem) && check_files(config, problem);
+    if (!source_read(source, &(struct source_reader){assign, config}, problem))
+        return false;
+    default_host(config);
+    return check_combination(config, problem) && check_files(config, problem);
 }
 
 static void print_text(const char *text, FILE *out)

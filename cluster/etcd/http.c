@@ -119,6 +119,7 @@ static void report_ready(struct http *http)
         struct exchange *exchange = cds_list_first_entry(&http->ready, struct exchange, ready);
         size_t size;
         char *line =
+            // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): what was freed had left the list
             exchange->has_lines ? evbuffer_readln(exchange->input, &size, EVBUFFER_EOL_LF) : NULL;
 
         if (line != NULL) {

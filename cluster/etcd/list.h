@@ -5,7 +5,9 @@
 #include "cluster/etcd/client.h"
 
 enum {
-    ETCD_PAGE_KEYS = 2048, /* or fewer, if so many do not fit in a reply */
+    /* Or fewer, if they do not fit in a reply. For each page, etcd counts all keys that are left.
+     */
+    ETCD_PAGE_KEYS = 8192,
 };
 
 struct etcd_list_handler {

@@ -43,7 +43,7 @@ void etcd_txn_put(struct etcd_txn *txn, enum etcd_branch branch, struct etcd_byt
 void etcd_txn_delete(struct etcd_txn *txn, enum etcd_branch branch, struct etcd_bytes key,
                      enum etcd_scope scope);
 
-/* A limit of 0 is none, but a reply over ETCD_REPLY_BYTES_MAX fails. etcd_list has no such limit. */
+/* A limit of 0 is none, but a reply over ETCD_REPLY_BYTES_MAX fails. For more, use etcd_list. */
 void etcd_txn_get(struct etcd_txn *txn, enum etcd_branch branch, struct etcd_bytes key,
                   enum etcd_scope scope, uint32_t limit);
 

@@ -1,4 +1,5 @@
 EXTRA_DIST += tests/cluster/unpack-etcd
+include tests/cluster/etcd/fuzz.mk
 
 if BUILD_CLUSTER
 if HAVE_CHECK

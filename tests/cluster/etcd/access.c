@@ -119,7 +119,7 @@ TEST(a_password_logs_in_and_again_when_the_token_is_gone)
     file_write(options.password_file, "\xef\xbb\xbf" PASSWORD "\r\n");
     ASSERT_DONE(put(client, "/p/k", "while authentication is off"));
     AS_ROOT("user", "add", "root:root");
-    AS_ROOT("user", "add", "app:" PASSWORD);
+    AS_ROOT("user", "add", scratch_printf("app:%s", PASSWORD));
     AS_ROOT("role", "add", "app");
     AS_ROOT("role", "grant-permission", "--prefix", "app", "readwrite", "/p/");
     AS_ROOT("user", "grant-role", "app", "app");

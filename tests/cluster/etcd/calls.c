@@ -75,7 +75,7 @@ TEST(a_transaction_may_reach_its_limits_but_not_pass_them)
 TEST(a_listing_shows_one_revision_over_all_its_pages)
 {
     enum {
-        KEYS = 2 * ETCD_PAGE_KEYS + ETCD_TXN_OPS_MAX
+        KEYS = ETCD_PAGE_KEYS + ETCD_TXN_OPS_MAX
     };
     struct etcd_server *etcd = etcd_start();
     struct etcd_client *client = client_open(etcd->url, NULL);
@@ -85,10 +85,11 @@ TEST(a_listing_shows_one_revision_over_all_its_pages)
     for (size_t i = 0; i < KEYS; i += ETCD_TXN_OPS_MAX)
         revision = commit(client, txn_of_many(i, ETCD_TXN_OPS_MAX))->reply.revision;
     listing = list_start(client, "/k/");
+    /* The request for the next page leaves only in the loop's next turn. */
     RUN_UNTIL(listing->callbacks > 0);
     ETCDCTL(etcd, "del", "--prefix", "/k/");
     ASSERT_DONE(ended(listing));
-    REQUIRE(listing->keys == KEYS && listing->callbacks == 3);
+    REQUIRE(listing->keys == KEYS && listing->callbacks == 2);
     REQUIRE(listing->reply.revision == revision);
 
     listing = ended(list_start(client, "/k/"));

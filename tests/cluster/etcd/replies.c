@@ -1,7 +1,11 @@
 /* Replies that are errors, malformed or too large. None may pass as success. */
 #include "cluster/etcd/answer.h"
 #include "cluster/etcd/http.h"
+#include "tests/cluster/etcd/fuzz.h"
 #include "tests/cluster/etcd/mock.h"
+
+#include <glob.h>
+#include <stdlib.h>
 
 #define RANGE(members) \
     "{" HEADER ",'succeeded':true,'responses':[{'response_range':{" members "}}]}"
@@ -133,7 +137,7 @@ TEST(a_listing_asks_for_less_after_an_oversized_page)
 
     ASSERT_DONE(listing);
     ck_assert_str_eq(listing->text, "k= ");
-    ASSERT_CONTAINS(mock->last_request, "\"limit\":\"512\"");
+    ASSERT_CONTAINS(mock->last_request, "\"limit\":\"2048\"");
 }
 
 TEST(a_listing_that_does_not_advance_or_strays_fails)
@@ -178,4 +182,23 @@ TEST(a_watch_breaks_at_the_first_line_that_is_wrong)
         ASSERT_FAILED(watch, ETCD_UNKNOWN, cases[i].failure, "etcd");
         ck_assert_str_eq(watch->text, "k= ");
     }
+}
+
+TEST(the_fuzzers_inputs_keep_their_properties_at_every_length)
+{
+    glob_t found;
+
+    REQUIRE(glob(source_path("tests/cluster/etcd/fuzz/*"), 0, NULL, &found) == 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *text = file_read(found.gl_pathv[i]);
+
+        for (size_t size = 1; size <= strlen(text); size++) {
+            uint8_t *data = malloc(size);
+
+            REQUIRE(data != NULL);
+            fuzz_answer(memcpy(data, text, size), size);
+            free(data);
+        }
+    }
+    globfree(&found);
 }
