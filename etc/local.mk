@@ -3,13 +3,17 @@ system_units = \
 	etc/holdfastd.service etc/holdfastd.socket \
 	etc/holdfastd@.service etc/holdfastd@.socket
 user_units = etc/user/holdfastd.service etc/user/holdfastd.socket
-EXTRA_DIST += etc/service.in etc/socket.in etc/user-service.in etc/user-socket.in
-CLEANFILES += $(system_units) $(user_units)
+EXTRA_DIST += etc/etcd-service.in etc/service.in etc/socket.in etc/user-service.in etc/user-socket.in
+CLEANFILES += $(system_units) $(user_units) etc/holdfast-etcd.service
 
 if HAVE_SYSTEMD
 systemdsystemunit_DATA = $(system_units)
 systemduserunit_DATA = $(user_units)
 dist_sysusers_DATA = etc/sysusers.d/holdfast.conf
+if BUILD_CLUSTER
+systemdsystemunit_DATA += etc/holdfast-etcd.service
+dist_sysusers_DATA += etc/sysusers.d/holdfast-etcd.conf
+endif
 endif
 
 dist_doc_DATA += docs/containers.md
@@ -30,19 +34,27 @@ etc/holdfastd@.service etc/holdfastd@.socket: etc/holdfastd@.%: etc/%.in Makefil
 $(user_units): etc/user/holdfastd.%: etc/user-%.in Makefile
 	$(make_unit) $< >$@
 
+etc/holdfast-etcd.service: etc/etcd-service.in Makefile
+	$(make_unit) $< >$@
+
 if BUILD_PROGRAMS
 dist_bashcompletion_DATA = etc/completion/holdfast etc/completion/holdfastd
-dist_pkgdata_DATA = etc/holdfastd.conf
+default_configs = etc/holdfastd.conf
+if BUILD_CLUSTER
+dist_bashcompletion_DATA += etc/completion/holdfast-etcd
+default_configs += etc/holdfast-etcd.conf
+endif
+dist_pkgdata_DATA = $(default_configs)
 
 # The configuration is the administrator's: never replaced, and removed only if unchanged.
-installed_config = $(DESTDIR)$(pkgsysconfdir)/holdfastd.conf
+each_config = for name in $(notdir $(default_configs)); do \
+	default=$(srcdir)/etc/$$name installed='$(DESTDIR)$(pkgsysconfdir)/'$$name;
 
 install-data-local:
 	$(MKDIR_P) '$(DESTDIR)$(pkgsysconfdir)'
-	test -e '$(installed_config)' || test -L '$(installed_config)' || \
-		$(INSTALL_DATA) $(srcdir)/etc/holdfastd.conf '$(installed_config)'
+	$(each_config) test -e "$$installed" || test -L "$$installed" || \
+		$(INSTALL_DATA) "$$default" "$$installed" || exit; done
 
 uninstall-local:
-	if cmp -s $(srcdir)/etc/holdfastd.conf '$(installed_config)'; then \
-		rm -f '$(installed_config)'; fi
+	$(each_config) if cmp -s "$$default" "$$installed"; then rm -f "$$installed"; fi; done
 endif
