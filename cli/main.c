@@ -17,6 +17,7 @@ static const struct command *const commands[] = {
     &blockers_command,
     &deadlocks_command,
     &contention_command,
+    &cluster_command,
     &top_command,
     &graph_command,
     &metrics_command,

@@ -27,6 +27,7 @@ holdfastd_LDADD = libwaits.la libconfig.la libwaitgraph.la libverify.la libshm.l
 	libcommon.la $(LIBEVENT_LIBS) $(URCU_LIBS) $(SYSTEMD_LIBS) $(JSONC_LIBS)
 holdfastd_SOURCES = \
 	daemon/base/descriptor.h \
+	daemon/base/host_wait.c daemon/base/host_wait.h \
 	daemon/base/prerequisites.c daemon/base/prerequisites.h \
 	daemon/base/registry.c daemon/base/registry.h \
 	daemon/base/reply.c daemon/base/reply.h \

@@ -21,8 +21,12 @@ static void print_wait(json_object *wait)
            show_key(wait));
     if (row_field(wait, "position") != NULL)
         printf(" (#%s)", show_field(wait, "position"));
+    if (row_field(wait, "blocking_host") != NULL)
+        printf(", behind host \"%s\"", show_field(wait, "blocking_host"));
+    else if (row_awaits_host(wait))
+        fputs(", which this host has yet to be granted", stdout);
     /* A session can wait for permits that it has itself, and does not count as its own blocker. */
-    if (count == 0 && !row_is_permit(wait))
+    if (count == 0 && !row_is_permit(wait) && !row_awaits_host(wait))
         fputs(", and is about to get it", stdout);
     if (count < 2)
         return;

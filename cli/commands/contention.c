@@ -29,8 +29,7 @@ static void print_table(json_object *rows)
                             show_field(row, "timeouts"),
                             show_field(row, "longest_began"),
                             blocker != NULL ? show_client(blocker) : "-",
-                            show("%s%s%s", row_is_permit(row) ? "semaphore " : "", show_key(row),
-                                 row_flag(row, "key_truncated") ? "..." : ""),
+                            show("%s%s", row_is_permit(row) ? "semaphore " : "", show_key(row)),
                         });
     }
     if (json_object_array_length(rows) == 0)

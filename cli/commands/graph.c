@@ -82,6 +82,25 @@ static void print_ties(json_object *row)
     }
 }
 
+/* A host's name is not trusted as an id in DOT, so the hosts are numbered. */
+static void print_blocking_host(uint64_t session, json_object *wait)
+{
+    static json_object *numbers;
+    const char *name = show_field(wait, "blocking_host");
+
+    if (numbers == NULL)
+        numbers = need(json_object_new_object());
+    if (row_field(numbers, name) == NULL) {
+        int number = json_object_object_length(numbers);
+
+        json_object_object_add(numbers, name, need(json_object_new_int(number)));
+        printf("  h%d [label=\"", number);
+        print_label_line(show("host \"%s\"", name), SIZE_MAX);
+        puts("\", shape=box3d];");
+    }
+    printf("  s%" PRIu64 " -> h%" PRIu64 ";\n", session, row_number(numbers, name));
+}
+
 static void print_session(json_object *row)
 {
     json_object *wait = row_field(row, "wait"), *blocked_by = row_field(wait, "blocked_by");
@@ -107,6 +126,8 @@ static void print_session(json_object *row)
     }
     if (behind != 0)
         printf("  s%" PRIu64 " -> s%" PRIu64 " [style=dashed];\n", session, behind);
+    if (row_field(wait, "blocking_host") != NULL)
+        print_blocking_host(session, wait);
     print_ties(row);
 }
 
@@ -132,6 +153,7 @@ const struct command graph_command = {
     .help = "Solid arrows lead from a waiter to the holders that block it, 16 at most, and a\n"
             "dashed one to the nearest conflicting waiter ahead. Root blockers are red.\n"
             "A dotted line leads from a parent to a session that is nested in it.\n"
+            "Another host that is in the way of a cluster key is a box with depth.\n"
             "To draw it: holdfast graph | dot -Tsvg > waits.svg\n\n",
     .main = graph_main,
 };

@@ -2,6 +2,7 @@ holdfast_SOURCES += \
 	cli/commands/blockers.c \
 	cli/commands/cancel.c \
 	cli/commands/clear.c \
+	cli/commands/cluster.c \
 	cli/commands/contention.c \
 	cli/commands/deadlocks.c \
 	cli/commands/graph.c \

@@ -43,8 +43,14 @@ static void add_lock(json_object *row)
     if (row_field(row, "position") != NULL)
         state = show("%s #%s", row_flag(row, "skipped") ? "skipped" : "waiting",
                      show_field(row, "position"));
+    if (row_field(row, "blocking_host") != NULL)
+        state = show("waiting for host %s", show_field(row, "blocking_host"));
+    else if (row_awaits_host(row))
+        state = "waiting for the cluster";
     if (row_flag(row, "kept") && row_flag(row, "granted"))
         state = show_keepers(row, "kept");
+    if (row_flag(row, "lapsed"))
+        state = show("%s, lapsed", state);
     grid_add(&grid, (const char *[]){
                         mark ? "-" : show_field(row, "session"),
                         mark ? "-" : show_field(row, "pid"),
@@ -119,8 +125,8 @@ const struct command locks_command = {
             "      --key KEY                 only this name, or such as 7 or 1/2 of any kind\n"
             "      --prefix TEXT             only keys that begin with this\n"
             "      --hex                     KEY and TEXT are in hex, as key_hex is\n"
-            "      --kind KIND               only name, id, relation, page, tuple, xid or\n"
-            "                                extension\n"
+            "      --kind KIND               only name, cluster, id, relation, page, tuple,\n"
+            "                                xid or extension\n"
             "      --session SESSION         only this session's\n"
             "      --waiting                 only requests that wait\n" HELP_JSON,
     .main = locks_main,

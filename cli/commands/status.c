@@ -45,6 +45,13 @@ static void print_warnings(json_object *warnings)
     }
 }
 
+static void print_cluster(json_object *status)
+{
+    if (status_has_cluster(status))
+        printf("cluster    %s; keys %s, waiters %s\n", show_field(status, "cluster_state"),
+               show_field(status, "cluster_keys"), show_field(status, "cluster_waiters"));
+}
+
 static void print_status(json_object *status)
 {
     json_object *holder = row_field(status, "horizon_holder");
@@ -60,6 +67,7 @@ static void print_status(json_object *status)
         printf("semaphores %s in use; permits %s, holders %s, waiters %s\n",
                show_field(status, "semaphores"), show_field(status, "permits"),
                show_field(status, "permit_holders"), show_field(status, "permit_waiters"));
+    print_cluster(status);
     printf("reserved   locks: %s; name bytes: %s\n",
            show_use(status, "reserved_locks", "max_locks"),
            show_use(status, "reserved_name_bytes", "max_name_bytes"));

@@ -105,6 +105,10 @@ static void draw_summary(int *line, const struct sample *sample)
     draw_phrase(line, &column, show("abandoned %s", show_field(status, "abandoned")));
     if (row_number(status, "semaphores") > 0)
         draw_phrase(line, &column, show("permits %s", show_field(status, "permits")));
+    if (status_has_cluster(status))
+        draw_phrase(line, &column,
+                    show("cluster %s, %s keys", show_field(status, "cluster_state"),
+                         show_field(status, "cluster_keys")));
     column = 0;
     for (size_t i = 0; i < sizeof rates / sizeof *rates; i++) {
         draw_phrase(line, &column,
@@ -169,6 +173,8 @@ static const char *wait_line(const struct sample *sample, const size_t *index)
                              row != NULL ? show_field(row, "session") : "SESSION");
     const char *key = row != NULL ? show_wanted(wait) : "WAITS FOR";
 
+    if (row_field(wait, "blocking_host") != NULL)
+        key = show("%s at %s", key, show_field(wait, "blocking_host"));
     if (COLS < WIDE_COLUMNS)
         return show("%s  %s", start, key);
     return show("%s %8s  %s  %s  %s", start, row != NULL ? show_field(row, "pid") : "PID",

@@ -14,6 +14,7 @@ extern const struct command sessions_command;
 extern const struct command blockers_command;
 extern const struct command deadlocks_command;
 extern const struct command contention_command;
+extern const struct command cluster_command;
 extern const struct command top_command;
 extern const struct command graph_command;
 extern const struct command metrics_command;

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 enum {
-    SILENCE_TIMEOUT_S = 5, /* as hf_connect */
+    SILENCE_TIMEOUT_MS = 5000, /* as hf_connect */
 };
 
 json_object *request_new(const char *command)
@@ -56,8 +56,8 @@ void request_key(json_object *request, const char *name, const char *text, bool 
 
 void request_kind(json_object *request, const char *kind)
 {
-    static const char *const kinds[] = {"name",  "id",  "relation", "page",
-                                        "tuple", "xid", "extension"};
+    static const char *const kinds[] = {"name", "cluster", "id",  "relation",
+                                        "page", "tuple",   "xid", "extension"};
 
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         if (strcmp(kind, kinds[i]) == 0) {
@@ -65,7 +65,7 @@ void request_kind(json_object *request, const char *kind)
             return;
         }
     }
-    fail_usage("--kind must be name, id, relation, page, tuple, xid or extension, not %s",
+    fail_usage("--kind must be name, cluster, id, relation, page, tuple, xid or extension, not %s",
                quoted(kind));
 }
 
@@ -113,11 +113,12 @@ static int exit_code_of(const struct message *result)
 }
 
 /* Collects the rows, and leaves the result in message. 0 or a negative errno. */
-static int exchange(int fd, const char *request, struct message *message, struct answer *answer)
+static int exchange(int fd, const char *request, int silence_ms, struct message *message,
+                    struct answer *answer)
 {
     struct message_head head = message_head_for(MESSAGE_QUERY);
-    int error = transport_connect(fd, transport_path(option_socket()),
-                                  transport_deadline(SILENCE_TIMEOUT_S * 1000));
+    int error =
+        transport_connect(fd, transport_path(option_socket()), transport_deadline(silence_ms));
 
     if (error < 0)
         return error;
@@ -127,7 +128,7 @@ static int exchange(int fd, const char *request, struct message *message, struct
     if (error < 0 && error != -EPIPE && error != -ECONNRESET)
         return error;
     for (;;) {
-        error = transport_wait(fd, POLLIN, transport_deadline(SILENCE_TIMEOUT_S * 1000));
+        error = transport_wait(fd, POLLIN, transport_deadline(silence_ms));
         if (error == 0)
             error = transport_receive(fd, message, NULL, 0);
         if (error == -EAGAIN)
@@ -140,7 +141,7 @@ static int exchange(int fd, const char *request, struct message *message, struct
     }
 }
 
-static int explain(struct answer *answer, int error, const struct message *message)
+static int explain(struct answer *answer, int error, int silence_ms, const struct message *message)
 {
     const char *path = quoted(transport_path(option_socket()));
 
@@ -149,8 +150,8 @@ static int explain(struct answer *answer, int error, const struct message *messa
     switch (-error) {
     case ETIMEDOUT:
         return answer_fail(answer, EXIT_NO_DAEMON,
-                           "the daemon at %s said nothing for %d s; is it stopped?", path,
-                           SILENCE_TIMEOUT_S);
+                           "the daemon at %s said nothing for %g s; is it stopped?", path,
+                           silence_ms / 1000.0);
     case ECONNRESET:
         return answer_fail(answer, EXIT_NO_DAEMON,
                            "the daemon at %s hung up before it had answered; see its log", path);
@@ -173,9 +174,9 @@ static int explain(struct answer *answer, int error, const struct message *messa
     }
 }
 
-int query_quietly(json_object *request, struct answer *answer)
+int query_within(json_object *request, struct answer *answer, int silence_ms)
 {
-    static struct message message;
+    struct message message;
     const char *text = json_object_to_json_string_ext(request, JSON_C_TO_STRING_PLAIN);
     int fd = transport_socket(), error;
 
@@ -183,13 +184,18 @@ int query_quietly(json_object *request, struct answer *answer)
     answer_append(answer, "", 0);
     if (fd < 0)
         return answer_fail(answer, EXIT_SYSTEM, "cannot make a socket: %s", strerror(-fd));
-    error = exchange(fd, need((void *)text), &message, answer);
+    error = exchange(fd, need((void *)text), silence_ms, &message, answer);
     close(fd);
     if (error < 0)
-        return explain(answer, error, &message);
+        return explain(answer, error, silence_ms, &message);
     if (message.head.status != MESSAGE_OK)
         return answer_fail(answer, exit_code_of(&message), "%s", message.text);
     return EXIT_OK;
+}
+
+int query_quietly(json_object *request, struct answer *answer)
+{
+    return query_within(request, answer, SILENCE_TIMEOUT_MS);
 }
 
 int query(json_object *request, struct answer *answer)

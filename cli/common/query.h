@@ -30,7 +30,10 @@ void request_kind(json_object *request, const char *kind);
 /* Returns an exit code, and prints nothing. */
 int query_quietly(json_object *request, struct answer *answer);
 
-/* The same, but says what went wrong. */
+/* The same, but gives up on a daemon that is silent for this long, and not for 5 seconds. */
+int query_within(json_object *request, struct answer *answer, int silence_ms);
+
+/* As query_quietly, but says what went wrong. */
 int query(json_object *request, struct answer *answer);
 
 /* The same, for a command without arguments. */

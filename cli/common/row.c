@@ -84,6 +84,19 @@ const char *show_field(json_object *row, const char *name)
                        (size_t)json_object_get_string_len(value));
 }
 
+const char *show_message(json_object *row, const char *name)
+{
+    const char *in = show_field(row, name);
+    char *out = next_buffer(), *at = out;
+
+    for (; *in != '\0'; in++) {
+        in += in[0] == '\\' && (in[1] == '\\' || in[1] == '"');
+        *at++ = *in;
+    }
+    *at = '\0';
+    return out;
+}
+
 const char *show_age(json_object *row, const char *name)
 {
     double seconds = row_real(row, name);
@@ -105,9 +118,12 @@ const char *show_age(json_object *row, const char *name)
 const char *show_key(json_object *row)
 {
     const char *kind = show_field(row, "kind"), *key = show_field(row, "key");
+    const char *rest = row_flag(row, "key_truncated") ? "..." : "";
 
     if (strcmp(kind, "name") == 0)
-        return show("\"%s\"%s", key, row_flag(row, "key_truncated") ? "..." : "");
+        return show("\"%s\"%s", key, rest);
+    if (strcmp(kind, "cluster") == 0)
+        return show("cluster \"%s\"%s", key, rest);
     return show("%s %s", kind, key);
 }
 
@@ -126,6 +142,18 @@ const char *show_mode(json_object *row)
         return "permits";
     return show("%" PRIu64 " of %" PRIu64 " permits", row_number(row, "count"),
                 row_number(row, "limit"));
+}
+
+bool row_awaits_host(json_object *row)
+{
+    return json_object_object_get_ex(row, "blocking_host", NULL);
+}
+
+bool status_has_cluster(json_object *status)
+{
+    const char *state = json_object_get_string(row_field(status, "cluster_state"));
+
+    return state != NULL && strcmp(state, "none") != 0;
 }
 
 const char *show_parent(json_object *row)

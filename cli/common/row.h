@@ -22,10 +22,13 @@ const char *show(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* A string, with its exact bytes escaped; a number; or "-" for null. */
 const char *show_field(json_object *row, const char *name);
 
+/* The same for a message, in which users' bytes are escaped already: quotes stay as they are. */
+const char *show_message(json_object *row, const char *name);
+
 /* A field of seconds, such as "12ms", "3.4s" or "2h05m"; or "-" for null. */
 const char *show_age(json_object *row, const char *name);
 
-/* From "kind" and "key": a name in quotes, or such as "relation 1/2". */
+/* From "kind" and "key": a name in quotes, or such as "relation 1/2" or cluster "leader". */
 const char *show_key(json_object *row);
 
 /* From "mode", or from "count" and "limit" for permits: "exclusive", or "2 of 4 permits". */
@@ -33,6 +36,12 @@ const char *show_mode(json_object *row);
 
 /* Whether "mode" says that the row is about a semaphore. */
 bool row_is_permit(json_object *row);
+
+/* Whether a row of locks, or the "wait" of blockers, is for this host to be granted the key. */
+bool row_awaits_host(json_object *row);
+
+/* Whether the status is of a host in a cluster. A daemon of release 0.1 does not say. */
+bool status_has_cluster(json_object *status);
 
 /* From "parent" and "detached": "7", "7 (detached)", or "-". */
 const char *show_parent(json_object *row);

@@ -3,6 +3,7 @@
 #include "common/kernel.h"
 #include "daemon/base/descriptor.h"
 #include "daemon/base/log.h"
+#include "shm/cluster/host.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -74,6 +75,8 @@ bool prerequisites_check(struct problem *problem)
         missing = missing_call(pair[0]);
     if (missing == NULL)
         warn_of_optional_calls(pair[0]);
+    /* Without /proc this fails, and at worst reports are wrong about a cluster's times. */
+    (void)cluster_clock_init();
     descriptor_close(&pair[0]);
     descriptor_close(&pair[1]);
     return missing == NULL ||

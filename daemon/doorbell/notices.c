@@ -1,6 +1,7 @@
 #include "daemon/doorbell/notices.h"
 
 #include "common/mode.h"
+#include "daemon/base/host_wait.h"
 #include "daemon/contention/collector.h"
 #include "daemon/deadlock/any_wait.h"
 #include "daemon/deadlock/text.h"
@@ -248,6 +249,33 @@ static void log_extension_wait(struct notices *notices, const struct wait *wait,
               holder.session != 0 ? party_text(&holder, holder_name) : "nobody");
 }
 
+static void log_host_wait(struct notices *notices, uint32_t slot, uint64_t waited_ms)
+{
+    const struct table *table = notices->agent->table;
+    struct deadlock_step step = {.waiter = party_in_slot(table, slot)};
+    char host[TEXT_ESCAPED_SIZE(HOST_NAME_SIZE)];
+    char cause[sizeof host + 64] = "this host has yet to be granted it";
+    char waiter[PARTY_TEXT_SIZE];
+    char want[STEP_WANT_TEXT_SIZE];
+    char text[LOG_TEXT_MAX];
+    struct host_wait wait;
+    size_t length;
+
+    if (!host_wait_read(table, slot, &wait))
+        return;
+    length = key_name_length(wait.key);
+    step.key = wait.key;
+    step.wanted = wait.mode;
+    step.name_length = length < sizeof step.name ? length : sizeof step.name;
+    memcpy(step.name, wait.name, step.name_length);
+    if (wait.blocking_host[0] != '\0')
+        snprintf(cause, sizeof cause, "host \"%s\" is in the way",
+                 text_escape(host, sizeof host, wait.blocking_host, strlen(wait.blocking_host)));
+    snprintf(text, sizeof text, "%s has waited %" PRIu64 " ms for %s; %s, see 'holdfast cluster'",
+             party_text(&step.waiter, waiter), waited_ms, step_want_text(&step, want), cause);
+    step_log(&notices->wait_limit, "long-wait", &step, text);
+}
+
 /* A session that was killed leaves no note of its wait's end, and nor does release 0.1. */
 static void log_silent_end(struct notices *notices, struct logged_wait *logged)
 {
@@ -291,6 +319,8 @@ bool notices_log_long_waits(struct notices *notices, int64_t least_ns)
                                            .is_in_log = !log_skips(&notices->wait_limit)};
             if (logged->is_in_log && wait.record != 0)
                 log_wait(notices, &wait, waited_ms);
+            else if (logged->is_in_log && wait_is_for_host(&wait))
+                log_host_wait(notices, slot, waited_ms);
             else if (logged->is_in_log)
                 log_extension_wait(notices, &wait, waited_ms);
         }

@@ -43,6 +43,16 @@ groups:
             "holdfast locks" shows the abandoned keys. Repair what they guard, and run "holdfast
             clear".
 
+      - alert: HoldfastClusterNotReady
+        expr: holdfast_cluster_joined - holdfast_cluster_ready > 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: Cluster keys cannot be granted on {{ $labels.instance }}
+          description: >-
+            "holdfast cluster" says why, and what to do.
+
       - alert: HoldfastSessionsNearLimit
         expr: holdfast_sessions / holdfast_max_sessions > 0.8
         for: 5m

@@ -46,6 +46,8 @@ static void put_wait(const struct tree *tree, const struct wait_node *node)
     }
     put_close(out, ']');
     put_nonzero(out, "behind", tree->nodes[node->behind].client.session);
+    if (node->petition != NULL)
+        put_nonempty(out, "blocking_host", node->petition->blocking_host);
     put_close(out, '}');
 }
 

@@ -11,12 +11,13 @@ void report_blockers(struct query *query);
 void report_deadlocks(struct query *query);
 void report_contention(struct query *query);
 
-/*
- * One page of locks and permits, filtered by kind, key, prefix, session and waiting. If more
- * follow, the last line is {"next": CURSOR}: ask again with that as "cursor". So a slow reader of a
- * long listing does not occupy a worker thread.
- */
+/* A page (see page.h) of locks and permits, filtered by kind, key, prefix, session and waiting. */
 void report_locks(struct query *query);
+
+/* The host's standing and its peers; who waits for other hosts; and a page of the host's keys. */
+void report_cluster(struct query *query);
+void report_cluster_waits(struct query *query);
+void report_cluster_keys(struct query *query);
 
 /* What "sessions" gives without a table: the sessions that must end before a new one is made. */
 void report_retired_sessions(struct query *query);

@@ -105,6 +105,11 @@ static bool parse_key(struct query *query, const char *kind, const struct argume
 {
     bool named = strcmp(kind, "name") == 0;
 
+    if (strcmp(kind, "cluster") == 0) {
+        query_fail(query, MESSAGE_INVALID,
+                   "a cluster key is never abandoned, since it cannot be locked robustly");
+        return false;
+    }
     if (named && text->length > 0) {
         *key = key_of_name(query->table, text->bytes, text->length);
         return true;

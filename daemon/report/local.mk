@@ -1,6 +1,7 @@
 holdfastd_SOURCES += \
 	daemon/report/ancestors.c \
 	daemon/report/blockers.c \
+	daemon/report/cluster.c \
 	daemon/report/commands.h \
 	daemon/report/contention.c \
 	daemon/report/deadlocks.c \
@@ -11,12 +12,15 @@ holdfastd_SOURCES += \
 	daemon/report/locks.c \
 	daemon/report/metrics.c \
 	daemon/report/output.c daemon/report/output.h \
+	daemon/report/page.c daemon/report/page.h \
 	daemon/report/permits.c daemon/report/permits.h \
+	daemon/report/petitions.c daemon/report/petitions.h \
 	daemon/report/query.c daemon/report/query.h \
 	daemon/report/retired.c \
 	daemon/report/semaphore_waits.c daemon/report/semaphore_waits.h \
 	daemon/report/semaphores.c daemon/report/semaphores.h \
 	daemon/report/sessions.c \
+	daemon/report/standing.c daemon/report/standing.h \
 	daemon/report/stats.c daemon/report/stats.h \
 	daemon/report/status.c \
 	daemon/report/table.c daemon/report/table.h \

@@ -8,6 +8,9 @@
 
 #include "shm/lock/conflict.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 enum {
     EXCEPTIONS_MAX = 1 + NEST_DEPTH_MAX
 };
@@ -164,7 +167,7 @@ static void add_key(struct key_records *key)
 
         wait_nodes_get(key->waits, record->slot);
         if (record->state == RECORD_WAITING)
-            add_waiter(key, record, ++position);
+            add_waiter(key, record, record->index != 0 ? ++position : 0);
         if (conflict_counts(record->state, record->is_skipped))
             add_blocker(key, record);
     }
@@ -177,22 +180,56 @@ static void add_key(struct key_records *key)
     }
 }
 
-void lock_waits_add(struct wait_nodes *waits, const struct bucket_copy *copy)
+/*
+ * A petition cannot be granted before the local holders and waiters that conflict with it have
+ * gone, and is in nobody's way here. So it counts as a skipped request at the end of the queue,
+ * with neither a record nor a position.
+ */
+static void add_key_with_petitions(struct key_records *key, struct petitions petitions)
+{
+    const struct table *table = key->waits->query->table;
+    struct record_copy *records = calloc(key->count + petitions.count, sizeof *records);
+
+    if (records == NULL) {
+        query_fail_memory(key->waits->query);
+        return;
+    }
+    key->records = memcpy(records, key->records, key->count * sizeof *records);
+    for (size_t i = 0; i < petitions.count; i++) {
+        const struct host_wait *petition = &petitions.items[i];
+
+        /* One that has been admitted may be in the queue already. */
+        if (petition_state(table, &petition->petition) == PETITION_POSTED &&
+            memcmp(petition->name, key->key->name, key_name_length(petition->key)) == 0)
+            records[key->count++] =
+                (struct record_copy){.ties = conflict_ties(table, petition->key),
+                                     .slot = petition->wait.slot,
+                                     .state = RECORD_WAITING,
+                                     .mode = petition->mode,
+                                     .is_skipped = true};
+    }
+    add_key(key);
+    free(records);
+}
+
+void lock_waits_add(struct wait_nodes *waits, const struct bucket_copy *copy,
+                    const struct petitions *petitions)
 {
     for (size_t first = 0, end; first < copy->count; first = end) {
-        const struct waited_key *key;
+        struct petitions for_key = petitions_for(petitions, copy->records[first].key);
+        struct key_records key = {.waits = waits};
 
         end = bucket_key_end(copy, first);
-        if (copy->records[end - 1].state != RECORD_WAITING)
+        if (copy->records[end - 1].state != RECORD_WAITING && for_key.count == 0)
             continue;
         while (first < end - 1 && copy->records[first].mode == MODE_MARK)
             first++;
-        key = wait_nodes_add_key(waits, copy->records[first].key,
-                                 bucket_name(copy, &copy->records[first]));
-        if (key != NULL)
-            add_key(&(struct key_records){.waits = waits,
-                                          .key = key,
-                                          .records = &copy->records[first],
-                                          .count = end - first});
+        key.records = &copy->records[first];
+        key.count = end - first;
+        key.key = wait_nodes_add_key(waits, key.records->key, bucket_name(copy, key.records));
+        if (key.key != NULL && for_key.count > 0)
+            add_key_with_petitions(&key, for_key);
+        else if (key.key != NULL)
+            add_key(&key);
     }
 }

@@ -2,9 +2,10 @@
 #ifndef DAEMON_REPORT_LOCK_WAITS_H
 #define DAEMON_REPORT_LOCK_WAITS_H
 
-#include "daemon/report/wait_node.h"
+#include "daemon/report/petitions.h"
 
-/* The copy is from bucket_read. */
-void lock_waits_add(struct wait_nodes *waits, const struct bucket_copy *copy);
+/* The copy is from bucket_read, and was made after the petitions were read. */
+void lock_waits_add(struct wait_nodes *waits, const struct bucket_copy *copy,
+                    const struct petitions *petitions);
 
 #endif

@@ -1,14 +1,15 @@
 /* The listing of locks and permits. It copies one bucket at a time, so each key is consistent. */
+#include "daemon/base/host_wait.h"
 #include "daemon/report/commands.h"
+#include "daemon/report/page.h"
 #include "daemon/report/permits.h"
 #include "daemon/report/table.h"
+#include "shm/cluster/host.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
-    /* A page ends with the bucket that exceeds either limit. Each takes tens of milliseconds. */
-    PAGE_BYTES = 1 << 20,
+    /* A page ends with the bucket that exceeds this or PAGE_BYTES. */
     PAGE_RECORDS = 1 << 16,
 };
 
@@ -20,6 +21,7 @@ struct lock {
     struct ancestor parent;
     uint32_t position; /* in the queue, from 1; 0 if it has none */
     bool abandoned;
+    const char *blocking_host; /* NULL unless it is a petition */
 };
 
 static void put_age(struct query *query, const struct record_copy *record)
@@ -31,6 +33,13 @@ static void put_age(struct query *query, const struct record_copy *record)
         put_seconds(&query->out, "age_seconds", wait_age_ms(&wait));
     else
         put_hold_age(&query->out, record->since_s);
+}
+
+/* As hf_fence would say of a hold of a cluster key. */
+static bool has_lapsed(const struct table *table, const struct record_copy *record)
+{
+    return record->term != 0 &&
+           (!cluster_is_joined(table) || cluster_time_left_ns(table, record->term) == 0);
 }
 
 static void put_lock(struct query *query, const struct filter *filter, const struct lock *lock)
@@ -53,6 +62,10 @@ static void put_lock(struct query *query, const struct filter *filter, const str
     put_nonzero(out, "position", lock->position);
     put_bool(out, "skipped", record->state == RECORD_WAITING && record->is_skipped);
     put_bool(out, "abandoned", lock->abandoned);
+    if (key_is_cluster(record->key))
+        put_bool(out, "lapsed", has_lapsed(query->table, record));
+    if (lock->blocking_host != NULL)
+        put_nonempty(out, "blocking_host", lock->blocking_host);
     put_close(out, '}');
 }
 
@@ -110,18 +123,31 @@ static void put_extensions(struct query *query, const struct filter *filter)
     }
 }
 
-/* A cursor is the low 31 bits of the table's id, and then a bucket. */
-static uint64_t cursor_at(const struct table *table, uint32_t bucket)
+/* A petition is a request that has no record yet. */
+static void put_petitions(struct query *query, const struct filter *filter)
 {
-    return (table->id & INT32_MAX) << 32 | bucket;
+    for (uint32_t slot = FIRST_CLIENT_SLOT; slot < table_slots_used(query->table); slot++) {
+        struct record_copy record = {.slot = slot, .state = RECORD_WAITING};
+        struct host_wait wait;
+        struct lock lock = {
+            .record = &record, .name = wait.name, .blocking_host = wait.blocking_host};
+
+        if (!host_wait_read(query->table, slot, &wait) ||
+            !filter_takes_key(filter, wait.key, wait.name) ||
+            !client_read(query, slot, &lock.client))
+            continue;
+        record.key = wait.key;
+        record.mode = wait.mode;
+        lock.parent = parent_read(query->table, slot);
+        put_lock(query, filter, &lock);
+    }
 }
 
 void report_locks(struct query *query)
 {
     const struct table *table = query->table;
     struct filter filter;
-    uint64_t cursor = query_number(query, "cursor");
-    uint32_t bucket = (uint32_t)cursor, end = table_buckets_used(table);
+    uint32_t bucket = page_start(query), end = table_buckets_used(table);
     struct semaphore_bucket semaphores = {0};
     struct bucket_copy copy = {0};
     struct lock_array locks = {0};
@@ -129,9 +155,6 @@ void report_locks(struct query *query)
     size_t records = 0;
 
     filter_read(query, &filter);
-    if (cursor != 0 && cursor != cursor_at(table, bucket))
-        query_fail(query, MESSAGE_LOST,
-                   "the lock table was replaced during the listing; ask again");
     if (filter.key.length > 0)
         bucket_set_of_text(query, &filter.key, &candidates);
     else if (filter.waiting)
@@ -155,8 +178,10 @@ void report_locks(struct query *query)
     free(locks.items);
     bucket_copy_deinit(&copy);
     semaphore_bucket_deinit(&semaphores);
-    if (bucket < end)
-        output_printf(&query->out, "{\"next\":%" PRIu64 "}\n", cursor_at(table, bucket));
-    else if (query_continues(query))
+    if (bucket < end) {
+        page_put_next(query, bucket);
+    } else if (query_continues(query)) {
+        put_petitions(query, &filter);
         put_extensions(query, &filter);
+    }
 }

@@ -75,6 +75,14 @@ static void put_gauges(struct output *out, const struct stats *stats,
                "Sessions that hold a permit.");
     put_metric(out, type, "permit_waiters", stats->semaphores.waiters,
                "Those of the waiting sessions that wait for permits.");
+    put_metric(out, type, "cluster_joined", stats->host_state != HOST_ALONE,
+               "1 if this host is in a cluster.");
+    put_metric(out, type, "cluster_ready", stats->host_state == HOST_READY,
+               "1 if this host can be granted cluster keys.");
+    put_metric(out, type, "cluster_keys", stats->cluster_keys,
+               "Cluster keys that this host has, held or cached.");
+    put_metric(out, type, "cluster_waiters", stats->cluster_waiters,
+               "Those of the waiting sessions that wait for this host to be granted a key.");
     put_metric(out, type, "reserved_locks", stats->reserved_locks,
                "The part of max_locks that has been claimed.");
     put_metric(out, type, "max_locks", geometry->max_locks, "The table's max_locks.");

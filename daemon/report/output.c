@@ -163,6 +163,14 @@ void put_string(struct output *out, const char *name, const char *text)
     put_bytes(out, name, text, strlen(text));
 }
 
+void put_nonempty(struct output *out, const char *name, const char *text)
+{
+    if (text[0] == '\0')
+        put_null(out, name);
+    else
+        put_string(out, name, text);
+}
+
 void put_time(struct output *out, const char *name, int64_t time_ms)
 {
     time_t seconds = time_ms / 1000;

@@ -40,6 +40,7 @@ void put_nonzero(struct output *out, const char *name, uint64_t value); /* 0 bec
 void put_seconds(struct output *out, const char *name, int64_t ms);     /* negative becomes 0 */
 void put_time(struct output *out, const char *name, int64_t time_ms); /* wall clock, as RFC 3339 */
 void put_string(struct output *out, const char *name, const char *text);
+void put_nonempty(struct output *out, const char *name, const char *text); /* "" becomes null */
 
 /* What is not valid UTF-8 becomes U+FFFD, and then NAME_hex follows with the exact bytes. */
 void put_bytes(struct output *out, const char *name, const void *bytes, size_t length);

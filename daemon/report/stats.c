@@ -95,6 +95,7 @@ static void count_sessions(const struct query *query, struct stats *stats)
         if (!wait_read(query->table, slot, &wait))
             continue;
         stats->waiting++;
+        stats->cluster_waiters += wait_is_for_host(&wait);
         age_ms = wait_age_ms(&wait);
         if (age_ms > stats->longest_wait_ms)
             stats->longest_wait_ms = age_ms;
@@ -110,6 +111,16 @@ static void count_semaphores(struct query *query, struct stats *stats)
     else
         semaphores_count(query, &stats->semaphores, held);
     free(held);
+}
+
+static void count_cluster_keys(const struct query *query, struct stats *stats)
+{
+    struct host_standing standing;
+
+    standing_read(query, &standing);
+    stats->host_state = standing.state;
+    if (standing.state != HOST_ALONE)
+        stats->cluster_keys = standing_count_keys(query->table);
 }
 
 static void measure_space(int table_fd, struct stats *stats)
@@ -141,6 +152,7 @@ void stats_take(struct query *query, struct stats *out)
     count_sessions(query, out);
     stats_count_locks(table, out, NULL);
     count_semaphores(query, out);
+    count_cluster_keys(query, out);
     out->horizon = horizon_compute(table, &out->horizon_slot);
     out->next_xid = xid_next(table);
     if (out->next_xid < out->horizon)

@@ -3,6 +3,7 @@
 #define DAEMON_REPORT_STATS_H
 
 #include "daemon/report/semaphores.h"
+#include "daemon/report/standing.h"
 
 /* In the order of struct counters. */
 enum total {
@@ -21,6 +22,8 @@ struct stats {
     uint64_t sessions, waiting;
     uint64_t locks, abandoned;
     struct semaphore_totals semaphores;
+    enum host_state host_state;
+    uint64_t cluster_keys, cluster_waiters;
     uint64_t reserved_locks, reserved_name_bytes; /* what sessions have claimed of the pools */
     uint64_t max_name_bytes;
     uint64_t table_bytes; /* that the file takes up, without its holes */

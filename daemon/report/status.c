@@ -81,6 +81,9 @@ void report_status(struct query *query)
     put_number(out, "permits", stats.semaphores.permits);
     put_number(out, "permit_holders", stats.semaphores.holders);
     put_number(out, "permit_waiters", stats.semaphores.waiters);
+    put_string(out, "cluster_state", host_state_name(stats.host_state));
+    put_number(out, "cluster_keys", stats.cluster_keys);
+    put_number(out, "cluster_waiters", stats.cluster_waiters);
     put_number(out, "reserved_locks", stats.reserved_locks);
     put_number(out, "max_locks", table->geometry.max_locks);
     put_number(out, "reserved_name_bytes", stats.reserved_name_bytes);

@@ -1,6 +1,7 @@
 #include "daemon/report/table.h"
 
 #include "common/clock.h"
+#include "daemon/base/host_wait.h"
 #include "shm/lock/extension.h"
 #include "shm/semaphore/wait.h"
 
@@ -138,14 +139,19 @@ bool bucket_set_waited_for(struct query *query, struct bucket_set *out)
         return false;
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < table_slots_used(table); slot++) {
         struct record_copy record;
+        struct host_wait petition;
         struct wait wait;
 
-        if (!wait_read(table, slot, &wait) || wait.record == 0)
+        if (!wait_read(table, slot, &wait))
             continue;
-        if (wait_is_for_semaphore(table, &wait))
+        if (wait.record == 0) {
+            if (host_wait_read(table, slot, &petition))
+                out->items[out->count++] = key_bucket(table, petition.key);
+        } else if (wait_is_for_semaphore(table, &wait)) {
             out->items[out->count++] = wait.bucket;
-        else if (record_peek(table, wait.record, &record))
+        } else if (record_peek(table, wait.record, &record)) {
             out->items[out->count++] = key_bucket(table, record.key);
+        }
     }
     bucket_set_sort(out);
     return true;
@@ -163,9 +169,12 @@ bool bucket_set_of_text(struct query *query, const struct argument_bytes *text,
     const struct table *table = query->table;
     struct key key = key_of_name(table, text->bytes, text->length);
 
-    if (!bucket_set_init(query, out, 2 * KEY_XID))
+    if (!bucket_set_init(query, out, 2 * KEY_XID + 1))
         return false;
     bucket_set_add_key(out, table, key);
+    if (text->length <= CLUSTER_NAME_MAX)
+        out->items[out->count++] =
+            key_bucket(table, key_of_cluster_name(table, text->bytes, text->length));
     for (enum key_kind kind = KEY_ID; kind <= KEY_XID; kind++) {
         if (key_parse(key_kind_name(key_make(kind, 0, 0)), text->bytes, &key))
             bucket_set_add_key(out, table, key);
@@ -188,7 +197,7 @@ bool extension_read(const struct table *table, uint32_t slot, struct record_copy
     if (index >= table->geometry.relext_slots)
         return false;
     holds = extension_owner(table, index) == slot;
-    if (!holds && !(wait_read(table, slot, &wait) && wait.record == 0))
+    if (!holds && !(wait_read(table, slot, &wait) && wait.record == 0 && !wait_is_for_host(&wait)))
         return false;
     *out = (struct record_copy){
         .key = key_make(KEY_EXTENSION, index, 0),
@@ -252,7 +261,12 @@ void put_parent(struct output *out, struct ancestor parent)
 
 void put_cut_key(struct output *out, struct key key, const void *name, size_t length)
 {
-    put_key(out, key_kind(key) == KEY_NAME ? key_make(KEY_NAME, 0, length) : key, name);
+    struct key_text shown;
+
+    key_text_init(&shown, key, name);
+    put_string(out, "kind", shown.kind);
+    put_bytes(out, "key", shown.text,
+              key_kind(key) == KEY_NAME && length < shown.length ? length : shown.length);
     put_bool(out, "key_truncated", length < key_name_length(key));
 }
 

@@ -74,5 +74,6 @@ void wait_nodes_deinit(struct wait_nodes *waits)
         waits->keys = key->next;
         free(key);
     }
+    free(waits->petitions);
     free(waits->nodes);
 }

@@ -2,6 +2,7 @@
 #ifndef DAEMON_REPORT_WAIT_NODE_H
 #define DAEMON_REPORT_WAIT_NODE_H
 
+#include "daemon/base/host_wait.h"
 #include "daemon/report/table.h"
 
 enum {
@@ -37,6 +38,7 @@ struct wait_node {
     uint32_t blockers[BLOCKERS_LISTED]; /* conflicting holders, then waiters from the front */
     uint32_t behind;                    /* the nearest conflicting waiter ahead */
     uint32_t blocking_ancestor;         /* the nearest ancestor whose hold blocks it */
+    const struct host_wait *petition;   /* or NULL */
 
     /* Zero, except while one key is worked on. */
     uint8_t held, asked;  /* the modes that it holds there, and the one that it has queued for */
@@ -48,6 +50,7 @@ struct wait_nodes {
     struct query *query;
     struct wait_node *nodes; /* by slot */
     struct waited_key *keys;
+    struct host_wait *petitions; /* the nodes' */
 };
 
 /* Copies a key. NULL, with the query failed, without memory. */

@@ -37,7 +37,9 @@ bool wait_nodes_read(struct query *query, struct wait_nodes *waits)
     const struct table *table = query->table;
     struct semaphore_bucket semaphores = {0};
     struct bucket_copy locks = {0};
+    struct petitions petitions;
     struct bucket_set buckets;
+    bool has_memory;
 
     *waits = (struct wait_nodes){.query = query,
                                  .nodes = calloc(table->slot_count, sizeof *waits->nodes)};
@@ -45,18 +47,21 @@ bool wait_nodes_read(struct query *query, struct wait_nodes *waits)
         query_fail_memory(query);
         return false;
     }
-    if (!bucket_set_waited_for(query, &buckets))
+    has_memory = petitions_read(query, &petitions);
+    waits->petitions = petitions.items;
+    if (!has_memory || !bucket_set_waited_for(query, &buckets))
         return false;
     for (uint32_t slot = FIRST_CLIENT_SLOT; slot < table_slots_used(table); slot++)
         add_extension_wait(waits, slot);
     for (size_t i = 0; i < buckets.count && query_continues(query); i++) {
         if (buckets.items[i] < table->bucket_count) {
             bucket_read(query, buckets.items[i], &locks);
-            lock_waits_add(waits, &locks);
+            lock_waits_add(waits, &locks, &petitions);
         } else if (semaphores_read(query, buckets.items[i], &semaphores)) {
             semaphore_waits_add(waits, &semaphores);
         }
     }
+    petitions_note_waits(&petitions, waits);
     bucket_copy_deinit(&locks);
     semaphore_bucket_deinit(&semaphores);
     free(buckets.items);

@@ -3,9 +3,10 @@ check_PROGRAMS += tests/cli/test-cli
 TESTS += tests/cli/test-cli
 tests_cli_test_cli_CFLAGS = $(TEST_CFLAGS) $(JSONC_CFLAGS)
 tests_cli_test_cli_LDFLAGS = $(TEST_LINK_FLAGS)
-tests_cli_test_cli_LDADD = $(TEST_LIBS) $(JSONC_LIBS)
+tests_cli_test_cli_LDADD = $(INSIDE_TEST_LIBS) $(JSONC_LIBS)
 tests_cli_test_cli_SOURCES = \
 	tests/cli/commands/blockers.c \
+	tests/cli/commands/cluster.c \
 	tests/cli/commands/contention.c \
 	tests/cli/commands/damage.c \
 	tests/cli/commands/intervene.c \
@@ -17,7 +18,8 @@ tests_cli_test_cli_SOURCES = \
 	tests/cli/commands/terminal.c \
 	tests/cli/text.c \
 	tests/cli/tool.c tests/cli/tool.h \
-	tests/cli/usage.c
+	tests/cli/usage.c \
+	tests/support/keeper.c tests/support/keeper.h
 endif
 
 EXTRA_DIST += tests/cli/surface.txt tests/cli/commands/alerts_test.yml

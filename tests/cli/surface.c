@@ -4,6 +4,9 @@
  */
 #include "tests/cli/tool.h"
 
+#include "common/mode.h"
+#include "tests/support/keeper.h"
+
 static const char *found = "\n";
 
 static bool has_line(const char *lines, const char *line)
@@ -133,6 +136,21 @@ static pid_t give_the_fields_of_kept_sessions_a_value(void)
     return run->pid;
 }
 
+/* Leaves a key cached, and a session that waits for another host. */
+static void give_the_fields_of_a_cluster_a_value(void)
+{
+    struct membership membership = {.ttl_ms = TEST_TIMEOUT_S * 1000, .host = "\xfa"};
+    struct fake_keeper *keeper = fake_keeper_join(2 * membership.ttl_ms);
+    hf_session *s = session_open("\xf9");
+
+    cluster_set_membership(keeper->table, &membership);
+    cluster_set_hosts(keeper->table, &(struct host_copy){.name = "\xf8"}, 1);
+    cluster_set_trouble(keeper->table, "trouble");
+    fake_keeper_give(keeper, "\xf7", ALL_MODES);
+    ASSERT_STATUS(hf_lock(s, hf_cluster_name("\xf6"), HF_SHARE, HF_ASYNC, HF_FOREVER), HF_PENDING);
+    petition_set_blocker(keeper->table, &fake_keeper_await(keeper, 0)->id, "\xf8");
+}
+
 static void note_output(void)
 {
     static const char *const listings[] = {"status",    "locks",      "sessions", "blockers",
@@ -141,6 +159,7 @@ static void note_output(void)
 
     for (size_t i = 0; i < COUNT_OF(listings); i++)
         note_fields(listings[i], JSON(listings[i]));
+    note_fields("cluster", json_of(EXPECT(1, "cluster", "--json")->out));
     for (const char *line; (line = next_line(&metrics)) != NULL;)
         if (strncmp(line, "# TYPE ", 7) == 0)
             note(scratch_printf("metric %s", line + 7));
@@ -155,6 +174,7 @@ TEST(what_scripts_rely_on_is_as_recorded)
     give_every_field_a_value();
     give_the_fields_of_families_a_value();
     pid_t keeper = give_the_fields_of_kept_sessions_a_value();
+    give_the_fields_of_a_cluster_a_value();
     note_programs();
     note_output();
     child_kill(keeper);

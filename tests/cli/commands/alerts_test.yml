@@ -101,6 +101,19 @@ tests:
         expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
         exp_samples: [{labels: '{alertname="HoldfastFileSystemLow", instance="bad"}', value: 1}]
 
+  - name: HoldfastClusterNotReady
+    interval: 1m
+    input_series:
+      - {series: 'holdfast_cluster_joined{job="holdfast", instance="bad"}', values: '1x20'}
+      - {series: 'holdfast_cluster_joined{job="holdfast", instance="good"}', values: '0 1x20'}
+      - {series: 'holdfast_cluster_ready{job="holdfast", instance="bad"}', values: '0x20'}
+      - {series: 'holdfast_cluster_ready{job="holdfast", instance="good"}', values: '0 1x20'}
+    promql_expr_test:
+      - {eval_time: 0m, expr: 'ALERTS{alertstate="firing"}', exp_samples: []}
+      - eval_time: 1m
+        expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        exp_samples: [{labels: '{alertname="HoldfastClusterNotReady", instance="bad"}', value: 1}]
+
   - name: HoldfastHorizonHeldBack
     interval: 1m
     input_series:

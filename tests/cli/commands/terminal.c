@@ -1,6 +1,8 @@
 /* What needs a terminal: holdfast top, and the keys that signal holdfast run. */
 #include "tests/cli/tool.h"
 
+#include "tests/support/keeper.h"
+
 #include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
@@ -73,6 +75,19 @@ TEST(top_shows_parents_and_permits)
 
     WAIT_UNTIL(has_shown(&top, label) && has_shown(&top, "1 of 1 permits") &&
                has_shown(&top, "semaphore \"gpu\"") && has_shown(&top, "HELD"));
+    type(&top, 'q');
+    ck_assert_int_eq(child_wait(top.pid), 0);
+}
+
+TEST(top_shows_the_cluster_and_the_host_that_is_waited_for)
+{
+    DAEMON_START();
+    fake_keeper_serve(fake_keeper_join(TEST_TIMEOUT_S * 1000));
+    actor_request(actor_start("standby"), hf_cluster_name("remote"), HF_SHARE, 0, HF_FOREVER);
+    WAIT_UNTIL(strstr(EXPECT(0, "locks")->out, "there") != NULL);
+    struct terminal top = terminal_start(ARGS("holdfast", "top"), (struct winsize){40, 160, 0, 0});
+
+    WAIT_UNTIL(has_shown(&top, "cluster ready") && has_shown(&top, "cluster \"remote\" at there"));
     type(&top, 'q');
     ck_assert_int_eq(child_wait(top.pid), 0);
 }
