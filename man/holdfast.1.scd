@@ -75,6 +75,12 @@ The options and exit statuses are those of *flock*(1), with a few more; see
 	Let this run work for the one that encloses it, and let the runs that its
 	command starts work for this one. See *Runs inside runs*. *--file* is refused.
 
+*--cluster*
+	_NAME_ is a cluster key of 1 to 1024 bytes, as of *hf_cluster_name*(3), which
+	excludes processes on every host of the cluster. The command finds its fencing
+	token in *HOLDFAST_TOKEN*. See *Runs across hosts*. *-k*, *-F*, *--file*,
+	*--robust* and *--slots* are refused.
+
 *--slots* _N_
 	Take one of the _N_ permits of the semaphore _NAME_, in place of a lock, so that
 	at most _N_ such commands run at once. The permits are numbered from 0, and the
@@ -164,6 +170,39 @@ itself.
 If the lock table is retired (see *holdfastd*(8)), the command gets SIGTERM within
 a second, and *run* exits with 71 when it has ended. With *-F* it is not told.
 
+## Runs across hosts
+
+With *--cluster* the lock lasts only while this host is in touch with its cluster.
+So *run* stops the command, and all its descendants, before another host can get the
+lock. That includes descendants that have made a new session or lost their parent.
+The times are in terms of the *ttl* of *holdfast-etcd*(8), as it was when the command
+started. If *holdfastd*(8) is down then, the time that the lock has left stands for it.
+
+- When a quarter of it remains, they get SIGTERM, and SIGCONT in case they are stopped.
+- When a tenth remains, those that are left get SIGKILL, even if the host has got in
+  touch again since.
+- When all have ended, *run* says why and exits with 71.
+
+A *run* that was stopped, or whose machine was suspended, sends what is due as soon as
+it goes on. Until then, or if it is killed, only the token protects what the lock
+guards. So it is for a process that *run* may not signal, such as one under *sudo*, for
+which *run* waits 5 seconds, and for work that the command has handed to a service.
+*run* needs _/proc_ to find the descendants. If the table is retired they get SIGTERM
+within a second, and SIGKILL as above.
+
+Where the lock would be kept after the command's end, *run* itself stays until the
+last descendant has ended. A SIGTERM, SIGINT, SIGHUP or SIGQUIT in that time reaches
+them all as SIGTERM. After any other end of the command the lock is free at once, and
+what it has left in the background is not watched.
+
+The command is not started while under a quarter of the *ttl* remains. *run* waits
+while the host is out of touch, as long as *-w* allows. With *-n* it may take a few
+round trips to etcd, and exits with 1 only if some process holds or awaits the key.
+If the cluster does not answer in 2 seconds, or the host is in none, the status is 66.
+
+A nested run cannot work under the enclosing run's cluster key, since its token would
+fence that run out. If it asks for a conflicting mode, it exits with 71.
+
 ## Signals
 
 Signals to *holdfast* are passed on to the command, except those of job control.
@@ -245,7 +284,7 @@ each holder's permits. Takes *--json*, and these filters, all of
 which a lock must pass:
 
 *--key* _KEY_
-	That name, or those numbers, such as *7* or *1/2*, in any other kind of key.
+	That name or cluster key, or those numbers, such as *7* or *1/2*, in any other kind of key.
 
 *--prefix* _TEXT_
 	Keys that begin with _TEXT_.
@@ -254,7 +293,8 @@ which a lock must pass:
 	_KEY_ and _TEXT_ are given in hexadecimal, for names that are not text.
 
 *--kind* _KIND_
-	One of *name*, *id*, *relation*, *page*, *tuple*, *xid* and *extension*.
+	One of *name*, *cluster*, *id*, *relation*, *page*, *tuple*, *xid* and
+	*extension*.
 
 *--session* _SESSION_
 	That session's locks.
@@ -301,6 +341,17 @@ error says how many.
 	How far to look back, up to 48h. The default is 1h. It is rounded up to whole
 	minutes, or beyond 1h to whole hours.
 
+## cluster
+
+Show this host's standing in its cluster: how long its locks stand without another
+heartbeat, and what is wrong, if anything is. Then come the hosts, the sessions here
+that wait for another host, and the keys that this host has, whether a session holds
+them or not. Takes *--json*.
+
+It exits with 0 only while this host can be granted cluster keys, and otherwise with
+1, also on a host that is in no cluster. It asks only *holdfastd*(8), so it answers
+while etcd or *holdfast-etcd*(8) is down.
+
 ## top
 
 Keep a view of the rates, the root blockers, the most contended keys and the
@@ -315,7 +366,8 @@ in session 7, and *[from 7]* that it is detached from it. *q* quits.
 
 Print who waits for whom in the DOT language. A solid arrow leads to a holder,
 and a dashed one to a waiter further up the queue. A dotted line leads from a parent
-to its child, and is an arrow unless the child is detached.
+to its child, and is an arrow unless the child is detached. Another host that is in the
+way of a cluster key is a box with depth.
 
 ## metrics
 
@@ -419,13 +471,13 @@ Measure what a lock costs on this machine, beside a mutex and *flock*(2).
 	*run* sets it to 1 for its command if it has *--nest*, and unsets it otherwise. If
 	it is set and not empty, a run is nested in *HOLDFAST_PARENT*.
 
-*HOLDFAST_SLOTS*, *HOLDFAST_ABANDONED*
-	See *--slots* and *--robust*.
+*HOLDFAST_SLOTS*, *HOLDFAST_ABANDONED*, *HOLDFAST_TOKEN*
+	See *--slots*, *--robust* and *--cluster*.
 
 # EXIT STATUS
 
 If *run* ran its command, the status is the command's, or 128+_N_ if signal _N_
-killed it, or 71 if the table was retired. Otherwise:
+killed it, or 71 if the table was retired or a cluster key was being lost. Otherwise:
 
 *0*
 	Success.
@@ -439,7 +491,8 @@ killed it, or 71 if the table was retired. Otherwise:
 
 *66*
 	No daemon answers, it does not admit this user, or it has no table in service.
-	With *--file*, also that the file cannot be opened.
+	With *--file*, also that the file cannot be opened. With *--cluster*, also that
+	the host is in no cluster or, with *-n*, out of touch.
 
 *69*
 	The command could not be executed.
@@ -478,6 +531,12 @@ Keep a lock across two scripts, each of which also takes it when it is run alone
 holdfast run --nest database -c './backup.sh && ./migrate.sh'
 ```
 
+Run a scheduler on one host at a time, with the others standing by:
+
+```
+holdfast run --cluster scheduler -c 'exec ./scheduler --fence "$HOLDFAST_TOKEN"'
+```
+
 Draw the waits:
 
 ```
@@ -486,4 +545,4 @@ holdfast graph | dot -Tsvg >waits.svg
 
 # SEE ALSO
 
-*flock*(1), *holdfast*(7), *holdfastd*(8)
+*flock*(1), *holdfast*(7), *holdfastd*(8), *holdfast-etcd*(8)

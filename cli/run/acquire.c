@@ -28,22 +28,24 @@ static hf_status lock_names(const struct job *job, hf_session *session, int64_t 
     return status;
 }
 
-static hf_status take(const struct job *job, hf_session *session, int64_t timeout_ms)
+static hf_status take_local(const struct job *job, hf_session *session, int64_t timeout_ms)
 {
     return job->slots != 0 ? slots_take(job, session, timeout_ms)
                            : lock_names(job, session, timeout_ms);
 }
 
-static hf_status wait_for(const struct job *job, hf_session *session)
+static hf_status wait_for(const struct job *job, struct hold *hold)
 {
     int64_t left_ms = deadline_left_ms(job->deadline_ns);
+    bool needs_hint = left_ms != 0 && nest_has_parent();
     hf_status status;
 
-    if (left_ms == 0 || !nest_has_parent())
-        return take(job, session, left_ms);
-    hint_start(job, session);
-    status = take(job, session, left_ms);
-    hint_stop();
+    if (needs_hint)
+        hint_start(job, hold->session);
+    status = job->cluster ? cluster_take(job, hold->session, &hold->margins, &hold->refusal)
+                          : take_local(job, hold->session, left_ms);
+    if (needs_hint)
+        hint_stop();
     return status;
 }
 
@@ -65,7 +67,8 @@ static int connect_and_lock(const struct job *job, struct hold *hold, hf_status 
     int code = connect_session(job, &hold->session, keep_fd);
 
     if (code == EXIT_OK && has_inherited) {
-        *status = take(job, hold->session, 0);
+        /* Trying a cluster key first would cost round trips, and seconds without etcd. */
+        *status = job->cluster ? HF_BUSY : take_local(job, hold->session, 0);
         if (*status != HF_BUSY)
             return EXIT_OK;
         code = inherited_close_holders(job, hf_session_id(hold->session), hold->keep_fd,
@@ -80,12 +83,17 @@ static int connect_and_lock(const struct job *job, struct hold *hold, hf_status 
         code = connect_session(job, &hold->session, keep_fd);
     }
     if (code == EXIT_OK)
-        *status = wait_for(job, hold->session);
+        *status = wait_for(job, hold);
     return code;
 }
 
-static int refuse(const struct job *job, hf_session *session, hf_status status)
+static int refuse(const struct job *job, const struct hold *hold, hf_status status)
 {
+    hf_session *session = hold->session;
+
+    if (hold->refusal != NULL)
+        return fail(status == HF_TIMEOUT ? job->conflict_code : EXIT_NO_DAEMON, "%s",
+                    hold->refusal);
     if (status == HF_BUSY || status == HF_TIMEOUT)
         return job->verbose ? fail(job->conflict_code, "%s", hf_errmsg(session))
                             : job->conflict_code;
@@ -140,7 +148,7 @@ bool acquire(struct job *job, struct hold *hold, int *code)
     if (status == HF_OK && job->robust)
         status = robust_begin(job, hold->session);
     if (status != HF_OK) {
-        *code = refuse(job, hold->session, status);
+        *code = refuse(job, hold, status);
         return false;
     }
     nest_export(job, hold->session);

@@ -2,12 +2,14 @@
 #ifndef CLI_RUN_ACQUIRE_H
 #define CLI_RUN_ACQUIRE_H
 
-#include "cli/run/job.h"
+#include "cli/run/cluster.h"
 
 struct hold {
     hf_session *session;
-    int keep_fd; /* from hf_keep_fd, or -1 */
-    int file_fd; /* with --file, else -1 */
+    int keep_fd;            /* from hf_keep_fd, or -1 */
+    int file_fd;            /* with --file, else -1 */
+    struct margins margins; /* with --cluster */
+    const char *refusal;    /* why the lock was not to be had, unless hf_errmsg says it */
 };
 
 /*

@@ -6,28 +6,17 @@
 #include "cli/run/robust.h"
 #include "process/relay.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-/*
- * Whether steps that the command was waiting for may still be running. A shell that is told to stop
- * leaves its foreground step behind. SIGPIPE is the everyday end of a command whose reader has
- * gone.
- */
-static bool was_cut_short(const struct outcome *outcome)
-{
-    return outcome->told_to_stop || (outcome->signal != 0 && outcome->signal != SIGPIPE);
-}
-
 static int run_command_under(const struct job *job, struct hold *hold)
 {
-    struct outcome outcome = child_run(job, hold->session);
+    struct outcome outcome = child_run(job, hold);
 
     if (job->robust && !outcome.lost)
         robust_end(job, hold->session, &outcome);
     /* Exiting with the session open leaves the lock to those who have inherited its descriptor. */
-    if (job->close || !was_cut_short(&outcome))
+    if (job->close || !outcome.may_have_steps)
         hold_release(hold);
     if (outcome.terminal_signal != 0)
         relay_die_of(outcome.terminal_signal);
@@ -76,8 +65,8 @@ const struct command run_command = {
     .help = "The command gets this process's signals, and the lock is free once it exits. If it\n"
             "is killed, the lock lasts until the processes that it started have ended too.\n"
             "Exits with the command's status (128+N after signal N), or with 1 on a conflict,\n"
-            "64 on bad usage, 66 without a daemon, 69 if the command cannot be executed and\n"
-            "71 on a system error.\n\n"
+            "64 on bad usage, 66 without a daemon or cluster, 69 if the command cannot be\n"
+            "executed, and 71 on a system error or if the lock was being lost.\n\n"
             "  -s, --shared                  take the lock in mode share\n"
             "  -x, -e, --exclusive           take it in mode exclusive (the default)\n"
             "      --mode MODE               access_share, row_share, row_exclusive,\n"
@@ -89,6 +78,9 @@ const struct command run_command = {
             "                                command was killed; exit 0 clears that\n"
             "      --nest                    runs inside this one, and this one inside another,\n"
             "                                do not wait for the enclosing run's locks\n"
+            "      --cluster                 lock NAME on every host of the cluster, set\n"
+            "                                HOLDFAST_TOKEN, and stop the command with all\n"
+            "                                its processes before this host loses the lock\n"
             "      --slots N                 take one of NAME's N permits in place of a lock,\n"
             "                                and put its number in HOLDFAST_SLOTS\n"
             "      --take K                  with --slots: take K permits, all at once\n"

@@ -24,6 +24,8 @@ static const char *remedy_for(const struct job *job)
 {
     if (job->path != NULL)
         return "lock the file in only one of them, or use a name and --nest";
+    if (job->cluster)
+        return "it will never end; lock the cluster key in only one of them";
     if (job->slots != 0)
         return "it may never end; with --nest, such a deadlock is detected";
     return "it will never end; --nest lets an inner run work under that lock";

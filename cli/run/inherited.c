@@ -126,7 +126,7 @@ int inherited_close_holders(const struct job *job, uint64_t session, int keep_fd
     struct answer answer = {0};
     int code = job->slots == 0 ? spare_ancestors(job, session, found, count) : EXIT_OK;
 
-    request_kind(request, "name");
+    request_kind(request, job->cluster ? "cluster" : "name");
     for (size_t i = 0; i < job->name_count && code == EXIT_OK; i++) {
         request_key(request, "key", job->names[i], false);
         code = connect_query(job, request, &answer);

@@ -7,6 +7,7 @@
 enum {
     /* Shell scripts use descriptors 0 to 9 as they please, and would close ours by accident. */
     PASSED_FD_LEAST = 10,
+    CLUSTER_KEY_MAX = 1024, /* bytes, as hf_cluster_name takes */
     SLOTS_MAX = 65536,
     /* The numbers must fit in one environment variable, for which Linux allows 128 KiB. */
     TAKE_MAX = 16384,
@@ -21,7 +22,7 @@ struct job {
     int64_t timeout_ms;   /* 0 with -n, and HF_FOREVER without -n or -w */
     int64_t deadline_ns;  /* when that runs out, on the monotonic clock; or NO_DEADLINE */
     int conflict_code;
-    bool close, nest, no_fork, robust, verbose;
+    bool close, cluster, nest, no_fork, robust, verbose;
     const char *label;
     char **command;
     char **arguments_end; /* the NULL that ends argv */

@@ -22,6 +22,7 @@ static void parse_options(struct job *job, int argc, char **argv)
         OPTION_ROBUST,
         OPTION_LABEL,
         OPTION_NEST,
+        OPTION_CLUSTER,
         OPTION_SLOTS,
         OPTION_TAKE,
         OPTION_VERBOSE,
@@ -38,11 +39,13 @@ static void parse_options(struct job *job, int argc, char **argv)
         {"wait", required_argument, NULL, 'w'},
         {"conflict-exit-code", required_argument, NULL, 'E'},
         {"close", no_argument, NULL, 'o'},
+        {"cl", no_argument, NULL, 'o'}, /* an abbreviation that is older than --cluster */
         {"no-fork", no_argument, NULL, 'F'},
         {"file", no_argument, NULL, OPTION_FILE},
         {"robust", no_argument, NULL, OPTION_ROBUST},
         {"label", required_argument, NULL, OPTION_LABEL},
         {"nest", no_argument, NULL, OPTION_NEST},
+        {"cluster", no_argument, NULL, OPTION_CLUSTER},
         {"slots", required_argument, NULL, OPTION_SLOTS},
         {"take", required_argument, NULL, OPTION_TAKE},
         {"verbose", no_argument, NULL, OPTION_VERBOSE},
@@ -92,6 +95,9 @@ static void parse_options(struct job *job, int argc, char **argv)
         case OPTION_NEST:
             job->nest = true;
             break;
+        case OPTION_CLUSTER:
+            job->cluster = true;
+            break;
         case OPTION_SLOTS:
             job->slots = (uint32_t)parse_number("--slots", optarg, 1, SLOTS_MAX);
             break;
@@ -132,6 +138,25 @@ static void check_slots(const struct job *job)
         fail_usage("--slots and --robust exclude each other: only a lock can be robust");
 }
 
+static void check_cluster(const struct job *job)
+{
+    if (!job->cluster)
+        return;
+    if (job->name_count > 1)
+        fail_usage("--cluster and -k exclude each other: a run has one token. Put one run inside "
+                   "the other");
+    if (job->no_fork)
+        fail_usage("--cluster and --no-fork exclude each other: nothing would stop the command "
+                   "before the key lapses");
+    if (job->robust)
+        fail_usage("--cluster and --robust exclude each other: other hosts would not see the mark");
+    if (job->path != NULL)
+        fail_usage("--cluster and --file exclude each other: a file is known by its device and "
+                   "inode, which differ between hosts. Give the lock a name");
+    if (job->slots != 0)
+        fail_usage("--cluster and --slots exclude each other: permits are for one host");
+}
+
 static void check_combination(const struct job *job)
 {
     bool several = job->name_count > 1;
@@ -156,11 +181,14 @@ static void check_combination(const struct job *job)
 
 static void check_names(const struct job *job)
 {
+    size_t most = job->cluster ? CLUSTER_KEY_MAX : KEY_NAME_MAX;
+
     for (size_t i = 0; i < job->name_count; i++) {
         size_t length = strlen(job->names[i]);
 
-        if (length == 0 || length > KEY_NAME_MAX)
-            fail_usage("a name has 1 to %d bytes, not %zu", KEY_NAME_MAX, length);
+        if (length == 0 || length > most)
+            fail_usage("a %s has 1 to %zu bytes, not %zu", job->cluster ? "cluster key" : "name",
+                       most, length);
     }
 }
 
@@ -213,6 +241,7 @@ void job_parse(struct job *job, int argc, char **argv)
         .arguments_end = argv + argc,
     };
     parse_options(job, argc, argv);
+    check_cluster(job);
     check_slots(job);
     if (job->mode == 0)
         job->mode = HF_EXCLUSIVE;
@@ -221,7 +250,7 @@ void job_parse(struct job *job, int argc, char **argv)
     check_combination(job);
     check_names(job);
     parse_command(job, argv + optind + 1);
-    if (job->path == NULL && job->slots == 0)
+    if (job->path == NULL && job->slots == 0 && !job->cluster)
         warn_of_relative_path(job);
     if (job->label == NULL) {
         /* Only the program: its arguments may hold secrets, and labels end up in logs. */
