@@ -48,7 +48,7 @@ bool client_is_kept(const struct identity *client)
 
 int64_t wall_age_ms(int64_t since_s)
 {
-    int64_t now_s = clock_read_ns(CLOCK_REALTIME) / SECOND_NS;
+    int64_t now_s = time(NULL); /* which stamps the holds, and lags CLOCK_REALTIME by a tick */
 
     return since_s > 0 && since_s < now_s ? (now_s - since_s) * 1000 : 0;
 }
