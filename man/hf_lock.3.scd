@@ -67,6 +67,29 @@ A stronger mode does not count.
 *HF_ROBUST*
 	Learn whether a holder died; see *hf_mark_consistent*(3).
 
+# CLUSTER KEYS
+
+A cluster key (see *hf_name*(3)) is locked like any other, with these
+differences.
+
+- The host must be granted the key first, by *holdfast-etcd*(8). It keeps the
+  key until another host asks, and meanwhile a lock makes no system call.
+- With a timeout of 0, *HF_BUSY* means that some process holds or awaits the
+  key, never that another host has it idle. Finding out may take a few round
+  trips, so the call can wait for up to 2 seconds for each key, *hf_cancel*(3)
+  can end that wait, and with *HF_ASYNC* it can return *HF_PENDING*.
+- With any other timeout, a request waits while the host is out of touch.
+- *hf_lock_many*() takes cluster keys before all others, in the order of their
+  bytes, and asks the cluster for up to 128 at a time.
+- A nested session gets no exemption from its ancestors' holds, since its token
+  would fence them out. A request that would need one returns *HF_STATE*.
+- *HF_ROBUST* is refused with *HF_INVALID*.
+- A hold can lapse; see *hf_fence*(3).
+
+A host has room for 1,023 cluster keys and one more for every 16 of
+*max_locks*, which makes 251,023 by default, if their names average 448 bytes
+at most.
+
 # RETURN VALUE
 
 *HF_OK*, a status that any call may return (see *hf_strerror*(3)), or one of
@@ -92,6 +115,18 @@ these. With each, the session holds just what it held before the call.
 *HF_NOT_HELD*
 	The owner has no such hold to unlock, though another owner may.
 
+For a cluster key there are also these:
+
+*HF_UNAVAILABLE*
+	The host is in no cluster, or _timeout_ms_ was 0 and the cluster gave no
+	answer in 2 seconds. A request never falls back to a local lock.
+
+*HF_LAPSED*
+	The session has a hold of the key that has lapsed. Unlock that first.
+
+*HF_VERSION*
+	The daemon is of release 0.1.
+
 # EXAMPLE
 
 ```
@@ -107,4 +142,4 @@ hf_unlock(s, key, HF_EXCLUSIVE, 0);
 
 # SEE ALSO
 
-*hf_begin*(3), *hf_blockers*(3), *hf_connect*(3), *holdfast*(7)
+*hf_begin*(3), *hf_blockers*(3), *hf_connect*(3), *hf_fence*(3), *holdfast*(7)

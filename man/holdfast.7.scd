@@ -11,7 +11,11 @@ memory, admits clients, cleans up after dead ones and finds deadlocks. Programs
 lock through the library, which works on the table directly. The tool,
 *holdfast*(1), locks from the shell and shows who blocks whom.
 
-A lock has no lease, and lasts until its holder releases it or dies. A client may
+With *holdfast-etcd*(8) on each of several hosts, a lock on a _cluster key_
+excludes the processes of them all. It lapses if its host loses touch with the
+others.
+
+Any other lock has no lease, and lasts until its holder releases it or dies. A client may
 be killed at any moment without disturbing the others. So may the daemon: locks
 stay held and sessions go on locking, while new connections, cleanup and deadlock
 detection wait for it to return.
@@ -33,6 +37,7 @@ The library does not print, exit or install signal handlers.
 - *hf_strerror*(3): results and messages
 - *hf_name*(3): keys
 - *hf_lock*(3): locking and unlocking
+- *hf_fence*(3): tokens and lapses of cluster keys
 - *hf_cancel*(3): ending a wait
 - *hf_finish*(3): waiting in an event loop
 - *hf_poller_create*(3): many such waits at once
@@ -50,7 +55,7 @@ The library does not print, exit or install signal handlers.
 
 Linux 5.14 or later, and leave to connect to the daemon's socket. It opens none of
 the daemon's files by name, but a security module must let it receive their
-descriptors and map them.
+descriptors and map them. Cluster keys need _/proc_.
 
 Descriptors
 	Two for all of a process's sessions with one daemon, one for each poller, and one
@@ -58,7 +63,7 @@ Descriptors
 	talks to the daemon. With a daemon of release 0.1, each session takes two.
 
 Address space (*ulimit -v*)
-	About 1,050 MiB for each daemon at the default settings, most of it 256 bytes
+	About 1,240 MiB for each daemon at the default settings, most of it 292 bytes
 	for each of *max_locks*. The first use of a transaction id or a snapshot adds
 	1,152 MiB, which is 18 bytes for each of *xid_history* rounded up to a power
 	of two. A call that finds no room returns *HF_NO_MEMORY*. Only pages that are
@@ -116,4 +121,4 @@ request fails with *HF_DEADLOCK*. It is usually the last to have been made.
 
 # SEE ALSO
 
-*holdfast*(1), *holdfastd.conf*(5), *holdfastd*(8)
+*holdfast*(1), *holdfastd.conf*(5), *holdfast-etcd*(8), *holdfastd*(8)

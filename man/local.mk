@@ -1,6 +1,6 @@
 man_pages = \
 	man/hf_begin.3 man/hf_blockers.3 man/hf_cancel.3 man/hf_connect.3 man/hf_extend_lock.3 \
-	man/hf_finish.3 man/hf_lock.3 man/hf_mark_consistent.3 man/hf_name.3 \
+	man/hf_fence.3 man/hf_finish.3 man/hf_lock.3 man/hf_mark_consistent.3 man/hf_name.3 \
 	man/hf_owner_create.3 man/hf_poller_create.3 man/hf_remember.3 man/hf_snapshot_take.3 man/hf_strerror.3 \
 	man/hf_sem_acquire.3 man/hf_xid_assign.3 man/holdfast.7
 program_man_pages = man/holdfast.1 man/holdfastd.8 man/holdfastd.conf.5
