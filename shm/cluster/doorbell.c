@@ -62,6 +62,9 @@ static void take(_Atomic uint64_t *bitmap, uint32_t end, void (*report)(uint32_t
 
 void cluster_take_news(const struct table *table, const struct cluster_news *news)
 {
-    take(table->cluster.slot_news, table->slot_count, news->petition, news->argument);
-    take(table->cluster.tenure_news, tenure_end(table), news->tenure, news->argument);
+    const struct cluster_view *view = &table->cluster;
+
+    take(view->slot_news, table->slot_count, news->petition, news->argument);
+    take(view->tenure_news, allotment_end(&view->header->tenures, &view->tenures), news->tenure,
+         news->argument);
 }

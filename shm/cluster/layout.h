@@ -42,7 +42,7 @@ struct cluster_header {
     _Atomic uint32_t is_changing; /* a note: what is derived from the tenures may be wrong */
 
     /* Each of these has two copies, and the low bit of its count of changes says which is whole. */
-    _Alignas(64) _Atomic uint64_t membership_changes, trouble_changes, host_changes;
+    _Atomic uint64_t membership_changes, trouble_changes, host_changes;
     struct membership memberships[2];
     char troubles[2][TROUBLE_SIZE];
     struct host_list host_lists[2];
@@ -106,6 +106,15 @@ static inline bool cluster_is_in_use(const struct table *table)
     return annex_is_open(table, ANNEX_CLUSTER) ||
            ((ACQUIRE(table->header->annexes_used) & 1U << ANNEX_CLUSTER) && /* see annex_open */
             annex_open(table, ANNEX_CLUSTER) == 0);
+}
+
+/* The index above all that have been used, and within the array. */
+static inline uint32_t allotment_end(const struct allotment *allotment,
+                                     const struct sparse_array *array)
+{
+    uint32_t end = ACQUIRE(allotment->end); /* pairs with allot */
+
+    return end == 0 ? 1 : end < array->count ? end : array->count;
 }
 
 /* These give NULL for 0, and for an index that leads nowhere. */

@@ -8,4 +8,5 @@ libshm_la_SOURCES += \
 	shm/cluster/petition.c shm/cluster/petition.h \
 	shm/cluster/tenure.c shm/cluster/tenure.h \
 	shm/cluster/tenure_change.c \
+	shm/cluster/term.c \
 	shm/cluster/use.c shm/cluster/use.h

@@ -1,4 +1,4 @@
-/* What host.c needs of the tenures and petitions when a keeper joins or a term ends. */
+/* What term.c needs of the tenures and petitions when a keeper joins or a term ends. */
 #ifndef SHM_CLUSTER_MEND_H
 #define SHM_CLUSTER_MEND_H
 

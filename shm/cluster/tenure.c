@@ -23,9 +23,7 @@ uint32_t tenure_capacity(const struct table *table)
 
 uint32_t tenure_end(const struct table *table)
 {
-    uint32_t end = ACQUIRE(table->cluster.header->tenures.end); /* pairs with allot */
-
-    return end == 0 ? 1 : end < table->cluster.tenures.count ? end : table->cluster.tenures.count;
+    return allotment_end(&table->cluster.header->tenures, &table->cluster.tenures);
 }
 
 /* Whether what was read since version was right. Pairs with the fence in begin_version. */

@@ -40,7 +40,7 @@ static uint32_t allot(struct allotment *allotment, const struct sparse_array *ar
         return 0;
     if (end * size % TABLE_ALIGN == 0 && table_back(array->base + end * size, TABLE_ALIGN) < 0)
         return 0;
-    RELEASE(allotment->end, index + 1); /* pairs with tenure_end */
+    RELEASE(allotment->end, index + 1); /* pairs with allotment_end */
     return index;
 }
 
@@ -247,12 +247,11 @@ static void claim_name(const struct table *table, uint32_t owner)
 void tenures_mend(const struct table *table)
 {
     const struct cluster_view *view = &table->cluster;
-    uint32_t cell_end = GET(view->header->cells.end);
+    uint32_t cell_end = allotment_end(&view->header->cells, &view->cells);
 
-    if (cell_end > view->cells.count)
-        cell_end = view->cells.count;
     for (uint32_t head = 0; head <= view->head_mask; head++)
-        SET(view->heads[head], 0);
+        if (GET(view->heads[head]) != 0)
+            SET(view->heads[head], 0);
     for (uint32_t index = 1; index < cell_end; index++)
         SET(tenure_cell_at(table, index)->owner, 0);
     SET(view->header->tenures.free, 0);
