@@ -62,6 +62,10 @@ const char *inspection_record_problem(const struct inspection *in, uint32_t inde
         return "it is a mark in the state of a lock";
     if (key_kind(key) < KEY_NAME || key_kind(key) > KEY_XID)
         return "its key is of no known kind";
+    if (key_is_cluster(key) &&
+        (key_name_length(key) > CLUSTER_NAME_MAX || is_mark || GET(record->robust) ||
+         state == RECORD_FAST || state == RECORD_CACHED))
+        return "it is a cluster key, but too long, robust, a mark or cached";
     if (record_bucket(table, record) != in->bucket)
         return "its key belongs in another bucket";
     return key_kind(key) == KEY_NAME ? name_problem(table, record) : NULL;

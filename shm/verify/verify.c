@@ -1,9 +1,11 @@
 #include "shm/verify/verify.h"
 
+#include "shm/cluster/layout.h"
 #include "shm/core/annex.h"
 #include "shm/lock/peek.h"
 #include "shm/semaphore/bucket.h"
 #include "shm/verify/bucket.h"
+#include "shm/verify/cluster.h"
 #include "shm/verify/rules.h"
 #include "shm/verify/semaphore.h"
 
@@ -256,6 +258,11 @@ static void verify_all(struct verifier *v)
     apply(v, extension_problem, "extension slot", table->geometry.relext_slots);
     apply(v, record_chunk_problem, "chunk of records", table->record_pool.count);
     apply(v, name_chunk_problem, "chunk of names", table->name_pool.count);
+    if (cluster_is_in_use(table)) {
+        apply(v, standing_problem, "cluster", 1);
+        apply(v, tenure_problem, "tenure", tenure_end(table));
+        apply(v, petition_problem, "slot", table->slot_count);
+    }
     for (uint32_t bucket = 0; bucket < v->bucket_count; bucket++)
         if ((GET(*table_bucket(table, bucket)) & (BUCKET_VERSION_ONE - 1)) != 0 && has_room(v))
             verify_bucket(v, bucket);

@@ -35,7 +35,7 @@ static void assert_nothing_changed(void)
 
 TEST(every_status_has_its_own_description)
 {
-    for (int a = HF_OK; a <= HF_SYSTEM + 1; a++) {
+    for (int a = HF_OK; a <= HF_LAPSED + 1; a++) {
         ck_assert_str_ne(hf_strerror((hf_status)a), "");
         for (int b = HF_OK; b < a; b++)
             ck_assert_str_ne(hf_strerror((hf_status)a), hf_strerror((hf_status)b));

@@ -36,6 +36,7 @@ tests_client_test_client_static_LDFLAGS = $(TEST_LINK_FLAGS) \
 tests_client_test_client_static_LDADD = tests/client/libcommon.la tests/libharness.la libclient.la
 tests_client_test_client_static_SOURCES = \
 	tests/client/allocator.c tests/client/allocator.h \
+	tests/client/cluster/steady.c tests/support/keeper.c \
 	tests/client/lock/counts.c \
 	tests/client/session/descriptors.c \
 	tests/client/session/lost.c \

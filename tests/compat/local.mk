@@ -23,6 +23,18 @@ tests_compat_test_features_SOURCES = \
 	tests/compat/nested.c \
 	tests/compat/release.c
 
+# These look inside the table, so they link this library's archive, and load the release's.
+EXTRA_PROGRAMS += tests/compat/test-cluster-keys
+tests_compat_test_cluster_keys_CFLAGS = $(TEST_CFLAGS)
+tests_compat_test_cluster_keys_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_compat_test_cluster_keys_LDADD = tests/client/libcommon.la $(INSIDE_TEST_LIBS) -ldl
+tests_compat_test_cluster_keys_SOURCES = \
+	tests/client/cluster/common.c \
+	tests/compat/cluster.c \
+	tests/compat/release.c \
+	tests/shm/inside.c \
+	tests/support/keeper.c
+
 # The holdfast tool, with half of its stress workers on the release's library.
 EXTRA_PROGRAMS += tests/compat/mixed-holdfast
 tests_compat_mixed_holdfast_SOURCES = \
@@ -32,11 +44,13 @@ tests_compat_mixed_holdfast_LDFLAGS = $(TEST_LINK_FLAGS) -Wl,--wrap=worker_run,-
 tests_compat_mixed_holdfast_LDADD = $(holdfast_OBJECTS) $(holdfast_LDADD) -ldl
 tests_compat_mixed_holdfast_DEPENDENCIES = holdfast$(EXEEXT)
 
-CLEANFILES += tests/compat/test-compat tests/compat/test-features tests/compat/mixed-holdfast
+CLEANFILES += tests/compat/test-compat tests/compat/test-features tests/compat/mixed-holdfast \
+	tests/compat/test-cluster-keys
 endif
 
 compat-programs: holdfastd$(EXEEXT) tests/compat/test-compat$(EXEEXT) \
-	tests/compat/test-features$(EXEEXT) tests/compat/mixed-holdfast$(EXEEXT)
+	tests/compat/test-features$(EXEEXT) tests/compat/mixed-holdfast$(EXEEXT) \
+	tests/compat/test-cluster-keys$(EXEEXT)
 
 clean-local: clean-releases
 clean-releases:

@@ -7,6 +7,8 @@ tests_client_cluster_test_cluster_keys_LDADD = tests/client/libcommon.la $(INSID
 tests_client_cluster_test_cluster_keys_SOURCES = \
 	tests/client/cluster/calls.c \
 	tests/client/cluster/common.c tests/client/cluster/common.h \
+	tests/client/cluster/race.c \
+	tests/client/cluster/table.c \
 	tests/client/cluster/waits.c \
 	tests/client/lock/family.c \
 	tests/shm/inside.c \

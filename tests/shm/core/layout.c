@@ -2,6 +2,7 @@
  * Old libraries run their own code on a table, so nothing here may change within a layout version.
  * If one of these fails, undo the change, or raise TABLE_LAYOUT_VERSION and update them together.
  */
+#include "shm/cluster/layout.h"
 #include "common/mode.h"
 #include "protocol/message.h"
 #include "shm/lock/extension.h"
@@ -80,6 +81,27 @@ static const struct fact structs[] = {
     AT(liveness_page, retired, 20),
     SIZE(upgrade_note, 440), AT(upgrade_note, facts, 8),
     SIZE(inner_id, 16), AT(inner_id, aborted_at, 8),
+    AT(record, token, 16), AT(record, has_term, 56), AT(record, term, 60),
+    SIZE(cluster_header, 46592), AT(cluster_header, deadline_ns, 0),
+    AT(cluster_header, member_until_ns, 8), AT(cluster_header, term, 16),
+    AT(cluster_header, bell, 64), AT(cluster_header, is_asleep, 68),
+    AT(cluster_header, keeper, 128), AT(cluster_header, tenures, 136),
+    AT(cluster_header, cells, 144), AT(cluster_header, is_changing, 152),
+    AT(cluster_header, membership_changes, 160), AT(cluster_header, trouble_changes, 168),
+    AT(cluster_header, host_changes, 176), AT(cluster_header, memberships, 184),
+    AT(cluster_header, troubles, 456), AT(cluster_header, host_lists, 1480),
+    SIZE(membership, 136), AT(membership, cluster_hash, 8), AT(membership, host_revision, 16),
+    AT(membership, ttl_ms, 24), AT(membership, boot_id, 28), AT(membership, host, 68),
+    SIZE(host_copy, 88), AT(host_copy, seen_ns, 8), AT(host_copy, ttl_ms, 16),
+    AT(host_copy, name, 20), AT(host_list, hosts, 8), AT(allotment, free, 4),
+    AT(petition, session, 8), AT(petition_body, blocker, 8), AT(petition_body, text, 72),
+    AT(petition_body, since_ns, 2120), AT(petition_body, mode, 2128),
+    AT(petition_body, is_try, 2129), AT(petition_body, is_holder, 2130),
+    AT(petition_body, name_count, 2131), AT(petition_body, lengths, 2152),
+    AT(petition_body, names, 2408), SIZE(petition_body, 9576),
+    AT(tenure, version, 8), AT(tenure, base, 16), AT(tenure, key_lo, 24), AT(tenure, length, 32),
+    AT(tenure, term, 36), AT(tenure, name, 40), AT(tenure, next, 44),
+    AT(tenure_cell, owner, 4), AT(tenure_cell, bytes, 8),
 };
 
 static const struct fact constants[] = {
@@ -100,6 +122,11 @@ static const struct fact constants[] = {
     FACT(NOTICE_RESERVE_XIDS, 8), FACT(NOTICE_MARKS_CLEARED, 16), FACT(NOTICE_SLOW_LATCH, 32),
     FACT(TIE_SLOT, 0xffff), FACT(TIE_DETACHED, 0x10000), FACT(TIE_SESSION_SHIFT, 17),
     FACT(XID_FROZEN, 0x8000000000000000), FACT(COMPLETION_RING_SIZE, 16384),
+    FACT(FEATURE_CLUSTER, 8), FACT(KEY_CLUSTER_FLAG, 0x100000000), FACT(WAIT_FOR_HOST, 0xffffffff),
+    FACT(PETITION_POSTED, 1), FACT(PETITION_ADMITTED, 2), FACT(PETITION_BUSY, 3),
+    FACT(PETITION_DEADLOCK, 4), FACT(PETITION_FULL, 5), FACT(PETITION_STATE_BITS, 8),
+    FACT(PETITION_BODY_SIZE, 12288), FACT(TENURE_COUNTER, 0xffffff), FACT(TENURE_MODES_SHIFT, 32),
+    FACT(TENURE_OPEN_SHIFT, 40), FACT(TENURE_WATCHED, 0x1000000000000),
 };
 
 _Static_assert(PROTOCOL_VERSION == 1, "these are the facts of version 1");
@@ -150,7 +177,7 @@ TEST(regions_and_hashes_are_those_of_the_layout_version)
     REQUIRE(table_create(&table, fd, &geometry, 1, 2) == 0 && fstat(fd, &file) == 0);
     table.id = 0x0123456789abcdef;
     const struct fact facts[] = {
-        FACT(file.st_size, 63569920),
+        FACT(file.st_size, 80871424),
         OFFSET(slots, 65536),
         OFFSET(xid_cells, 655360),
         OFFSET(completions, 720896),
@@ -165,6 +192,16 @@ TEST(regions_and_hashes_are_those_of_the_layout_version)
         OFFSET(windows[1].base, 46268416),
         OFFSET(annexes[0].base, 63045632),
         OFFSET(annexes[1].base, 63111168),
+        OFFSET(cluster.header, 63569920),
+        OFFSET(cluster.slot_news, 63635456),
+        OFFSET(cluster.tenure_news, 63700992),
+        OFFSET(cluster.petitions, 63766528),
+        OFFSET(cluster.heads, 63832064),
+        OFFSET(cluster.bodies.base, 63897600),
+        OFFSET(cluster.tenures.base, 76611584),
+        OFFSET(cluster.cells.base, 77135872),
+        FACT(table.cluster.head_mask, 8191),
+        FACT(table.cluster.tenures.count, 7274),
         FACT(table.semaphore_bucket_count, 8192),
         FACT(table.extension_size, 256),
         FACT(table.record_pool.first_kept, 2595),
