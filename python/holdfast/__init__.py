@@ -1,4 +1,4 @@
-"""Locks and semaphores between the tasks, threads and processes of one host.
+"""Locks and semaphores between the tasks, threads and processes of one host, or of a cluster.
 
     with holdfast.Lock("invoice/1042", timeout=2):
         ...
@@ -24,6 +24,7 @@ from ._core import (
     Error,
     Full,
     Held,
+    Lapsed,
     Lock,
     Lost,
     Semaphore,
@@ -38,7 +39,7 @@ __all__ = [
     "Lock", "Semaphore", "transaction", "Held", "Session", "Snapshot",
     "ACCESS_SHARE", "ROW_SHARE", "ROW_EXCLUSIVE", "SHARE_UPDATE_EXCLUSIVE",
     "SHARE", "SHARE_ROW_EXCLUSIVE", "EXCLUSIVE", "ACCESS_EXCLUSIVE",
-    "Error", "Timeout", "Deadlock", "Canceled", "Full", "Unavailable", "Denied", "Lost",
+    "Error", "Timeout", "Deadlock", "Canceled", "Full", "Unavailable", "Denied", "Lost", "Lapsed",
 ]
 
 _atexit.register(_core.at_exit)

@@ -47,13 +47,17 @@ class Session:
         *,
         timeout: float | None = None,
         robust: bool = False,
+        cluster: bool = False,
     ) -> _core.Held:
         """Take a lock, or raise Timeout."""
-        return self._holder.acquire(_core.Lock(key, mode, timeout=timeout, robust=robust))
+        lock = _core.Lock(key, mode, timeout=timeout, robust=robust, cluster=cluster)
+        return self._holder.acquire(lock)
 
-    def unlock(self, key: str | bytes | int, mode: int = _core.EXCLUSIVE) -> None:
+    def unlock(
+        self, key: str | bytes | int, mode: int = _core.EXCLUSIVE, *, cluster: bool = False
+    ) -> None:
         """Give up one hold."""
-        self._holder.release(_core.Lock(key, mode))
+        self._holder.release(_core.Lock(key, mode, cluster=cluster))
 
     def sem_acquire(
         self, key: str | bytes | int, limit: int, *, timeout: float | None = None

@@ -4,6 +4,7 @@
 
 enum {
     NAME_MAX_BYTES = 4096,
+    CLUSTER_NAME_MAX_BYTES = 1024,
     PERMITS_MAX = 65536,
 };
 
@@ -78,6 +79,19 @@ int convert_key(PyObject *object, void *out)
         return 0;
     key->value = hf_id(key->number);
     return 1;
+}
+
+bool key_move_to_cluster(struct key *key)
+{
+    if (key->name == NULL)
+        return wrong_type("a cluster key", "str or bytes", key->object);
+    if (key->number > CLUSTER_NAME_MAX_BYTES) {
+        PyErr_Format(PyExc_ValueError, "a cluster key has 1 to %d bytes, not %zu",
+                     CLUSTER_NAME_MAX_BYTES, (size_t)key->number);
+        return false;
+    }
+    key->value = hf_cluster_bytes(key->name, key->number);
+    return true;
 }
 
 int convert_mode(PyObject *object, void *mode)

@@ -24,6 +24,9 @@ int convert_limit(PyObject *object, void *limit);   /* uint32_t */
 int convert_permit(PyObject *object, void *permit); /* uint32_t */
 int convert_xid(PyObject *object, void *xid);       /* hf_xid */
 
+/* Makes a converted key the cluster key of the same name. */
+bool key_move_to_cluster(struct key *key);
+
 /* Seconds to int64_t milliseconds, rounded up. None is HF_FOREVER. */
 int convert_timeout(PyObject *object, void *timeout_ms);
 

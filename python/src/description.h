@@ -16,7 +16,7 @@ struct description {
     struct key key;
     hf_mode mode;   /* 0 but for a lock */
     uint32_t limit; /* of a semaphore */
-    bool is_robust;
+    bool is_robust, is_cluster;
     int64_t timeout_ms; /* of a with statement */
     struct pool *pool;  /* NULL for socket=None */
     PyObject *weak_references;

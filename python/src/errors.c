@@ -15,6 +15,7 @@ static struct {
     {HF_UNAVAILABLE, "holdfast.Unavailable", "No daemon answers.", NULL},
     {HF_DENIED, "holdfast.Denied", "The daemon does not admit this user.", NULL},
     {HF_LOST, "holdfast.Lost", "The lock table was retired. Stop the guarded work.", NULL},
+    {HF_LAPSED, "holdfast.Lapsed", "The host lost its cluster keys. Stop the guarded work.", NULL},
 };
 
 #define ERROR_COUNT (sizeof errors / sizeof *errors)

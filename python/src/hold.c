@@ -9,6 +9,7 @@ struct held {
     PyObject ob_base;
     struct holder *holder;
     struct description *what;
+    uint64_t token; /* the latest that was seen, or 0 */
     bool is_abandoned;
 };
 
@@ -33,7 +34,8 @@ struct statement hold_statement(const struct description *what)
     return (struct statement){what, frame, code};
 }
 
-static PyObject *held_new(struct holder *holder, struct description *what, bool is_abandoned)
+static PyObject *held_new(struct holder *holder, struct description *what,
+                          const struct grant *grant)
 {
     struct held *held = PyObject_New(struct held, held_type);
 
@@ -41,7 +43,8 @@ static PyObject *held_new(struct holder *holder, struct description *what, bool 
         return NULL;
     held->holder = (struct holder *)Py_NewRef((PyObject *)holder);
     held->what = (struct description *)Py_NewRef((PyObject *)what);
-    held->is_abandoned = is_abandoned;
+    held->token = grant->token;
+    held->is_abandoned = grant->is_abandoned;
     return (PyObject *)held;
 }
 
@@ -55,7 +58,7 @@ PyObject *hold_result(struct holder *holder, struct description *what, bool is_b
     if (!is_block)
         return PyBool_FromLong(outcome == OUTCOME_GRANTED);
     if (what->kind == KIND_LOCK)
-        result = held_new(holder, what, grant->is_abandoned);
+        result = held_new(holder, what, grant);
     else if (what->kind == KIND_SEMAPHORE)
         result = PyLong_FromUnsignedLong(grant->permit);
     else
@@ -159,6 +162,27 @@ static PyObject *held_mark_consistent(PyObject *self, PyObject *Py_UNUSED(unused
     Py_RETURN_NONE;
 }
 
+static PyObject *held_token(PyObject *self, void *Py_UNUSED(closure))
+{
+    struct held *held = (struct held *)self;
+    struct locker *locker = NULL;
+
+    fork_check();
+    /* While its holder waits, the session may be in use on another thread. */
+    if (held->what->is_cluster && held->holder->request == NULL)
+        locker = find_locker(held->holder, held->what);
+    if (locker != NULL) {
+        uint64_t token;
+        hf_status status = hf_fence(locker->session, held->what->key.value, &token, NULL);
+
+        if (status == HF_OK)
+            held->token = token;
+        else if (status != HF_NOT_HELD)
+            return holds_fail(locker, status);
+    }
+    return held->token != 0 ? PyLong_FromUnsignedLongLong(held->token) : Py_NewRef(Py_None);
+}
+
 static void held_dealloc(PyObject *self)
 {
     struct held *held = (struct held *)self;
@@ -178,10 +202,15 @@ bool hold_init(PyObject *module)
         {"abandoned", T_BOOL, offsetof(struct held, is_abandoned), READONLY,
          "Whether an earlier robust holder ended without releasing the key."},
         {0}};
+    static PyGetSetDef properties[] = {
+        {"token", held_token, NULL,
+         "A cluster lock's fencing token, or None. Raises Lapsed if the hold has lapsed.", NULL},
+        {0}};
     static PyType_Slot slots[] = {{Py_tp_doc, (void *)"What a with statement on a Lock binds."},
                                   {Py_tp_dealloc, held_dealloc},
                                   {Py_tp_methods, methods},
                                   {Py_tp_members, members},
+                                  {Py_tp_getset, properties},
                                   {0}};
     static PyType_Spec spec = {"holdfast.Held", sizeof(struct held), 0, INTERNAL_TYPE, slots};
 

@@ -131,6 +131,8 @@ void holds_record(struct locker *locker, const struct description *what, hf_stat
                   struct grant *grant)
 {
     grant->is_abandoned = status == HF_ABANDONED;
+    if (what->is_cluster)
+        hf_fence(locker->session, what->key.value, &grant->token, NULL);
     if (what->kind == KIND_TRANSACTION)
         locker->depth++;
     else if (locker->depth == 0)
@@ -217,7 +219,8 @@ static hf_status release_at(struct locker *locker, const struct description *wha
         return status;
     if (note != NULL)
         remove_note(locker, note);
-    else if (locker->note_count > 0 && !hf_holds(locker->session, what->key.value, what->mode))
+    else if (locker->note_count > 0 && !what->is_cluster &&
+             !hf_holds(locker->session, what->key.value, what->mode))
         /* The key may have been taken as robust, and is released as a plain lock. */
         while ((note = find_note(locker, what, ANY_PERMIT, depth)) != NULL)
             remove_note(locker, note);

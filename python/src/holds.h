@@ -28,6 +28,7 @@ struct holder {
 /* What a granted request got. */
 struct grant {
     struct statement statement; /* set before the request is made */
+    uint64_t token;             /* of a cluster key */
     uint32_t permit;
     bool is_abandoned;
 };

@@ -24,7 +24,8 @@ static enum outcome try_at_once(struct thread *thread, struct holder *holder,
     thread->lost_blocks = 0;
     if (pool == NULL)
         return OUTCOME_ERROR;
-    locker = holds_borrow(holder, pool, what->pool == NULL);
+    /* Even a try for a cluster key may wait for other hosts. */
+    locker = what->is_cluster ? NULL : holds_borrow(holder, pool, what->pool == NULL);
     if (locker == NULL)
         return OUTCOME_QUEUED;
     if (!holds_reserve(locker, what))

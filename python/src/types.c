@@ -68,16 +68,22 @@ static bool cannot_mark(hf_mode mode)
 
 static PyObject *lock_new(PyTypeObject *Py_UNUSED(type), PyObject *args, PyObject *keywords)
 {
-    static const char *names[] = {"key", "mode", "timeout", "robust", "socket", NULL};
+    static const char *names[] = {"key", "mode", "timeout", "robust", "cluster", "socket", NULL};
     struct description lock = {.kind = KIND_LOCK, .mode = HF_EXCLUSIVE, .timeout_ms = HF_FOREVER};
-    int is_robust = 0;
+    int is_robust = 0, is_cluster = 0;
 
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O&|O&$O&pO&:Lock", (char **)names,
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O&|O&$O&ppO&:Lock", (char **)names,
                                      convert_key, &lock.key, convert_mode, &lock.mode,
-                                     convert_timeout, &lock.timeout_ms, &is_robust, convert_socket,
-                                     &lock.pool))
+                                     convert_timeout, &lock.timeout_ms, &is_robust, &is_cluster,
+                                     convert_socket, &lock.pool))
         return NULL;
     lock.is_robust = is_robust;
+    lock.is_cluster = is_cluster;
+    if (lock.is_robust && lock.is_cluster)
+        return PyErr_Format(PyExc_ValueError,
+                            "a cluster lock cannot be robust: have the store check its token");
+    if (lock.is_cluster && !key_move_to_cluster(&lock.key))
+        return NULL;
     if (lock.is_robust && cannot_mark(lock.mode))
         return PyErr_Format(PyExc_ValueError,
                             "a robust lock cannot be in %s mode: write under EXCLUSIVE",
@@ -125,8 +131,9 @@ static PyObject *description_repr(PyObject *self)
 
     if (what->kind == KIND_SEMAPHORE)
         return PyUnicode_FromFormat("<holdfast.Semaphore %R of %u>", what->key.object, what->limit);
-    return PyUnicode_FromFormat("<holdfast.Lock %R in %s mode%s>", what->key.object,
-                                mode_names[what->mode], what->is_robust ? ", robust" : "");
+    return PyUnicode_FromFormat("<holdfast.Lock %R in %s mode%s%s>", what->key.object,
+                                mode_names[what->mode], what->is_robust ? ", robust" : "",
+                                what->is_cluster ? ", cluster" : "");
 }
 
 /* Half a millisecond less, so that rounding up gives the same timeout again. */
@@ -148,9 +155,10 @@ static PyObject *description_reduce(PyObject *self, PyObject *Py_UNUSED(unused))
     if (what->kind == KIND_SEMAPHORE)
         return Py_BuildValue("N(O(OI){sNsy})", make, Py_TYPE(self), what->key.object, what->limit,
                              "timeout", pickled_timeout(what->timeout_ms), "socket", socket);
-    return Py_BuildValue("N(O(Oi){sNsysO})", make, Py_TYPE(self), what->key.object, (int)what->mode,
-                         "timeout", pickled_timeout(what->timeout_ms), "socket", socket, "robust",
-                         what->is_robust ? Py_True : Py_False);
+    return Py_BuildValue("N(O(Oi){sNsysOsO})", make, Py_TYPE(self), what->key.object,
+                         (int)what->mode, "timeout", pickled_timeout(what->timeout_ms), "socket",
+                         socket, "robust", what->is_robust ? Py_True : Py_False, "cluster",
+                         what->is_cluster ? Py_True : Py_False);
 }
 
 /* A transaction has only those from BLOCK_METHODS on. */
@@ -202,8 +210,10 @@ bool types_init(PyObject *module)
         if (PyModule_AddIntConstant(module, mode_names[mode], mode) < 0)
             return false;
     return add(module, KIND_LOCK, "holdfast.Lock", lock_new,
-               "Lock(key, mode=EXCLUSIVE, *, timeout=None, robust=False, socket=None)\n--\n\n"
-               "A re-entrant lock between the tasks, threads and processes of this host.\n\n"
+               "Lock(key, mode=EXCLUSIVE, *, timeout=None, robust=False, cluster=False, "
+               "socket=None)\n--\n\n"
+               "A re-entrant lock between the tasks, threads and processes of this host,\n"
+               "or with cluster=True of every host in its cluster.\n\n"
                "The object only describes the lock, so it may be shared, pickled or dropped.\n"
                "The timeout, in seconds, is that of with statements.") &&
            add(module, KIND_SEMAPHORE, "holdfast.Semaphore", semaphore_new,
