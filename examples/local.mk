@@ -10,6 +10,10 @@ noinst_PROGRAMS += examples/job-runner
 examples_job_runner_CPPFLAGS = $(EXAMPLE_CPP_FLAGS)
 examples_job_runner_LDADD = libholdfast.la
 
+noinst_PROGRAMS += examples/leader
+examples_leader_CPPFLAGS = $(EXAMPLE_CPP_FLAGS)
+examples_leader_LDADD = libholdfast.la
+
 noinst_PROGRAMS += examples/prefork-server
 examples_prefork_server_CPPFLAGS = $(EXAMPLE_CPP_FLAGS)
 examples_prefork_server_LDADD = libholdfast.la

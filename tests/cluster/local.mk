@@ -6,5 +6,6 @@ if HAVE_CHECK
 include tests/cluster/support/local.mk
 include tests/cluster/deadlock/local.mk
 include tests/cluster/etcd/local.mk
+include tests/cluster/examples/local.mk
 endif
 endif
