@@ -4,7 +4,8 @@
 #   boot.sh PACKAGE_DIRECTORY
 #
 # The guest has the host's Debian release, since the packages were built against that. Its root is
-# made once and kept in GUEST_CACHE. The guest's writes are thrown away.
+# made once and kept in GUEST_CACHE, as are the packages of release 0.1, which come from git history.
+# The guest's writes are thrown away.
 set -euo pipefail
 
 here=$(realpath "$(dirname "$0")")
@@ -13,6 +14,8 @@ cache=${GUEST_CACHE:-/var/cache/holdfast-guest}
 suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
 root=$cache/$suite
 log=$packages/guest.log
+release=2949981
+old_packages=$cache/$suite-$release
 
 fail() {
     echo "check-guest: $1" >&2
@@ -30,9 +33,27 @@ check_host() {
     done
 }
 
+build_old_packages() {
+    [ ! -d "$old_packages" ] || return 0
+    echo "Building the packages of release 0.1"
+    mkdir -p "$work/old/source"
+    git -C "$here/../.." archive $release | tar -x -C "$work/old/source" ||
+        fail "this needs a git clone that has release 0.1, commit $release"
+    (
+        cd "$work/old/source" && unset MAKEFLAGS MAKELEVEL &&
+            DEB_BUILD_OPTIONS=nocheck DEB_BUILD_PROFILES=nocheck dpkg-buildpackage -b -uc
+    ) >"$old_packages.log" 2>&1 || fail "release 0.1 did not build; see $old_packages.log"
+    rm -rf "$work/old/source"
+    mv "$work/old" "$old_packages"
+}
+
+packages_in() {
+    find "$1" -maxdepth 1 -name '*.deb' ! -name '*-dbgsym_*'
+}
+
 # What the packages depend on, apart from each other.
 dependencies() {
-    for package in "$packages"/{holdfast,libholdfast0,libholdfast-dev}_*.deb; do
+    { packages_in "$packages" && packages_in "$old_packages"; } | while read -r package; do
         dpkg-deb --field "$package" Depends
     done | tr , '\n' | grep -v holdfast | grep . | paste -s -d ,
 }
@@ -50,10 +71,10 @@ prepare_root() {
     rm -f "$root"/var/cache/apt/archives/*.deb
 }
 
-# The guest has no compiler, so the holder is built here, from the packages' own files.
+# The guest has no compiler, so the holder is built here, from the files of the 0.1 packages.
 build_holder() {
     local unpacked=$work/unpacked flags
-    for package in "$packages"/libholdfast{0,-dev}_*.deb; do
+    for package in "$old_packages"/libholdfast{0,-dev}_*.deb; do
         dpkg-deb --extract "$package" "$unpacked"
     done
     read -ra flags < <(PKG_CONFIG_SYSROOT_DIR=$unpacked \
@@ -64,16 +85,19 @@ build_holder() {
 
 make_disk() {
     rm -rf "$root/opt/guest"
-    install -D -m 644 -t "$root/opt/guest" "$here/checks.sh" \
-        "$packages"/{holdfast,libholdfast0,libholdfast-dev}_*.deb
+    install -D -m 644 -t "$root/opt/guest" "$here/checks.sh"
+    packages_in "$packages" | xargs -d '\n' install -m 644 -t "$root/opt/guest"
+    packages_in "$old_packages" | xargs -d '\n' install -D -m 644 -t "$root/opt/guest/0.1"
+    "$here/../cluster/unpack-etcd" "$cache"
+    install -t "$root/opt/guest" "$cache/tools/etcd"
     install -m 644 "$here/guest-test.service" "$root/etc/systemd/system"
     build_holder "$root/opt/guest/holder"
-    mke2fs -q -t ext4 -d "$root" "$work/disk" 1G
+    mke2fs -q -t ext4 -d "$root" "$work/disk" 2G
 }
 
 boot() {
     local kernel='root=/dev/vda rw console=ttyS0 quiet panic=-1'
-    timeout --foreground 900 qemu-system-x86_64 -accel tcg -cpu max -m 512 -smp "${GUEST_CPUS:-2}" \
+    timeout --foreground 900 qemu-system-x86_64 -accel tcg -cpu max -m 1024 -smp "${GUEST_CPUS:-2}" \
         -nodefaults -nic none -display none -no-reboot -serial "file:$log" \
         -kernel "$root"/boot/vmlinuz-* -initrd "$root"/boot/initrd.img-* \
         -drive "file=$work/disk,format=raw,if=virtio" \
@@ -88,6 +112,7 @@ flock 9
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
+build_old_packages
 prepare_root
 make_disk
 echo "Booting the guest. Its console goes to $log."

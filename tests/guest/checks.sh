@@ -12,7 +12,7 @@ config=/etc/holdfast/holdfastd.conf
 
 finish() {
     local status=$?
-    [ $status = 0 ] || journalctl -n 60 -u 'holdfastd*' -u holder
+    [ $status = 0 ] || journalctl -n 60 -u 'holdfast*' -u holder
     printf '\nRESULT=%s\n' $status
 }
 trap finish EXIT
@@ -63,11 +63,47 @@ lock_survived() {
     holdfast verify >/dev/null
 }
 
-packages_install() {
-    dpkg -i /opt/guest/*.deb
+start_holder() {
+    systemctl reset-failed holder 2>/dev/null || true
+    : >/run/holder.out
+    systemd-run --quiet --unit holder --uid alice -p Type=exec \
+        -p StandardOutput=file:/run/holder.out -p StandardError=journal /opt/guest/holder 20000
+    holder=$(property MainPID holder)
+    holder_goes_on
+}
+
+a_worker_of_release_0_1_locks() {
+    dpkg -i /opt/guest/0.1/*.deb >/dev/null
     useradd --user-group --groups holdfast alice
     useradd --user-group --groups holdfast bob
     useradd --user-group eve
+    echo 'log_lock_waits = 2s' >>$config
+    start_holder
+    says ' 0\.1\.' holdfast --version
+    lock_survived
+}
+
+its_lock_and_a_wait_survive_the_upgrade() {
+    local old
+    old=$(property MainPID)
+    systemd-run --quiet --unit waiter --uid bob holdfast run held touch /tmp/granted
+    eventually says '"granted": *false' holdfast locks --json >/dev/null
+    dpkg --force-confold -i /opt/guest/*.deb >/dev/null
+    replaced "$old"
+    says 'libholdfast.*deleted' cat "/proc/$holder/maps" >/dev/null
+    grep -qx 'log_lock_waits = 2s' $config
+    lock_survived
+    as bob holdfast run -n --slots 2 new true
+    as bob python3 -c 'import holdfast; assert not holdfast.Lock("held").acquire(blocking=False)'
+    test ! -e /tmp/granted
+    kill -9 "$holder"
+    eventually test -e /tmp/granted
+}
+
+packages_install() {
+    dpkg --purge holdfast holdfast-etcd >/dev/null
+    rm -rf /run/holdfast /var/lib/holdfast
+    dpkg -i /opt/guest/*.deb
     systemctl --quiet is-enabled holdfastd.socket
     systemctl --quiet is-active holdfastd.socket
     test -f /usr/share/man/man3/hf_unlock.3.gz
@@ -78,11 +114,12 @@ packages_install() {
 units_verify_and_are_confined() {
     local complaints
     complaints=$(systemd-analyze verify --man=no --recursive-errors=no \
-        holdfastd.{service,socket} holdfastd@any.{service,socket} 2>&1)
+        holdfastd.{service,socket} holdfastd@any.{service,socket} holdfast-etcd.service 2>&1)
     [ -z "$complaints" ]
     says nss-user-lookup.target property After >/dev/null
     systemd-analyze security --threshold=20 holdfastd.service | tail -n 1
     systemd-analyze security --threshold=20 holdfastd@any.service | tail -n 1
+    systemd-analyze security --threshold=20 holdfast-etcd.service | tail -n 1
 }
 
 a_connection_starts_the_daemon() {
@@ -95,10 +132,7 @@ a_connection_starts_the_daemon() {
 }
 
 a_member_of_the_group_locks() {
-    systemd-run --quiet --unit holder --uid alice -p Type=exec \
-        -p StandardOutput=file:/run/holder.out -p StandardError=journal /opt/guest/holder 20000
-    holder=$(property MainPID holder)
-    holder_goes_on
+    start_holder
     lock_survived
 }
 
@@ -251,6 +285,33 @@ a_users_lock_survives_a_restart_of_the_users_daemon() {
     as_dave holdfast run -w 30 mine true
 }
 
+the_host_joins_a_cluster_once_it_is_told_to() {
+    local url=http://127.0.0.1:23790
+    exits_with 3 systemctl --quiet is-active holdfast-etcd.service
+    systemd-run --quiet --unit store /opt/guest/etcd --data-dir /run/store \
+        --listen-client-urls $url --advertise-client-urls $url
+    printf 'endpoints = %s\nttl = 5m\n' $url >>/etc/holdfast/holdfast-etcd.conf
+    systemctl --quiet enable --now holdfast-etcd.service
+    eventually as bob holdfast cluster >/dev/null
+    systemd-run --quiet --unit leader --uid alice holdfast run --cluster leader sleep infinity
+    eventually says '"key": *"leader"' holdfast locks --json >/dev/null
+    eventually still_leads
+}
+
+still_leads() {
+    as bob holdfast cluster >/dev/null && exits_with 1 as bob holdfast run -n --cluster leader true &&
+        systemctl --quiet is-active leader
+}
+
+the_cluster_key_survives_restarts() {
+    systemctl restart holdfast-etcd.service
+    eventually still_leads
+    systemctl restart holdfastd.service
+    eventually still_leads
+    as bob python3 -c 'import holdfast
+with holdfast.Lock("other", cluster=True, timeout=60) as held: assert held.token > 0'
+}
+
 the_lock_survives_a_reinstall() {
     local old instance
     old=$(property MainPID)
@@ -260,6 +321,7 @@ the_lock_survives_a_reinstall() {
     [ "$(property MainPID holdfastd@blue.service)" != "$instance" ]
     grep -qx 'allow_users = eve' $config
     lock_survived
+    eventually still_leads
 }
 
 killing_the_holder_frees_the_lock() {
@@ -268,7 +330,7 @@ killing_the_holder_frees_the_lock() {
 }
 
 purging_stops_every_daemon_and_keeps_the_ids() {
-    dpkg --purge holdfast >/dev/null
+    dpkg --purge holdfast holdfast-etcd >/dev/null
     [ "$(property ActiveState)" != active ]
     [ "$(property ActiveState holdfastd@blue.service)" != active ]
     test ! -e $config
@@ -276,6 +338,8 @@ purging_stops_every_daemon_and_keeps_the_ids() {
 }
 
 for check in \
+    a_worker_of_release_0_1_locks \
+    its_lock_and_a_wait_survive_the_upgrade \
     packages_install \
     the_fixed_part_is_charged_to_the_daemon \
     units_verify_and_are_confined \
@@ -295,6 +359,8 @@ for check in \
     an_instance_has_its_own_table_and_group \
     a_user_has_a_daemon_only_by_choice \
     a_users_lock_survives_a_restart_of_the_users_daemon \
+    the_host_joins_a_cluster_once_it_is_told_to \
+    the_cluster_key_survives_restarts \
     the_lock_survives_a_reinstall \
     killing_the_holder_frees_the_lock \
     purging_stops_every_daemon_and_keeps_the_ids; do
