@@ -7,92 +7,213 @@
 #include <string.h>
 
 enum {
-    LEAST_SIZE = 32,  /* at most half full, this leaves room for the recent ones at the end */
+    GROUP_SIZE = 16,
     KEPT_SIZE = 4096, /* a larger table is freed when it empties */
     RANK_BITS = 33,
 };
 
-static size_t home_of(const struct resources *resources, const hf_resource_kind *kind,
-                      uint64_t value)
+/* One bit for each place of a group: bit 4 * n for place n. */
+typedef uint64_t places;
+#define ALL_PLACES UINT64_C(0x1111111111111111)
+
+typedef uint8_t tags __attribute__((vector_size(GROUP_SIZE), aligned(8)));
+
+/*
+ * The table's places come in groups, which are described after the last place. A resource goes in
+ * the first group with room, from the one that its hash names. It is found by comparing a byte of
+ * the hash with all of a group's at once, and is removed by clearing a bit, so that neither has a
+ * branch that is hard to predict.
+ */
+struct resource_group {
+    tags tags; /* those of the even places, and then those of the odd ones */
+    places used;
+    size_t passed; /* resources that are further on because this group was full */
+};
+
+static size_t table_bytes(size_t size)
 {
+    return size * sizeof(struct resource) + size / GROUP_SIZE * sizeof(struct resource_group);
+}
+
+static inline struct resource_group *group_at(const struct resources *resources, size_t index)
+{
+    return (struct resource_group *)(resources->table + resources->size) + index;
+}
+
+static inline size_t group_wrap(const struct resources *resources, size_t index)
+{
+    return index & (resources->size / GROUP_SIZE - 1);
+}
+
+static inline unsigned first_place(places set)
+{
+    return (unsigned)__builtin_ctzll(set) / 4;
+}
+
+static inline struct resource *first_of(const struct resources *resources, size_t group, places set)
+{
+    return &resources->table[group * GROUP_SIZE + first_place(set)];
+}
+
+static inline uint64_t hash_of(const hf_resource_kind *kind, uint64_t value)
+{
+    const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t mixed = value * golden + (uintptr_t)kind;
+
     /* Twice, for one multiplication leaves aligned values in clusters. */
-    uint64_t hash = key_hash(key_hash(0, (struct key){value, (uintptr_t)kind}), (struct key){0});
-
-    return hash >> (64 - __builtin_ctzl(resources->size));
+    return (mixed ^ mixed >> 32) * golden;
 }
 
-/* Where a resource is, or the empty place where it would go. */
-static inline struct resource *place_of(const struct resources *resources,
-                                        const hf_resource_kind *kind, uint64_t value)
+static inline size_t home_of(const struct resources *resources, uint64_t hash)
 {
-    size_t at = home_of(resources, kind, value);
-
-    while (resources->table[at].kind != NULL &&
-           (resources->table[at].kind != kind || resources->table[at].value != value))
-        at = (at + 1) & (resources->size - 1);
-    return &resources->table[at];
+    return group_wrap(resources, hash >> 32);
 }
 
-static void table_add(struct resources *resources, struct resource resource)
+static inline uint8_t tag_of(uint64_t hash)
 {
-    struct resource *place = place_of(resources, resource.kind, resource.value);
+    return hash >> 56;
+}
 
-    if (place->kind != NULL) {
-        place->copies += resource.copies;
-    } else {
-        *place = resource;
-        resources->count++;
+/* The used places whose tag is that of a hash. */
+static inline places group_match(const struct resource_group *group, uint64_t hash)
+{
+    typedef uint64_t halves __attribute__((vector_size(GROUP_SIZE)));
+    const uint64_t low_nibbles = UINT64_C(0x0f0f0f0f0f0f0f0f);
+    halves equal = (halves)(group->tags == tag_of(hash));
+
+    return ((equal[0] & low_nibbles) | (equal[1] & ~low_nibbles)) & group->used;
+}
+
+struct position {
+    struct resource *resource;
+    size_t group;
+    places place;
+};
+
+ALWAYS_INLINE bool group_find(const struct resources *resources, size_t group, uint64_t hash,
+                              const hf_resource_kind *kind, uint64_t value, struct position *out)
+{
+    for (places set = group_match(group_at(resources, group), hash); set != 0; set &= set - 1) {
+        *out = (struct position){first_of(resources, group, set), group, set & -set};
+        if (likely(out->resource->value == value && out->resource->kind == kind))
+            return true;
     }
+    return false;
 }
 
-/* Closes the gap, by moving back whatever was pushed past it. */
-static void table_remove(struct resources *resources, const struct resource *place)
+ALWAYS_INLINE bool table_find(const struct resources *resources, uint64_t hash,
+                              const hf_resource_kind *kind, uint64_t value, struct position *out)
 {
-    size_t mask = resources->size - 1;
-    size_t gap = (size_t)(place - resources->table);
+    size_t home = home_of(resources, hash), group = home;
 
-    for (size_t at = (gap + 1) & mask; resources->table[at].kind != NULL; at = (at + 1) & mask) {
-        const struct resource *resource = &resources->table[at];
-
-        if (((at - home_of(resources, resource->kind, resource->value)) & mask) >=
-            ((at - gap) & mask)) {
-            resources->table[gap] = *resource;
-            gap = at;
-        }
+    while (!group_find(resources, group, hash, kind, value, out)) {
+        if (likely(group_at(resources, group)->passed == 0))
+            return false;
+        group = group_wrap(resources, group + 1);
+        if (group == home)
+            return false;
     }
-    resources->table[gap].kind = NULL;
-    if (--resources->count == 0 && resources->size > KEPT_SIZE)
+    return true;
+}
+
+/* For one that is not there yet. */
+ALWAYS_INLINE void table_insert(struct resources *resources, uint64_t hash,
+                                struct resource resource)
+{
+    static const tags place_of_tag = {0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15};
+    size_t index = home_of(resources, hash);
+    struct resource_group *group;
+    places vacant;
+    tags chosen;
+
+    while ((vacant = ALL_PLACES & ~(group = group_at(resources, index))->used) == 0) {
+        group->passed++;
+        index = group_wrap(resources, index + 1);
+    }
+    /* All the tags are stored, since reading them would have to wait for a store of one byte. */
+    chosen = (tags)(place_of_tag == (uint8_t)first_place(vacant));
+    group->tags = (group->tags & ~chosen) | (chosen & tag_of(hash));
+    group->used |= vacant & -vacant;
+    *first_of(resources, index, vacant) = resource;
+    resources->count++;
+}
+
+static NOINLINE void table_add(struct resources *resources, const hf_resource_kind *kind,
+                               uint64_t value)
+{
+    uint64_t hash = hash_of(kind, value);
+    struct position found;
+
+    if (table_find(resources, hash, kind, value, &found))
+        found.resource->copies++;
+    else
+        table_insert(resources, hash, (struct resource){kind, value, 1});
+}
+
+/* Takes one copy away. Says whether that was the last. */
+ALWAYS_INLINE bool table_drop(struct resources *resources, struct position position)
+{
+    if (unlikely(position.resource->copies > 1)) {
+        position.resource->copies--;
+        return false;
+    }
+    group_at(resources, position.group)->used ^= position.place;
+    resources->count--;
+    return true;
+}
+
+static bool table_forget(struct resources *resources, const hf_resource_kind *kind, uint64_t value)
+{
+    uint64_t hash = hash_of(kind, value);
+    struct position found;
+
+    if (!table_find(resources, hash, kind, value, &found))
+        return false;
+    if (table_drop(resources, found))
+        for (size_t at = home_of(resources, hash); at != found.group;
+             at = group_wrap(resources, at + 1))
+            group_at(resources, at)->passed--;
+    if (resources->count == 0 && resources->size > KEPT_SIZE)
         resources_deinit(resources);
+    return true;
 }
 
-static bool table_grow(struct resources *resources)
+/* Doubles the table, or makes one and moves the first few resources into it. */
+static NOINLINE bool table_grow(struct resources *resources)
 {
-    struct resources old = *resources;
-    size_t size = old.size > 0 ? 2 * old.size : LEAST_SIZE;
-    struct resource *table = block_new(size * sizeof *table);
+    struct resources old = {.table = resources->table, .size = resources->size};
+    size_t size = old.size > 0 ? 2 * old.size : GROUP_SIZE;
+    struct resource *table = block_new(table_bytes(size));
 
     if (table == NULL)
         return false;
     resources->table = table;
     resources->size = size;
     resources->count = 0;
-    for (size_t i = 0; i < old.size; i++)
-        if (old.table[i].kind != NULL)
-            table_add(resources, old.table[i]);
+    for (size_t group = 0; group < old.size / GROUP_SIZE; group++) {
+        for (places set = group_at(&old, group)->used; set != 0; set &= set - 1) {
+            const struct resource *resource = first_of(&old, group, set);
+
+            table_insert(resources, hash_of(resource->kind, resource->value), *resource);
+        }
+    }
+    for (uint32_t i = 0; i < resources->recent_count; i++)
+        table_add(resources, resources->recent[i].kind, resources->recent[i].value);
+    resources->recent_count = 0;
     resources_deinit(&old);
     return true;
 }
 
-/* Makes room among the recent ones. */
+/* For one more resource. The table is kept at most three quarters full. */
+static inline bool has_room(const struct resources *resources)
+{
+    return resources->table == NULL ? resources->recent_count < RECENT_RESOURCES
+                                    : resources->count < resources->size / 4 * 3;
+}
+
 static bool make_room(struct resources *resources)
 {
-    if (resources->recent_count < RECENT_RESOURCES)
-        return true;
-    if (2 * (resources->count + RECENT_RESOURCES) > resources->size && !table_grow(resources))
-        return false;
-    while (resources->recent_count > 0)
-        table_add(resources, resources->recent[--resources->recent_count]);
-    return true;
+    return has_room(resources) || table_grow(resources);
 }
 
 static uint64_t rank_of(const struct resource *resource)
@@ -147,12 +268,10 @@ static struct resource *gather(struct resources *resources)
 
     if (resources->is_sorted)
         return items;
-    resources->count = 0;
-    for (size_t i = 0; resources->table != NULL && i < resources->size; i++)
-        if (items[i].kind != NULL)
-            items[resources->count++] = items[i];
-    memmove(items + resources->count, resources->recent, resources->recent_count * sizeof *items);
-    resources->count += resources->recent_count;
+    resources->count = resources->recent_count;
+    for (size_t group = 0; group < resources->size / GROUP_SIZE; group++)
+        for (places set = group_at(resources, group)->used; set != 0; set &= set - 1)
+            items[resources->count++] = *first_of(resources, group, set);
     sort_by_rank(items, resources->count);
     resources->is_sorted = true;
     return items;
@@ -182,7 +301,7 @@ void resources_release(struct resources *resources, hf_phase phase, bool commit)
 
 void resources_deinit(struct resources *resources)
 {
-    block_free(resources->table, resources->size * sizeof *resources->table);
+    block_free(resources->table, table_bytes(resources->size));
     resources->table = NULL;
     resources->size = 0;
 }
@@ -194,15 +313,23 @@ static inline hf_status admit_owner(hf_owner *owner)
     return session_admit(owner->session, GATE_CALLBACK);
 }
 
-ALWAYS_INLINE hf_status check_kind(hf_session *s, const hf_resource_kind *kind)
+static inline bool kind_is_valid(const hf_resource_kind *kind)
 {
+    return kind != NULL && kind->release != NULL && kind->flags == 0 &&
+           (kind->phase == HF_BEFORE_LOCKS || kind->phase == HF_AFTER_LOCKS);
+}
+
+static hf_status check_kind(hf_session *s, const hf_resource_kind *kind)
+{
+    if (kind_is_valid(kind))
+        return HF_OK;
     if (kind == NULL || kind->release == NULL)
         return fail(s, HF_INVALID, "the resource kind, or its release function, is NULL");
-    if (kind->phase != HF_BEFORE_LOCKS && kind->phase != HF_AFTER_LOCKS)
-        return fail(s, HF_INVALID,
-                    "the resource kind's phase is %d: use HF_BEFORE_LOCKS or HF_AFTER_LOCKS",
-                    (int)kind->phase);
-    return kind->flags == 0 ? HF_OK : fail_flags(s, "a resource kind", kind->flags, "none");
+    if (kind->flags != 0)
+        return fail_flags(s, "a resource kind", kind->flags, "none");
+    return fail(s, HF_INVALID,
+                "the resource kind's phase is %d: use HF_BEFORE_LOCKS or HF_AFTER_LOCKS",
+                (int)kind->phase);
 }
 
 hf_status hf_reserve(hf_owner *owner)
@@ -217,46 +344,88 @@ hf_status hf_reserve(hf_owner *owner)
     return HF_OK;
 }
 
-hf_status hf_remember(hf_owner *owner, const hf_resource_kind *kind, uint64_t value)
+ALWAYS_INLINE void resources_add(struct resources *resources, const hf_resource_kind *kind,
+                                 uint64_t value)
+{
+    resources->is_reserved = false;
+    if (resources->table == NULL)
+        resources->recent[resources->recent_count++] = (struct resource){kind, value, 1};
+    else
+        table_add(resources, kind, value);
+}
+
+static NOINLINE hf_status remember_carefully(hf_owner *owner, const hf_resource_kind *kind,
+                                             uint64_t value)
 {
     hf_status status = admit_owner(owner);
-    struct resources *resources;
 
     /* A reservation holds even if the table has been lost since. */
     if (status == HF_OK || (status == HF_LOST && owner->resources.is_reserved))
         status = check_kind(owner->session, kind);
     if (status != HF_OK)
         return status;
-    resources = &owner->resources;
-    if (!make_room(resources))
+    if (!make_room(&owner->resources))
         return fail_memory(owner->session);
-    resources->recent[resources->recent_count++] = (struct resource){kind, value, 1};
-    resources->is_reserved = false;
+    resources_add(&owner->resources, kind, value);
     return HF_OK;
 }
 
-static bool resources_forget(struct resources *resources, const hf_resource_kind *kind,
-                             uint64_t value)
+hf_status hf_remember(hf_owner *owner, const hf_resource_kind *kind, uint64_t value)
 {
-    struct resource *place;
+    if (unlikely(owner == NULL || !session_is_open(owner->session) || !kind_is_valid(kind) ||
+                 !has_room(&owner->resources)))
+        return remember_carefully(owner, kind, value);
+    resources_add(&owner->resources, kind, value);
+    return HF_OK;
+}
 
+ALWAYS_INLINE bool recent_forget(struct resources *resources, const hf_resource_kind *kind,
+                                 uint64_t value)
+{
     for (uint32_t i = resources->recent_count; i-- > 0;) {
         if (resources->recent[i].value == value && resources->recent[i].kind == kind) {
             resources->recent[i] = resources->recent[--resources->recent_count];
             return true;
         }
     }
-    if (resources->count == 0)
+    return false;
+}
+
+static bool resources_forget(struct resources *resources, const hf_resource_kind *kind,
+                             uint64_t value)
+{
+    return resources->table == NULL ? recent_forget(resources, kind, value)
+                                    : table_forget(resources, kind, value);
+}
+
+ALWAYS_INLINE bool forget_at_home(struct resources *resources, size_t home, uint64_t hash,
+                                  const hf_resource_kind *kind, uint64_t value)
+{
+    struct position found;
+
+    if (unlikely(!group_find(resources, home, hash, kind, value, &found)))
         return false;
-    place = place_of(resources, kind, value);
-    if (place->kind == NULL)
-        return false;
-    if (--place->copies == 0)
-        table_remove(resources, place);
+    table_drop(resources, found);
     return true;
 }
 
-hf_status hf_forget(hf_owner *owner, const hf_resource_kind *kind, uint64_t value)
+/* The usual cases of resources_forget. */
+ALWAYS_INLINE bool forget_quickly(struct resources *resources, const hf_resource_kind *kind,
+                                  uint64_t value)
+{
+    uint64_t hash = hash_of(kind, value);
+
+    if (resources->size == 0)
+        return recent_forget(resources, kind, value);
+    /* So that reading the only group need not wait for the hash. */
+    if (resources->size == GROUP_SIZE)
+        return forget_at_home(resources, 0, hash, kind, value);
+    return (resources->size <= KEPT_SIZE || resources->count > 1) &&
+           forget_at_home(resources, home_of(resources, hash), hash, kind, value);
+}
+
+static NOINLINE hf_status forget_carefully(hf_owner *owner, const hf_resource_kind *kind,
+                                           uint64_t value)
 {
     hf_status status = admit_owner(owner);
     char name[128];
@@ -271,4 +440,13 @@ hf_status hf_forget(hf_owner *owner, const hf_resource_kind *kind, uint64_t valu
                 "the owner \"%s\" does not remember %" PRIu64 " of the kind \"%s\": forget it from "
                 "the owner that remembered it",
                 owner->name, value, name);
+}
+
+/* A kind that is found was checked when it was remembered, and a lost session may forget too. */
+hf_status hf_forget(hf_owner *owner, const hf_resource_kind *kind, uint64_t value)
+{
+    if (likely(owner != NULL && GET(*owner->session->process_epoch) == owner->session->open_epoch &&
+               forget_quickly(&owner->resources, kind, value)))
+        return HF_OK;
+    return forget_carefully(owner, kind, value);
 }

@@ -1,4 +1,4 @@
-/* What an owner remembers besides locks: a few recent resources, and a hash table of the rest. */
+/* What an owner remembers besides locks: a few resources in an array, or more in a hash table. */
 #ifndef CLIENT_OWNER_RESOURCE_H
 #define CLIENT_OWNER_RESOURCE_H
 
