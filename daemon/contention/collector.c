@@ -34,15 +34,15 @@ static void log_end(const struct table *table, const struct wait_note *note)
                                  .key = wait_note_key(note)};
     char waiter[PARTY_TEXT_SIZE];
     char key[STEP_KEY_TEXT_SIZE] = "an extension lock";
-    struct log_fields fields = {.event = "long-wait-end", .session = note->session};
+    struct log_fields fields = {
+        .event = "long-wait-end", .session = note->session, .pid = note->pid};
 
-    /* A session that has left already is known only by its number. */
-    if (step.waiter.session == note->session) {
-        fields.pid = step.waiter.pid;
+    /* The label of a session that has left already is not known. */
+    if (step.waiter.session == note->session)
         party_text(&step.waiter, waiter);
-    } else {
-        snprintf(waiter, sizeof waiter, "session %" PRIu64, note->session);
-    }
+    else
+        snprintf(waiter, sizeof waiter, "session %" PRIu64 " (pid %" PRId32 ")", note->session,
+                 note->pid);
     step.name_length = (uint16_t)wait_note_name_length(step.key);
     memcpy(step.name, note->name, step.name_length);
     if (note->object != WAIT_FOR_EXTENSION)

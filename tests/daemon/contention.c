@@ -3,6 +3,7 @@
 #include "daemon/contention/history.h"
 #include "tests/support/harness.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -67,4 +68,27 @@ TEST(a_busy_key_stands_out_among_millions_and_the_rest_are_counted)
         waits += contention.keys[i].waits;
     ck_assert_uint_eq(waits + contention.dropped_waits, KEYS + KEYS / 100);
     history_clear(&history);
+}
+
+static hf_status wait_briefly(hf_session *s)
+{
+    return hf_lock(s, hf_id(1), HF_EXCLUSIVE, 0, 40);
+}
+
+TEST(the_end_of_a_long_wait_has_the_pid_of_a_session_that_has_left)
+{
+    struct daemon *daemon = DAEMON_START("log_lock_waits=20ms");
+    hf_session *holder = session_open("holder");
+    struct actor *waiter = actor_start("waiter");
+    char expected[64];
+
+    snprintf(expected, sizeof expected, "(pid %d", (int)waiter->pid);
+    ASSERT_OK(hf_lock(holder, hf_id(1), HF_EXCLUSIVE, 0, 0));
+    /* The next daemon reaps the session before it reads any note. */
+    daemon_stop(daemon);
+    ASSERT_STATUS(actor_do(waiter, wait_briefly), HF_TIMEOUT);
+    actor_finish(waiter);
+    daemon_launch(daemon);
+    daemon_await_log(daemon, "timed out after waiting");
+    ASSERT_CONTAINS(daemon_log(daemon), expected);
 }
