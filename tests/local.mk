@@ -65,3 +65,4 @@ include tests/cli/run/local.mk
 include tests/torture/local.mk
 include tests/shm/lock/local.mk
 include tests/cluster/local.mk
+include tests/shm/xid/local.mk

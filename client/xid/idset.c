@@ -11,8 +11,10 @@ enum {
 
 void idset_seal(struct idset *set, uint32_t count, uint32_t absent)
 {
-    for (uint32_t i = 0; i < IDSET_PADDING; i++)
-        set->ids[count + i] = absent;
+    uint32_t *ids = set->ids + count;
+
+    for (uint32_t i = 0; i < IDSET_PADDING; i += 4)
+        *(lanes *)&ids[i] = (lanes){0} + absent;
     set->count = count;
     set->absent = absent;
     set->scans = 0;

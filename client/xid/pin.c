@@ -1,7 +1,6 @@
 #include "client/xid/pin.h"
 
 #include "client/core/cancellation.h"
-#include "shm/xid/horizon.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -47,26 +46,15 @@ hf_status xids_await_jump(hf_session *s)
 }
 
 /* A far jump gives way to a session that has an id or a snapshot, which need not wait for it. */
-hf_status xids_pin(hf_session *s)
+hf_status xids_pin_after_jump(hf_session *s)
 {
-    hf_status status = xids_need_windows(s);
+    hf_status status = HF_OK;
 
-    while (status == HF_OK && !xid_pin(&s->agent) && s->xids.outermost == 0 &&
-           list_is_empty(&s->snapshots.live)) {
+    while (s->xids.outermost == 0 && list_is_empty(&s->snapshots.live)) {
         xid_unpin(s->agent.slot);
         status = xids_await_jump(s);
+        if (status != HF_OK || xid_pin(&s->agent))
+            break;
     }
     return status;
-}
-
-void xids_unpin(hf_session *s, hf_xid oldest)
-{
-    /* Giving out ids trims the history, but none may be given out after this session lets go. */
-    if (oldest != 0 && GET(window_of(&s->table, WINDOW_HISTORY)->backed) >
-                           oldest + 2 * s->table.windows[WINDOW_HISTORY].step)
-        horizon_trim(&s->agent);
-    if (list_is_empty(&s->snapshots.live))
-        xid_unpin(s->agent.slot);
-    else
-        xid_pin_from(s->agent.slot, s->snapshots.least_needed);
 }

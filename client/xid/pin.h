@@ -6,6 +6,7 @@
 #define CLIENT_XID_PIN_H
 
 #include "client/core/session.h"
+#include "shm/xid/horizon.h"
 
 hf_status xids_map_windows(hf_session *s);
 
@@ -15,11 +16,29 @@ static inline hf_status xids_need_windows(hf_session *s)
     return likely(s->table.windows[WINDOW_HISTORY].base != NULL) ? HF_OK : xids_map_windows(s);
 }
 
+/* For xids_pin, when it has found the counter frozen. */
+hf_status xids_pin_after_jump(hf_session *s);
+
 /* Pins the history afresh, waiting out a far jump. The fence in it publishes slot.xmin too. */
-hf_status xids_pin(hf_session *s);
+static inline hf_status xids_pin(hf_session *s)
+{
+    hf_status status = xids_need_windows(s);
+
+    return status != HF_OK || likely(xid_pin(&s->agent)) ? status : xids_pin_after_jump(s);
+}
 
 /* Unpins all but what the snapshots need. oldest is the id that the session held back, or 0. */
-void xids_unpin(hf_session *s, hf_xid oldest);
+static inline void xids_unpin(hf_session *s, hf_xid oldest)
+{
+    /* Giving out ids trims the history, but none may be given out after this session lets go. */
+    if (oldest != 0 && GET(window_of(&s->table, WINDOW_HISTORY)->backed) >
+                           oldest + 2 * s->table.windows[WINDOW_HISTORY].step)
+        horizon_trim(&s->agent);
+    if (list_is_empty(&s->snapshots.live))
+        xid_unpin(s->agent.slot);
+    else
+        xid_pin_from(s->agent.slot, s->snapshots.least_needed);
+}
 
 /* Waits until the daemon lets ids be given out again, after a far jump of their counter. */
 hf_status xids_await_jump(hf_session *s);

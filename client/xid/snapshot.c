@@ -2,9 +2,11 @@
 
 #include "client/xid/idset.h"
 #include "client/xid/pin.h"
+#include "shm/xid/cut.h"
 #include "shm/xid/horizon.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define NO_TRANSACTION UINT64_MAX
 
@@ -18,6 +20,8 @@ struct view {
     bool knows_horizon; /* it has been computed since the view was made */
     uint32_t ids[];
 };
+
+_Static_assert((int)IDSET_PADDING >= CUT_PADDING, "a view's padding serves both");
 
 struct hf_snapshot {
     struct view *view;
@@ -36,44 +40,79 @@ static void view_unref(struct view *view)
     }
 }
 
-/* Makes the latest view one that no snapshot uses, with room for so many ids. */
-static bool view_renew(struct snapshots *snapshots, uint32_t needed)
+static NOINLINE bool view_replace(struct snapshots *snapshots, uint32_t needed, bool keep_cut)
 {
-    struct view *view = snapshots->latest;
+    struct view *last = snapshots->latest, *view;
     uint32_t capacity = needed + needed / 2 + 16;
 
-    if (view != NULL && view->users == 1 && view->capacity >= needed)
-        return true;
     view = malloc(sizeof *view + (capacity + IDSET_PADDING) * sizeof view->ids[0]);
     if (view == NULL)
         return false;
     *view = (struct view){.running.ids = view->ids, .users = 1, .capacity = capacity};
-    view_unref(snapshots->latest);
+    if (last != NULL && keep_cut) {
+        view->cut = last->cut;
+        memcpy(view->ids, last->ids, last->cut.count * sizeof view->ids[0]);
+    }
+    view_unref(last);
     snapshots->latest = view;
     return true;
+}
+
+/*
+ * Makes the latest view one that no snapshot uses, with room for so many ids. If it is to be
+ * advanced, it keeps its cut.
+ */
+static inline bool view_renew(struct snapshots *snapshots, uint32_t needed, bool keep_cut)
+{
+    const struct view *last = snapshots->latest;
+
+    return (last != NULL && last->users == 1 && last->capacity >= needed) ||
+           view_replace(snapshots, needed, keep_cut);
+}
+
+/* Makes the latest view from what it was, if that is possible and pays. */
+static bool view_advance(hf_session *s, uint64_t head)
+{
+    struct view *view = s->snapshots.latest;
+    uint64_t xmax = view != NULL && view->is_whole ? xid_cut_reach(&s->table, &view->cut, head) : 0;
+
+    if (xmax == 0 ||
+        !view_renew(&s->snapshots, view->cut.count + (uint32_t)(xmax - view->cut.xmax), true))
+        return false;
+    view = s->snapshots.latest;
+    view->is_whole = xid_cut_advance(&s->table, &view->cut, head, xmax, view->ids);
+    return view->is_whole;
+}
+
+/* Makes the latest view from every session's cell. False without memory. */
+static bool view_scan(hf_session *s, uint64_t head)
+{
+    for (uint32_t needed = 0;; head = xid_catch_up(&s->table)) {
+        struct view *view;
+
+        if (!view_renew(&s->snapshots, needed + table_slots_used(&s->table), false))
+            return false;
+        view = s->snapshots.latest;
+        view->cut.head = head;
+        view->is_whole = xid_cut(&s->table, &view->cut, view->ids, view->capacity);
+        if (view->is_whole)
+            return true;
+        needed = view->cut.count;
+    }
 }
 
 /* Brings the latest view up to date. The session is pinned, and has published its xmin. */
 static bool view_refresh(hf_session *s)
 {
-    struct snapshots *snapshots = &s->snapshots;
-    struct view *view = snapshots->latest;
+    struct view *view = s->snapshots.latest;
     uint64_t head = xid_catch_up(&s->table);
-    uint32_t needed = 0;
 
     if (view != NULL && view->is_whole && view->cut.head == head &&
         view->cut.xmax >= GET(s->table.header->xids.skipped_to))
         return true;
-    for (;; head = xid_catch_up(&s->table)) {
-        if (!view_renew(snapshots, needed + table_slots_used(&s->table)))
-            return false;
-        view = snapshots->latest;
-        view->cut.head = head;
-        view->is_whole = xid_cut(&s->table, &view->cut, view->ids, view->capacity);
-        if (view->is_whole)
-            break;
-        needed = view->cut.count;
-    }
+    if (!view_advance(s, head) && !view_scan(s, head))
+        return false;
+    view = s->snapshots.latest;
     idset_seal(&view->running, view->cut.count, (uint32_t)view->cut.xmax);
     view->knows_horizon = false;
     view->least_needed = view->cut.xmax > s->table.geometry.xid_history

@@ -1,30 +1,5 @@
 #include "shm/xid/history.h"
 
-/*
- * The trimmer raises a floor, fences, and reads the pins. A reader stores its pin, fences, and
- * reads the floor before each access. So either the trimmer sees the pin or the reader the floor.
- */
-bool xid_pin(const struct agent *agent)
-{
-    for (int kind = WINDOW_HISTORY; kind <= WINDOW_INNER; kind++)
-        RELEASE(agent->slot->pins[kind], /* after earlier accesses; pairs with lowest_pin */
-                GET(window_of(agent->table, (enum window_kind)kind)->floor) + 1);
-    atomic_thread_fence(memory_order_seq_cst);
-    return !(ACQUIRE(agent->table->header->xids.next) & XID_FROZEN); /* pairs with finish_jump */
-}
-
-void xid_unpin(struct slot *slot)
-{
-    RELEASE(slot->pins[WINDOW_HISTORY], 0); /* pairs with lowest_pin */
-    RELEASE(slot->pins[WINDOW_INNER], 0);
-}
-
-void xid_pin_from(struct slot *slot, uint64_t id)
-{
-    RELEASE(slot->pins[WINDOW_HISTORY], id + 1); /* pairs with lowest_pin */
-    RELEASE(slot->pins[WINDOW_INNER], 0);
-}
-
 void history_set(const struct table *table, uint64_t id, enum outcome outcome)
 {
     if (history_has(table, id))

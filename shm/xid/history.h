@@ -40,12 +40,33 @@ static inline char *window_step(const struct window_view *view, uint64_t positio
     return view->base + (position & (view->capacity - 1)) / view->step * TABLE_ALIGN;
 }
 
-/* Publishes the pins, or moves them up. False, though pinned, while the id counter is frozen. */
-bool xid_pin(const struct agent *agent);
-void xid_unpin(struct slot *slot);
+/*
+ * Publishes the pins, or moves them up. False, though pinned, while the id counter is frozen.
+ *
+ * The trimmer raises a floor, fences, and reads the pins. A reader stores its pin, fences, and
+ * reads the floor before each access. So either the trimmer sees the pin or the reader the floor.
+ */
+static inline bool xid_pin(const struct agent *agent)
+{
+    for (int kind = WINDOW_HISTORY; kind <= WINDOW_INNER; kind++)
+        RELEASE(agent->slot->pins[kind], /* after earlier accesses; pairs with lowest_pin */
+                GET(window_of(agent->table, (enum window_kind)kind)->floor) + 1);
+    atomic_thread_fence(memory_order_seq_cst);
+    return !(ACQUIRE(agent->table->header->xids.next) & XID_FROZEN); /* pairs with finish_jump */
+}
+
+static inline void xid_unpin(struct slot *slot)
+{
+    RELEASE(slot->pins[WINDOW_HISTORY], 0); /* pairs with lowest_pin */
+    RELEASE(slot->pins[WINDOW_INNER], 0);
+}
 
 /* For a slot that is pinned: keeps only the outcomes from this id on pinned, and not the log. */
-void xid_pin_from(struct slot *slot, uint64_t id);
+static inline void xid_pin_from(struct slot *slot, uint64_t id)
+{
+    RELEASE(slot->pins[WINDOW_HISTORY], id + 1); /* pairs with lowest_pin */
+    RELEASE(slot->pins[WINDOW_INNER], 0);
+}
 
 static inline _Atomic uint64_t *history_word(const struct table *table, uint64_t id)
 {

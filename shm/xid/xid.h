@@ -1,8 +1,8 @@
 /*
- * Giving out and finishing transaction ids, and taking snapshots of them. Nobody waits for anybody.
+ * Giving out and finishing transaction ids. Nobody waits for anybody.
  *
  * A session's cell holds its running outermost id. Ids finish in the order of the completion ring
- * (ring.h), and a snapshot is the set of ids that were running at one value of the ring's head.
+ * (ring.h).
  */
 #ifndef SHM_XID_XID_H
 #define SHM_XID_XID_H
@@ -26,21 +26,6 @@ enum xid_result xid_assign_inner(const struct agent *agent, uint64_t *out, uint6
 
 /* The outcome of an id below xid_next, OUTCOME_NONE if it is running. */
 enum outcome xid_outcome(const struct table *table, uint64_t id);
-
-struct cut {
-    uint64_t head; /* of the completion ring */
-    uint64_t xmin, xmax;
-    uint32_t count; /* of running outermost ids */
-    bool has_inner; /* some of those have inner ids */
-};
-
-/*
- * Takes a snapshot at cut->head, which the caller got from xid_catch_up after it had published a
- * lower bound in slot.xmin. Stores the low 32 bits of each running id below xmax, and perhaps of
- * later ones. False if that takes more than capacity, or the ring has gone round: start again, with
- * more room than cut->count.
- */
-bool xid_cut(const struct table *table, struct cut *cut, uint32_t *running, uint32_t capacity);
 
 /* For the reaper, which it pins: abandons a dead session's ids. Says if it held the horizon. */
 bool xid_reap(const struct agent *agent, uint32_t index);

@@ -1,5 +1,6 @@
 TESTS += tests/models/check-models
 EXTRA_DIST += \
+	tests/models/advance.pml \
 	tests/models/bucket.inc \
 	tests/models/caching.pml \
 	tests/models/canceled.pml \

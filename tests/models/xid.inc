@@ -1,6 +1,6 @@
 /*
- * Ids, the completion ring and snapshots (shm/xid/xid.c). A writer takes an outermost id and commits
- * it. The ring does not go round, and there are no inner ids.
+ * Ids, the completion ring and snapshots (shm/xid/). A writer takes an outermost id and commits it.
+ * The ring does not go round, and there are no inner ids.
  */
 #define MORTALS 1 /* the writers are alike */
 #include "kill.inc"
@@ -23,6 +23,12 @@ byte xmin; /* the snapshot's, in its slot */
 
 byte finished_at[3] = RING; /* only for the checks, like the next */
 bool is_given[3];
+#ifdef ADVANCES
+byte drawn; /* by the mortal writer */
+#define note_drawn(id) drawn = (me == 0 -> id : drawn)
+#else
+#define note_drawn(id) skip
+#endif
 
 inline complete()
 {
@@ -86,7 +92,7 @@ proctype writer(byte me) MORTAL(me)
             cell[me] = id | CANDIDATE;
 #endif
             if
-            :: atomic { next == id -> next++ }; break
+            :: atomic { next == id -> next++; note_drawn(id) }; break
             :: atomic { next != id -> id = next }; cell[me] = 0
             fi
         od;
@@ -98,7 +104,11 @@ proctype writer(byte me) MORTAL(me)
 
 inline read_cell(slot)
 {
+#ifdef ADVANCES
+    atomic { entry = cell[slot]; is_plain = is_plain && !(entry & CANDIDATE) }
+#else
     entry = cell[slot];
+#endif
     if
     :: entry == 0 || id_of(entry) >= xmax
 #ifndef BUG_CANDIDATE_TRUSTED
@@ -113,9 +123,43 @@ inline read_cell(slot)
 #define is_right(id) \
     (!is_given[id] || (runs(id) == (finished_at[id] >= head) && (runs(id) || history[id] != 0)))
 
+/* A reader that gives up scans again, which is left to snapshot.pml. */
+inline advance()
+{
+#ifdef BUG_COUNTER_READ_BEFORE_HEAD
+    end = next;
+#endif
+    atomic { at = head; floor = completed + (ring[completed] != 0) };
+    catch_up();
+    atomic { assert(head >= floor); floor = 0 };
+    d_step {
+#ifndef BUG_COUNTER_READ_BEFORE_HEAD
+        end = next;
+#endif
+        set = set | ((1 << end) - (1 << xmax));
+        xmax = end;
+        do /* entries behind the head do not change */
+        :: at < head ->
+#ifndef BUG_ADVANCED_PAST_A_DEATH
+            is_plain = is_plain && slot_of(ring[at]) != NO_SLOT;
+#endif
+            assert(!is_plain || slot_of(ring[at]) == NO_SLOT || (set >> id_of(ring[at]) & 1));
+            set = set & ~(1 << id_of(ring[at]));
+            at++
+        :: else -> break
+        od;
+        at = 0;
+        end = 0
+    }
+    is_plain
+}
+
 proctype reader() IMMORTAL
 {
     byte head, entry, xmax, set, at, end, floor;
+#ifdef ADVANCES
+    bool is_plain = true;
+#endif
 
 #ifdef HAS_SNAPSHOT_BEFORE
     floor = earlier_xmin;
@@ -128,11 +172,18 @@ proctype reader() IMMORTAL
     xmax = next;
     read_cell(0);
     read_cell(1);
+#ifdef ADVANCES
+    is_plain = is_plain && next == xmax;
+#endif
     atomic { end = completed; at = head; entry = 0 };
 #ifndef BUG_FINISHED_NOT_ADDED_BACK
     do
     :: atomic {
            at <= end;
+#ifdef ADVANCES
+           is_plain = is_plain && !(ring[at] != 0 && slot_of(ring[at]) != NO_SLOT &&
+                                    id_of(ring[at]) < xmax);
+#endif
            set = set | (ring[at] != 0 && slot_of(ring[at]) != NO_SLOT -> 1 << id_of(ring[at]) : 0);
            at++
        }
@@ -140,8 +191,15 @@ proctype reader() IMMORTAL
     od;
 #endif
     atomic { at = 0; end = 0 };
+#ifdef ADVANCES
+    is_plain;
+    advance();
+#endif
 
     timeout;
+#ifdef ADVANCES
+    assert(drawn == 0 || is_given[drawn] || !(set >> drawn & 1) || finished_at[0] >= head);
+#endif
     assert(is_right(1) && is_right(2));
     assert(cell[0] == 0 && cell[1] == 0);
     assert(!(is_given[1] && runs(1) && horizon > 1) && !(is_given[2] && runs(2) && horizon > 2))

@@ -11,6 +11,7 @@
 #include "shm/lock/mark.h"
 #include "shm/lock/move.h"
 #include "shm/lock/wait.h"
+#include "shm/xid/cut.h"
 #include "shm/xid/horizon.h"
 #include "tests/sweep/pace.h"
 
