@@ -2,6 +2,7 @@ libclient_la_SOURCES += \
 	client/lock/async.c client/lock/async.h \
 	client/lock/blockers.c \
 	client/lock/cluster/attempt.c client/lock/cluster/attempt.h \
+	client/lock/cluster/cached.c client/lock/cluster/cached.h \
 	client/lock/cluster/fence.c \
 	client/lock/cluster/holding.c client/lock/cluster/holding.h \
 	client/lock/cluster/refusal.c client/lock/cluster/refusal.h \

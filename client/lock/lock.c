@@ -2,6 +2,7 @@
  * hf_lock and hf_unlock. The inline paths settle what is uncontended, with one CAS and no system
  * call, and leave all else to others by a jump, so that they have few registers to save.
  */
+#include "client/lock/cluster/cached.h"
 #include "client/lock/cluster/request.h"
 #include "client/lock/request.h"
 
@@ -86,11 +87,21 @@ ALWAYS_INLINE hf_status lock_quickly(hf_session *s, hf_key public_key, struct na
     return finish_grant(record);
 }
 
+static NOINLINE hf_status lock_other(hf_session *s, hf_key key, hf_mode mode, unsigned flags,
+                                     int64_t timeout_ms)
+{
+    if (key_is_valid_cluster(key) &&
+        cluster_take_cached(s, key_from_name(s, key), mode,
+                            flags & HF_SESSION ? &s->root_locks : s->current_locks))
+        return HF_OK;
+    return lock_general(s, key, mode, flags, timeout_ms);
+}
+
 static NOINLINE hf_status lock_name(hf_session *s, hf_key key, hf_mode mode, unsigned flags,
                                     int64_t timeout_ms)
 {
     if (unlikely(!key_is_valid_name(key)))
-        return lock_general(s, key, mode, flags, timeout_ms);
+        return lock_other(s, key, mode, flags, timeout_ms);
     return lock_quickly(s, key, key_from_name(s, key), mode, flags, timeout_ms);
 }
 
@@ -172,10 +183,19 @@ ALWAYS_INLINE hf_status unlock_quickly(hf_session *s, hf_key public_key, struct 
     return likely(pool_skips_review(s)) ? HF_OK : finish_unlock(s, NULL);
 }
 
+static NOINLINE hf_status unlock_other(hf_session *s, hf_key key, hf_mode mode, unsigned flags)
+{
+    if (key_is_valid_cluster(key) &&
+        cluster_release_alone(s, key_from_name(s, key), mode,
+                              flags & HF_SESSION ? &s->root_locks : s->current_locks))
+        return likely(pool_skips_review(s)) ? HF_OK : finish_unlock(s, NULL);
+    return unlock_general(s, key, mode, flags);
+}
+
 static NOINLINE hf_status unlock_name(hf_session *s, hf_key key, hf_mode mode, unsigned flags)
 {
     if (unlikely(!key_is_valid_name(key)))
-        return unlock_general(s, key, mode, flags);
+        return unlock_other(s, key, mode, flags);
     return unlock_quickly(s, key, key_from_name(s, key), mode, flags);
 }
 

@@ -98,8 +98,8 @@ bool tenure_read(const struct table *table, uint32_t index, struct tenure_copy *
 }
 
 /* The first tenure from *link on whose name has that hash, or NULL. Each load pairs with a link. */
-static struct tenure *seek(const struct table *table, const _Atomic uint32_t *link, uint64_t key_lo,
-                           uint32_t *index, unsigned *steps)
+static inline struct tenure *seek(const struct table *table, const _Atomic uint32_t *link,
+                                  uint64_t key_lo, uint32_t *index, unsigned *steps)
 {
     while (++*steps <= CHAIN_STEPS_MAX) {
         struct tenure *tenure = tenure_at(table, *index = ACQUIRE(*link));
