@@ -64,20 +64,30 @@ static NOINLINE void lock_key(void)
     outcome->status = hf_lock(own, KEY, HF_EXCLUSIVE, 0, 1);
 }
 
-/* The host gives the key up if it may, and its tenure's place goes to another key. */
-static void race_withdrawal(struct tracee *tracee, uint32_t tenure)
+/* The host gives the key up if it may. With drops, the tenure's place goes to another key. */
+static void give_up(struct tracee *tracee, uint32_t tenure, bool drops)
 {
     struct key_use use;
 
     tenure_set(keeper->table, tenure, 0, 0);
     bool is_given_up = tenure_use(keeper->agent, tenure, &use) && use.held == 0;
-    if (is_given_up) {
+    if (is_given_up && drops) {
         tenure_drop(keeper->table, tenure);
         REQUIRE(fake_keeper_give(keeper, "other", ALL_MODES) == tenure);
     }
     REQUIRE(tracee_finish(tracee) == 0);
     REQUIRE(outcome->status == HF_TIMEOUT || (outcome->status == HF_OK && !is_given_up));
     tenure_drop(keeper->table, tenure);
+}
+
+static void race_withdrawal(struct tracee *tracee, uint32_t tenure)
+{
+    give_up(tracee, tenure, false);
+}
+
+static void race_drop(struct tracee *tracee, uint32_t tenure)
+{
+    give_up(tracee, tenure, true);
 }
 
 /* A hold that the new term does not know of has lapsed. */
@@ -105,11 +115,12 @@ static void race_new_tokens(struct tracee *tracee, uint32_t tenure)
                 outcome->token <= tenure_token(keeper->table, tenure));
 }
 
-TEST_LOOP(a_stopped_client_never_outruns_the_keeper_of_a_cluster_key, 3)
+TEST_LOOP(a_stopped_client_never_outruns_the_keeper_of_a_cluster_key, 4)
 {
-    static const char *const names[] = {"a withdrawal", "the end of a term", "new tokens"};
-    void (*const races[])(struct tracee *, uint32_t) = {race_withdrawal, race_end_of_term,
-                                                        race_new_tokens};
+    static const char *const names[] = {"a withdrawal", "a drop", "the end of a term",
+                                        "new tokens"};
+    void (*const races[])(struct tracee *, uint32_t) = {race_withdrawal, race_drop,
+                                                        race_end_of_term, race_new_tokens};
     struct sweep sweep = open_sweep("stopped client", names[_i], EFFECT_READ);
 
     while (sweep_next(&sweep)) {
