@@ -44,11 +44,10 @@ start_etcd() {
             --advertise-client-urls "$endpoint" --listen-peer-urls "$peer" \
             --initial-advertise-peer-urls "$peer" --initial-cluster "default=$peer" \
             --heartbeat-interval 20 --election-timeout 200 >>etcd.log 2>&1 &
+        started=$!
         await etcd_has_settled
-        if grep -q 'ready to serve client' etcd.log; then
-            started="$started $!"
-            return
-        fi
+        ! grep -q 'ready to serve client' etcd.log || return 0
+        started=
     done
     fail "found no free port for etcd"
 }

@@ -163,3 +163,16 @@ TEST(what_scripts_rely_on_is_as_recorded_and_in_the_manual)
     }
     host_stop(host);
 }
+
+TEST(the_demonstration_ends_with_a_stale_token_refused)
+{
+    struct program *demo;
+
+    etcd_new("http"); /* skips the test if there is no etcd */
+    REQUIRE(setenv("PATH", scratch_printf("%s:%s", build_path("tools"), getenv("PATH")), 1) == 0);
+    REQUIRE(setenv("TMPDIR", scratch_dir(), 1) == 0);
+    demo = RUN("sh", source_path("examples/cluster-demo.sh"));
+    if (demo->status != 0)
+        FAIL("%s%s", demo->out, demo->err);
+    ASSERT_CONTAINS(demo->out, "The store REFUSES a write from alpha");
+}
