@@ -1,6 +1,7 @@
 EXTRA_DIST += \
 	debian/changelog debian/control debian/copyright debian/rules debian/source/format \
-	debian/holdfast-etcd.install debian/holdfast.install debian/holdfast.postinst debian/holdfast.prerm \
+	debian/holdfast-etcd.install debian/holdfast-etcd.prerm \
+	debian/holdfast.install debian/holdfast.postinst debian/holdfast.prerm \
 	debian/libholdfast-dev.install debian/libholdfast0.install debian/libholdfast0.symbols
 
 # Builds the packages into packages/, from the release tarball and without running the tests.
