@@ -12,7 +12,8 @@
 #define token_of(revision, count) ((revision) * 4 + (count))
 
 /* The table. A session is known by its mode. */
-byte term = 1, deadline, modes, base, counter;
+byte term = 1, deadline;
+byte modes, base, counter, tenure_term;
 byte locked, term_of[3];
 
 /* etcd. This host's entries have the names 1 to NAMES, and one that is absent has revision 0. */
@@ -51,10 +52,10 @@ inline edit_entry(name, set)
 inline install(new_base, set)
 {
 #ifdef BUG_MODES_BEFORE_TOKENS
-    modes = set;
-    atomic { base = new_base; counter = 0 }
+    atomic { modes = set; tenure_term = term };
+    atomic { base = new_base; counter = 0; tenure_term = term }
 #else
-    atomic { base = new_base; counter = 0 };
+    atomic { base = new_base; counter = 0; tenure_term = term };
     modes = set
 #endif
 }
@@ -65,18 +66,29 @@ proctype session(byte mode)
     byte my_term, token, until;
 
     do
-    ::
-#ifdef BUG_CHECK_BEFORE_LOCKING
-        modes & mode;
+    :: /* tenure_look */
+#ifdef BUG_TENURE_OF_ANY_TERM
+        atomic { modes & mode -> my_term = term; token = token_of(base, 0) };
+#else
+        atomic {
+            (modes & mode) && tenure_term == term -> my_term = term; token = token_of(base, 0)
+        };
 #endif
         atomic { !(locked & against(mode)) -> locked = locked | mode };
-        my_term = term;
+
+        /* tenure_confirm. Its check of the deadline is left to hf_fence. */
         term_of[mode] = my_term;
-#ifndef BUG_CHECK_BEFORE_LOCKING
-        if :: modes & mode :: else -> break fi;
+        if
+#ifdef BUG_CHECK_ONLY_BEFORE_LOCKING
+        :: atomic { counter++; token = token + counter }
+#else
+        :: atomic { modes & mode -> counter++; token = token + counter }
+        :: else -> break
 #endif
-        if :: deadline > expired :: else -> break fi;
-        atomic { counter++; token = token_of(base, counter) };
+        fi;
+        if :: token / 4 == base :: else -> break fi;
+
+        /* hf_fence */
 #ifdef BUG_TERM_BEFORE_DEADLINE
         if :: term == my_term :: else -> break fi;
         until = deadline;

@@ -9,9 +9,8 @@
  * Checked: the other host is not granted the key for as long as hf_fence has promised, and of two
  * holds that hf_fence vouches for, the later has the greater token.
  *
- * Seeded here: BUG_DEADLINE_FROM_ANSWER BUG_EVICT_WITHOUT_COMPARE BUG_TERM_BEFORE_DROPPING
- * BUG_LEAVE_BEFORE_DEADLINE
- * Seeded in cluster.inc: BUG_TERM_BEFORE_DEADLINE
+ * Seeded here: BUG_DEADLINE_FROM_ANSWER BUG_EVICT_WITHOUT_COMPARE BUG_LEAVE_BEFORE_DEADLINE
+ * Seeded in cluster.inc: BUG_TENURE_OF_ANY_TERM BUG_TERM_BEFORE_DEADLINE
  */
 #define NAMES 2
 #define BEATS 2
@@ -81,13 +80,8 @@ proctype keeper()
     :: atomic { !modes && is_granted(term) -> new_base = created[term] };
         atomic { install(new_base, BOTH); new_base = 0 }
     :: atomic { term == 1 -> old_deadline = deadline; deadline = 0 };
-#ifdef BUG_TERM_BEFORE_DROPPING
         atomic { term++; succeeded = 0 };
         modes = 0
-#else
-        modes = 0;
-        atomic { term++; succeeded = 0 }
-#endif
 #ifdef BUG_LEAVE_BEFORE_DEADLINE
     :: atomic { term == 2 && !is_removed -> remove_first_host_key() }
 #else

@@ -9,7 +9,7 @@
  * Checked: conflicting holds of the two hosts never overlap, and the later has the greater token.
  *
  * Seeded here: BUG_LOOK_BEFORE_WITHDRAWING BUG_RESTART_TRUSTS_ETCD BUG_RESTART_TRUSTS_TABLE
- * Seeded in cluster.inc: BUG_CHECK_BEFORE_LOCKING BUG_MODES_BEFORE_TOKENS
+ * Seeded in cluster.inc: BUG_CHECK_ONLY_BEFORE_LOCKING BUG_MODES_BEFORE_TOKENS
  */
 #define NAMES 2
 #include "cluster.inc"
@@ -19,6 +19,7 @@ byte puts[NAMES + 1], edits[NAMES + 1];
 byte names_used;
 bool killed;
 
+#define covered(set) ((set) & EXCLUSIVE -> BOTH : (set))
 #define send_edit(name, set) edits[name] = edits[name] | 1 << (set)
 
 inline apply(name)
@@ -79,14 +80,14 @@ inline keep()
 inline reconcile()
 {
     granted = (base && created[1] == base -> 1 : (base && created[2] == base -> 2 : 0));
-    kept = value[granted];
+    kept = value[granted] & covered(modes | tenure_use);
 #ifdef BUG_RESTART_TRUSTS_ETCD
-    modes = kept;
+    kept = value[granted]; modes = kept;
 #endif
 #ifdef BUG_RESTART_TRUSTS_TABLE
     kept = modes;
-    send_edit(granted, kept);
 #endif
+    if :: kept != value[granted] -> send_edit(granted, kept) :: else fi;
     if :: names_used >= 1 && granted != 1 -> send_edit(1, 0) :: else fi;
     if :: names_used >= 2 && granted != 2 -> send_edit(2, 0) :: else fi
 }
