@@ -103,6 +103,8 @@ name begins with *holdfast_etcd\_*.
 :  silent hosts that this one removed
 |  listings_total
 :  times that all entries were read anew
+|  deadlocks_total
+:  this host's requests that were victims
 |  calls_total
 :  transactions, by _outcome_
 |  call_seconds_total

@@ -184,11 +184,6 @@ static void wake(void *argument)
         scan_after(detector, PAUSE_MIN_MS);
 }
 
-static void on_queue(void *argument)
-{
-    (void)argument;
-}
-
 static void on_report(uint64_t incarnation, int64_t mod_revision, const struct etcd_bytes *value,
                       void *argument)
 {
@@ -223,11 +218,9 @@ struct cluster_detector *cluster_detector_new(struct keeper *keeper)
         return NULL;
     }
     view_observe(keeper, &(struct view_observer){.petition = wake,
-                                                 .queue = on_queue,
                                                  .report = on_report,
                                                  .forget_reports = on_forget,
                                                  .argument = detector});
-    wake(detector);
     return detector;
 }
 

@@ -5,6 +5,7 @@
 #include "daemon/deadlock/text.h"
 #include "shm/cluster/petition.h"
 #include "shm/cluster/use.h"
+#include "shm/semaphore/wait.h"
 
 /* A slot's wait, from when it was first seen. */
 struct sighting {
@@ -72,7 +73,7 @@ static bool read_petition(struct gather *gather, const struct wait *wait)
            petition->state == PETITION_POSTED && !petition->is_try;
 }
 
-/* False if it is a petition that does not count. A local wait's age is taken from now. */
+/* False if the wait does not count. A local wait's age is taken from now. */
 static bool note_wait(struct gather *gather, const struct wait *wait, int64_t now_ns)
 {
     struct sighting *sighting = &gather->sightings[wait->slot];
@@ -80,6 +81,11 @@ static bool note_wait(struct gather *gather, const struct wait *wait, int64_t no
 
     if (sighting->session == wait->session && sighting->serial == wait->serial)
         return true;
+    /* Unlike holdfastd, a client cannot read the semaphores until it has asked to. */
+    if (wait_is_for_semaphore(gather->table, wait) &&
+        !annex_is_open(gather->table, ANNEX_SEMAPHORES) &&
+        annex_open(gather->table, ANNEX_SEMAPHORES) != 0)
+        return false;
     if (wait_is_for_host(wait)) {
         if (!read_petition(gather, wait))
             return false;

@@ -22,14 +22,19 @@ enum attach_result attachment_open(struct attachment *attachment, const char *so
                                                                                   : ATTACH_FAILED;
     options.agent = &attachment->session->agent;
     attachment->keeper = keeper_new(&options, problem);
-    if (attachment->keeper != NULL)
-        return ATTACH_DONE;
+    if (attachment->keeper != NULL) {
+        attachment->detector = cluster_detector_new(attachment->keeper);
+        if (attachment->detector != NULL)
+            return ATTACH_DONE;
+        problem_set(problem, "out of memory. Raise the limit of holdfast-etcd");
+    }
     attachment_close(attachment);
     return ATTACH_FAILED;
 }
 
 void attachment_close(struct attachment *attachment)
 {
+    cluster_detector_free(attachment->detector);
     keeper_free(attachment->keeper);
     hf_disconnect(attachment->session);
     *attachment = (struct attachment){0};

@@ -2,6 +2,7 @@
 #ifndef CLUSTER_PROGRAM_ATTACHMENT_H
 #define CLUSTER_PROGRAM_ATTACHMENT_H
 
+#include "cluster/deadlock/detector.h"
 #include "cluster/keeper/keeper.h"
 
 #include <holdfast.h>
@@ -10,6 +11,7 @@
 struct attachment {
     hf_session *session;
     struct keeper *keeper;
+    struct cluster_detector *detector;
 };
 
 enum attach_result {

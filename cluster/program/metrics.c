@@ -63,5 +63,8 @@ void metrics_print(const struct attachment *attachment, const struct etcd_client
     if (attachment->keeper != NULL)
         keeper_stats(attachment->keeper, &stats);
     put_keeper(out, &stats);
+    put(out, "counter", "deadlocks_total",
+        attachment->detector != NULL ? cluster_detector_victims(attachment->detector) : 0,
+        "Requests of this host that were the victims of deadlocks.");
     put_client(out, etcd_client_stats(etcd));
 }
