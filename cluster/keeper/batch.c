@@ -9,7 +9,6 @@
 #include <stdlib.h>
 
 enum {
-    KEY_STEPS_MIN = 3, /* two puts and a read */
     READS_MAX = 16,
     READ_ENTRIES_MAX = 64, /* a longer queue is left to the watch */
 };
@@ -61,6 +60,7 @@ struct batch *batch_new(struct keeper *keeper)
                 ETCD_CREATE_REVISION, term->membership.host_revision);
     etcd_txn_if(batch->txn, format_tokens_path(&path, keeper->prefix), ETCD_MOD_REVISION,
                 term->offset_revision);
+    batch->compare_count = 2;
     return batch;
 }
 
@@ -86,7 +86,10 @@ static void add_put(struct batch *batch, struct cluster_key *key, const struct c
     if (!needs_put(key, claim))
         return;
     path = entry_path(&text, key, id);
-    etcd_txn_if(batch->txn, path, ETCD_MOD_REVISION, claim->mod_revision);
+    if (claim->mod_revision != 0) {
+        etcd_txn_if(batch->txn, path, ETCD_MOD_REVISION, claim->mod_revision);
+        batch->compare_count++;
+    }
     etcd_txn_put(batch->txn, ETCD_THEN, path, format_entry_value(&value, claim->wanted));
     add_step(batch, (struct step){STEP_PUT, key, id, claim->wanted});
 }
@@ -110,7 +113,7 @@ static void add_deletes(struct batch *batch, struct cluster_key *key)
     struct path_text path;
 
     for (struct queue_entry *entry = key->entries; entry != NULL; entry = entry->next) {
-        if (batch->step_count == BATCH_STEPS_MAX || !is_unwanted(key, entry))
+        if (batch->step_count == ETCD_TXN_OPS_MAX || !is_unwanted(key, entry))
             continue;
         entry->is_deleting = true;
         etcd_txn_delete(batch->txn, ETCD_THEN, entry_path(&path, key, entry->id), ETCD_KEY);
@@ -120,7 +123,11 @@ static void add_deletes(struct batch *batch, struct cluster_key *key)
 
 bool batch_add(struct batch *batch, struct cluster_key *key)
 {
-    if (batch->step_count + KEY_STEPS_MIN > BATCH_STEPS_MAX)
+    size_t puts = (size_t)needs_put(key, &key->granted) + needs_put(key, &key->waiting);
+
+    if (batch->step_count == ETCD_TXN_OPS_MAX ||
+        batch->step_count + puts + key->wants_read > ETCD_TXN_OPS_MAX ||
+        batch->compare_count + puts > ETCD_TXN_OPS_MAX)
         return false;
     add_put(batch, key, &key->granted);
     add_put(batch, key, &key->waiting);
@@ -157,6 +164,7 @@ static void learn_from_read(struct cluster_key *key, const struct etcd_result *r
     struct entry_id own = {keeper_incarnation(key->keeper), claim->serial};
     struct queue_entry found[READ_ENTRIES_MAX];
     struct path path;
+    bool is_there = false;
 
     if (result->more || result->kv_count > READ_ENTRIES_MAX)
         return;
@@ -165,12 +173,13 @@ static void learn_from_read(struct cluster_key *key, const struct etcd_result *r
         entry_parse(&found[i], path.id, &result->kvs[i]);
     }
     prune(key, found, result->kv_count, revision);
-    if (claim->create_revision == 0 || !has_id(found, result->kv_count, own))
-        return;
-    for (size_t i = 0; i < result->kv_count; i++)
+    for (size_t i = 0; i < result->kv_count; i++) {
         if (entry_blocks(&found[i], own.incarnation, claim->create_revision, claim->wanted.modes))
             return;
-    claim->is_first = true;
+        if (entry_id_equals(found[i].id, own) && found[i].create_revision == claim->create_revision)
+            is_there = true;
+    }
+    claim->is_first = is_there;
 }
 
 static void learn(const struct step *step, const struct etcd_result *result, int64_t revision)
@@ -179,7 +188,10 @@ static void learn(const struct step *step, const struct etcd_result *result, int
         learn_from_read(step->key, result, revision);
     } else if (step->kind == STEP_PUT) {
         struct claim *claim = claim_find(step->key, step->id.serial);
+        struct writer *writer = &step->key->keeper->writer;
 
+        if (revision > writer->put_revision)
+            writer->put_revision = revision;
         if (claim != NULL)
             claim_note_stored(claim, step->value, revision, revision);
     }
@@ -191,6 +203,8 @@ static void undo(const struct step *step)
 
     if (entry != NULL)
         entry->is_deleting = false;
+    if (step->kind == STEP_PUT && step->key->waiting.mod_revision == 0)
+        step->key->waiting = (struct claim){0};
 }
 
 void batch_finish(struct batch *batch, const struct etcd_reply *reply)

@@ -1,19 +1,15 @@
 /*
  * One transaction that brings some keys' entries in etcd closer to their claims.
  *
- * Its outcome may be unknown, and etcd may apply it at any later time. That does no harm: a put
- * compares the entry's mod_revision, so of several attempts at one step only one succeeds; an entry
- * that appears without a claim is deleted; and one that was to be deleted is never wanted again.
+ * Its outcome may be unknown, and etcd may apply it at any later time. That does no harm. An entry
+ * is made by one attempt only, and is deleted if it appears without a claim. A change compares the
+ * entry's mod_revision, so only one attempt at it succeeds. What was to be deleted is never wanted
+ * again.
  */
 #ifndef CLUSTER_KEEPER_BATCH_H
 #define CLUSTER_KEEPER_BATCH_H
 
 #include "cluster/keeper/state.h"
-
-enum {
-    BATCH_GUARDS = 2,
-    BATCH_STEPS_MAX = ETCD_TXN_OPS_MAX - BATCH_GUARDS,
-};
 
 enum step_kind {
     STEP_PUT,
@@ -35,8 +31,8 @@ struct batch {
     struct etcd_call *call;
     uint64_t incarnation;
     int64_t floor; /* term.highest when it was made */
-    size_t step_count, read_count;
-    struct step steps[BATCH_STEPS_MAX];
+    size_t step_count, read_count, compare_count;
+    struct step steps[ETCD_TXN_OPS_MAX];
 };
 
 /* Whether the key has anything to be written or read. */

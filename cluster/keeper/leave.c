@@ -37,9 +37,11 @@ static void delete_host_key(struct keeper *keeper)
     heartbeat_commit(keeper, txn, LAST_CALL_MS, on_left);
 }
 
+/* Only entries that the mirror has are deleted, so it must have caught up. */
 static bool has_given_back(const struct keeper *keeper)
 {
-    return keeper->mirror.is_current && TAILQ_EMPTY(&keeper->keys.dirty) && writer_is_idle(keeper);
+    return keeper->mirror.is_current && keeper->mirror.revision >= keeper->writer.put_revision &&
+           TAILQ_EMPTY(&keeper->keys.dirty) && writer_is_idle(keeper);
 }
 
 void leave_tick(struct keeper *keeper, int64_t now_ns)

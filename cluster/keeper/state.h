@@ -161,6 +161,7 @@ struct writer {
     LIST_HEAD(, batch) batches;
     unsigned batch_count;
     int64_t paused_until_ns;
+    int64_t put_revision; /* of the latest put */
 };
 
 enum trouble_source {

@@ -120,6 +120,7 @@ void term_end(struct keeper *keeper, const char *reason)
     term->former_deadline_ns = term->deadline_ns;
     term->phase = PHASE_OUTSIDE;
     term->must_adopt = false;
+    keeper->writer.put_revision = 0;
     term->deadline_ns = 0;
     term->membership.incarnation = 0;
     term->membership.host_revision = 0;

@@ -66,6 +66,8 @@ void writer_flush(struct keeper *keeper, int64_t now_ns)
 {
     const struct writer *writer = &keeper->writer;
 
+    if (writer_is_idle(keeper))
+        trouble_set(keeper, TROUBLE_WRITER, "");
     /* After an outage, a heartbeat must first show that etcd has not been restored. */
     if (!keeper_is_ready(keeper, now_ns) || now_ns < writer->paused_until_ns ||
         (keeper->heartbeat.is_failing && !keeper->heartbeat.is_full))
