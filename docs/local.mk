@@ -1,4 +1,5 @@
 dist_doc_DATA += \
+	docs/cluster-protocol.md \
 	NEWS \
 	docs/architecture.md docs/cli.md docs/cluster.md docs/configuration.md docs/deadlocks.md docs/glossary.md \
 	docs/guarantees.md docs/installing.md docs/locks.md docs/metrics.md docs/models.md \
