@@ -7,5 +7,6 @@ include tests/cluster/support/local.mk
 include tests/cluster/deadlock/local.mk
 include tests/cluster/etcd/local.mk
 include tests/cluster/examples/local.mk
+include tests/cluster/keeper/local.mk
 endif
 endif
