@@ -27,12 +27,18 @@ static inline hf_status xids_pin(hf_session *s)
     return status != HF_OK || likely(xid_pin(&s->agent)) ? status : xids_pin_after_jump(s);
 }
 
+/* Whether an id is so old that there may be history to give back once nobody needs it. */
+static inline bool xids_lags(const hf_session *s, hf_xid xid)
+{
+    return GET(window_of(&s->table, WINDOW_HISTORY)->backed) >
+           xid + 2 * s->table.windows[WINDOW_HISTORY].step;
+}
+
 /* Unpins all but what the snapshots need. oldest is the id that the session held back, or 0. */
 static inline void xids_unpin(hf_session *s, hf_xid oldest)
 {
     /* Giving out ids trims the history, but none may be given out after this session lets go. */
-    if (oldest != 0 && GET(window_of(&s->table, WINDOW_HISTORY)->backed) >
-                           oldest + 2 * s->table.windows[WINDOW_HISTORY].step)
+    if (oldest != 0 && xids_lags(s, oldest))
         horizon_trim(&s->agent);
     if (list_is_empty(&s->snapshots.live))
         xid_unpin(s->agent.slot);

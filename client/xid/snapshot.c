@@ -203,6 +203,21 @@ hf_status hf_snapshot_take(hf_session *s, hf_snapshot **out)
     return status;
 }
 
+/*
+ * The id at which a view held the history, for xids_unpin. 0 if that still runs: its own end then
+ * trims, and releasing a snapshot beside a long transaction need not visit every session.
+ */
+static hf_xid held_back(const hf_session *s, const struct view *view)
+{
+    hf_xid xmin = view->cut.xmin;
+
+    if (xmin == view->cut.xmax || !xids_lags(s, xmin))
+        return xmin;
+    /* Either this sees the outcome, or that trim sees slot.xmin. Pairs with horizon_compute. */
+    atomic_thread_fence(memory_order_seq_cst);
+    return history_get(&s->table, xmin) == OUTCOME_NONE ? 0 : xmin;
+}
+
 void hf_snapshot_release(hf_snapshot *snapshot)
 {
     hf_session *s;
@@ -216,7 +231,7 @@ void hf_snapshot_release(hf_snapshot *snapshot)
         bool was_oldest = snapshot->in_session.next == &s->snapshots.live;
 
         publish_xmin(s);
-        xids_unpin(s, was_oldest ? snapshot->view->cut.xmin : 0);
+        xids_unpin(s, was_oldest ? held_back(s, snapshot->view) : 0);
     }
     view_unref(snapshot->view);
     if (s->snapshots.spare == NULL)

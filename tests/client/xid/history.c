@@ -135,6 +135,25 @@ TEST_LOOP(the_historys_memory_goes_back, 2)
     WAIT_UNTIL(table_bytes(daemon) <= before + 128L * KIB);
 }
 
+/* Whichever of the two ends last. */
+TEST_LOOP(it_goes_back_after_a_long_transaction_and_a_snapshot_that_saw_it_running, 2)
+{
+    struct daemon *daemon = DAEMON_START("xid_history=1000");
+    hf_session *s = session_open("writer"), *slow = session_open("slow");
+
+    commit_ids(s, 20000);
+    begin_with_xid(slow);
+    hf_snapshot *snapshot = snapshot_of(session_open("reader"));
+    commit_ids(s, 1500000);
+    long peak = table_bytes(daemon);
+    if (_i)
+        hf_snapshot_release(snapshot);
+    ASSERT_OK(hf_commit(slow));
+    if (!_i)
+        hf_snapshot_release(snapshot);
+    ck_assert_int_le(table_bytes(daemon), peak - 256L * KIB);
+}
+
 TEST(a_young_snapshot_does_not_inherit_an_old_ones_hold)
 {
     DAEMON_START("xid_history=1000");
