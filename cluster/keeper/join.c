@@ -156,12 +156,20 @@ static void resume(struct keeper *keeper, uint64_t cluster_id)
     heartbeat_send(keeper);
 }
 
+/* Whether the endpoints have all become another cluster, which the client will never accept. */
+static bool is_replaced(struct keeper *keeper, const struct etcd_reply *reply)
+{
+    size_t *strangers = &keeper->heartbeat.strangers;
+
+    *strangers = reply->failure == ETCD_OTHER_CLUSTER ? *strangers + 1 : 0;
+    return *strangers >= keeper->options.config->etcd.endpoint_count;
+}
+
 static void on_offset(const struct etcd_reply *reply, void *argument)
 {
     struct keeper *keeper = argument;
 
-    if (reply->failure == ETCD_OTHER_CLUSTER && keeper->options.config->etcd.endpoint_count == 1) {
-        /* The client stays with its first cluster, so no further attempt can succeed. */
+    if (is_replaced(keeper, reply)) {
         keeper->heartbeat.call = NULL;
         problem_set(&keeper->fatal, "%s", reply->problem);
         refuse(keeper);

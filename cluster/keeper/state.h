@@ -142,6 +142,7 @@ struct heartbeat {
     int64_t floor;                  /* term.highest at that time */
     int64_t beat_ns, beat_revision; /* of the latest that succeeded */
     bool is_failing, is_full;       /* the latest did not, and whether for lack of space */
+    size_t strangers; /* attempts to join, in a row, that another cluster has answered */
 };
 
 struct mirror {

@@ -82,6 +82,26 @@ TEST(a_restore_is_noticed_even_if_the_revision_has_caught_up)
     REQUIRE(has_lapsed(s, KEY));
 }
 
+TEST(an_etcd_that_is_set_up_anew_is_refused)
+{
+    struct etcd_server *etcd = etcd_start();
+    struct test_host *host = HOST_START(etcd, "ttl=2s");
+    hf_session *s = host_session(host, "s");
+
+    ASSERT_OK(hf_lock(s, KEY, HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
+    etcd_kill(etcd);
+    REQUIRE(rename(etcd->data_dir, scratch_path("replaced")) == 0);
+    etcd_add_args(etcd, ARGS("--initial-cluster-token", "another"));
+    etcd_launch(etcd);
+    ck_assert_int_eq(host_wait(host), EXIT_REFUSED);
+    ASSERT_CONTAINS(host_log(host), "belongs to cluster");
+    REQUIRE(has_lapsed(s, KEY));
+
+    host_spawn(host);
+    ck_assert_int_eq(host_wait(host), EXIT_REFUSED);
+    ASSERT_CONTAINS(host_log(host), "set token_offset = ");
+}
+
 TEST(a_damaged_state_file_is_refused_and_kept)
 {
     struct etcd_server *etcd = etcd_start();
