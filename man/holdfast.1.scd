@@ -320,7 +320,7 @@ wait for nobody, the worst first, each with how long it has held its lock. Takes
 ## deadlocks
 
 Show the last 64 deadlocks since the daemon started: who waited for what, and who
-held it. Takes *--json*.
+held it. Those between hosts are in the log of *holdfast-etcd*(8) instead. Takes *--json*.
 
 ## contention
 

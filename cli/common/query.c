@@ -176,7 +176,7 @@ static int explain(struct answer *answer, int error, int silence_ms, const struc
 
 int query_within(json_object *request, struct answer *answer, int silence_ms)
 {
-    struct message message;
+    struct message message = {0};
     const char *text = json_object_to_json_string_ext(request, JSON_C_TO_STRING_PLAIN);
     int fd = transport_socket(), error;
 
