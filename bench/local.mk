@@ -11,6 +11,7 @@ bench_holdfast_bench_SOURCES = \
 	bench/crossover.c bench/crossover.h \
 	bench/loops/all.h \
 	bench/loops/contention.h \
+	bench/loops/crowds.h \
 	bench/loops/kinds.h \
 	bench/loops/permits.h \
 	bench/loops/random.h \
@@ -46,7 +47,7 @@ EXTRA_DIST += \
 	bench/plot.gp bench/publish.sh
 CLEANFILES += bench/postgres_module.so bench/results/*.md bench/results/plots/*
 
-.PHONY: bench bench-programs bench-publish check-instructions
+.PHONY: bench bench-programs bench-publish bench-python-results check-instructions
 
 bench-programs: bench/holdfast-bench$(EXEEXT) holdfast$(EXEEXT) holdfastd$(EXEEXT)
 	$(AM_V_at)PG_CONFIG='$(PG_CONFIG)' $(srcdir)/bench/peers/postgres_module.sh $(srcdir) $(CC)
@@ -54,6 +55,15 @@ bench-programs: bench/holdfast-bench$(EXEEXT) holdfast$(EXEEXT) holdfastd$(EXEEX
 bench: bench-programs
 	$(AM_V_at)rm -rf bench/results
 	$(AM_V_at)PG_CONFIG='$(PG_CONFIG)' bench/holdfast-bench --output bench/results $(BENCH_FLAGS)
+	$(AM_V_at)if test -z "$(BENCH_FLAGS)"; then $(MAKE) $(AM_MAKEFLAGS) bench-python-results; fi
+
+bench-python-results:
+	$(AM_V_at)if $(srcdir)/python/have Python.h filelock; then \
+		$(MKDIR_P) bench/results && \
+		$(MAKE) $(AM_MAKEFLAGS) bench-python BENCH_PYTHON_FLAGS=bench/results/python.md; \
+	else \
+		echo "Python is not measured: install python3-dev and python3-filelock." >&2; \
+	fi
 
 bench-publish:
 	$(AM_V_at)$(srcdir)/bench/publish.sh bench/results $(srcdir)/docs

@@ -23,8 +23,10 @@ static const char usage[] =
     "\n"
     "  -p, --peers A,B        only these peers (all that are installed, except \"unlocked\")\n"
     "  -t, --time SECONDS     for one job, times its workload's length (0.1)\n"
-    "  -r, --rounds N         take the median of N rounds (21)\n"
+    "  -r, --rounds N         take the median of N rounds (7)\n"
     "  -n, --operations N     instead of a time, N operations in each process\n"
+    "  -R, --rate N           requests a second in server-100 (what keeps the machine\n"
+    "                         85% busy with the mutex)\n"
     "  -o, --output DIR       also write the tables and the plots' data there\n"
     "  -v, --verbose          print each job's figures as it ends\n"
     "  -l, --list             list the workloads and their peers\n"
@@ -138,7 +140,8 @@ static void show_job(const struct workload *workload, const struct bench_peer *p
     } shown[FIGURE_OWN] = {
         [FIGURE_COST] = {"cost", UNIT_TIME},        [FIGURE_RATE] = {"rate", UNIT_RATE},
         [FIGURE_SLOWEST] = {"slowest", UNIT_SHARE}, [FIGURE_P50] = {"p50", UNIT_TIME},
-        [FIGURE_P99] = {"p99", UNIT_TIME},
+        [FIGURE_P99] = {"p99", UNIT_TIME},          [FIGURE_LONGEST] = {"longest", UNIT_TIME},
+        [FIGURE_BUSY] = {"busy", UNIT_PERCENT},
     };
 
     fprintf(stderr, "%u %-17s %-12s", round + 1, workload->name, peer->name);
@@ -168,26 +171,23 @@ static void put_build_in_path(void)
 int main(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"peers", required_argument, NULL, 'p'},
-        {"time", required_argument, NULL, 't'},
-        {"rounds", required_argument, NULL, 'r'},
-        {"operations", required_argument, NULL, 'n'},
-        {"output", required_argument, NULL, 'o'},
-        {"verbose", no_argument, NULL, 'v'},
-        {"list", no_argument, NULL, 'l'},
-        {"help", no_argument, NULL, 'h'},
-        {NULL, 0, NULL, 0},
+        {"peers", required_argument, NULL, 'p'},  {"time", required_argument, NULL, 't'},
+        {"rounds", required_argument, NULL, 'r'}, {"operations", required_argument, NULL, 'n'},
+        {"rate", required_argument, NULL, 'R'},   {"output", required_argument, NULL, 'o'},
+        {"verbose", no_argument, NULL, 'v'},      {"list", no_argument, NULL, 'l'},
+        {"help", no_argument, NULL, 'h'},         {NULL, 0, NULL, 0},
     };
     static struct plan plan = {
         .peers = peers,
         .peer_count = PEER_COUNT,
-        .rounds = 21,
+        .rounds = 7,
         .duration_ns = SECOND_NS / 10,
+        .pacer = "mutex",
         .progress = show_round,
     };
     const char *peer_names = NULL, *output = NULL;
 
-    for (int option; (option = getopt_long(argc, argv, "p:t:r:n:o:vlh", options, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, "p:t:r:n:R:o:vlh", options, NULL)) != -1;) {
         switch (option) {
         case 'p':
             peer_names = optarg;
@@ -200,6 +200,9 @@ int main(int argc, char **argv)
             break;
         case 'n':
             plan.operations = (uint64_t)parse_between(optarg, 1, 1e9);
+            break;
+        case 'R':
+            plan.rate = parse_between(optarg, 100, 1e8);
             break;
         case 'o':
             output = optarg;

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* A plot has a point for each workload of its loop. */
+/* A plot has a point for each workload of its loop. One of p99 waits has the longest too. */
 static const struct plot {
     const char *name, *title, *x_title;
     int loop, figure;
@@ -17,9 +17,11 @@ static const struct plot {
 } plots[] = {
     {"uncontended", "Lock and unlock, uncontended (less is better)", "", LOOP_IDS, FIGURE_COST,
      UNIT_TIME},
-    {"throughput", "Locks on 1,000 zipfian keys, half shared (more is better)", "processes",
+    {"load", "Waits of 800 workers that sleep between requests (less is better)",
+     "thousands of requests offered a second", LOOP_SERVER, FIGURE_P99, UNIT_TIME},
+    {"throughput", "Locks of processes that do nothing else (more is better)", "processes",
      LOOP_CROWD, FIGURE_RATE, UNIT_RATE},
-    {"waits", "p99 wait on 1,000 zipfian keys, half shared (less is better)", "processes",
+    {"waits", "Waits of processes that do nothing but lock (less is better)", "processes",
      LOOP_CROWD, FIGURE_P99, UNIT_TIME},
     {"lookups", "A lookup in a fresh snapshot, mean of 1,024 (less is better)",
      "running transactions", LOOP_SNAPSHOTS, FIGURE_LOOKUP, UNIT_TIME},
@@ -38,6 +40,8 @@ struct series {
 
 static uint32_t x_of(const struct workload *workload)
 {
+    if (workload->load)
+        return workload->load;
     return workload->loop == LOOP_CROWD ? workload->processes : workload->keys;
 }
 
@@ -82,27 +86,45 @@ static size_t choose_series(const struct plan *plan, const struct plot *plot,
     return count + (plot->loop == LOOP_SNAPSHOTS && has_points(plan, plot, out[count]));
 }
 
-/* In the form that plot.gp describes. Times are in seconds. */
-static void write_data(FILE *out, const struct plan *plan, const struct plot *plot,
-                       const struct series *series, size_t count)
+static void write_panel(FILE *out, const struct plan *plan, const struct plot *plot,
+                        const struct series *series, size_t count)
 {
-    bool is_time = plot->unit == UNIT_TIME;
-
-    fprintf(out, "# %s\n# %s\n# %s\nx", plot->title, plot->x_title, is_time ? "s" : "/s");
-    for (size_t i = 0; i < count; i++)
-        fprintf(out, " \"%s\"", series[i].title);
     for (const struct workload *w = NULL; (w = next_point(plan, plot, w)) != NULL;) {
-        fprintf(out, "\n%u", x_of(w));
+        if (w->load)
+            fprintf(out, "%.3g", plan->rate * w->load / 100 / 1000);
+        else
+            fprintf(out, "%u", x_of(w));
         for (size_t i = 0; i < count; i++) {
             double y = y_of(plan, w, series[i]);
 
             if (y > 0)
-                fprintf(out, " %g", is_time ? y / SECOND_NS : y);
+                fprintf(out, " %g", plot->unit == UNIT_TIME ? y / SECOND_NS : y);
             else
                 fputs(" -", out);
         }
+        fputc('\n', out);
+    }
+}
+
+/* In the form that plot.gp describes. Times are in seconds. */
+static void write_data(FILE *out, const struct plan *plan, const struct plot *plot,
+                       const struct series *series, size_t count)
+{
+    bool has_longest = plot->figure == FIGURE_P99;
+    struct series longest[SERIES_MAX];
+
+    fprintf(out, "# %s\n# %s\n# %s\n# %s\nx", plot->title, plot->x_title,
+            plot->unit == UNIT_TIME ? "s" : "/s", has_longest ? "p99 longest" : "");
+    for (size_t i = 0; i < count; i++) {
+        fprintf(out, " \"%s\"", series[i].title);
+        longest[i] = (struct series){series[i].title, series[i].peer, FIGURE_LONGEST};
     }
     fputc('\n', out);
+    write_panel(out, plan, plot, series, count);
+    if (has_longest) {
+        fputs("\n\n", out);
+        write_panel(out, plan, plot, longest, count);
+    }
 }
 
 static FILE *create(const char *directory, const char *name)

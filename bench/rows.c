@@ -13,6 +13,10 @@
 #define OVER(name, which, base, base_which)                                            \
     .workload = (name), .figure = (which), .unit = UNIT_MULTIPLE, .base_workload = (base), \
     .base_figure = (base_which)
+/* Where nobody pauses, starving a few improves the 99th percentile, so it never stands alone. */
+#define WAITS(name, peer)                                               \
+    {NULL, "their p99 wait", TIME(name, FIGURE_P99), .rival = (peer)}, \
+    {NULL, "their longest wait", TIME(name, FIGURE_LONGEST), .rival = (peer)}
 
 const struct row rows[] = {
     {"One process", "lock and unlock, cycling over 64 ids", COST("ids"), .rival = "postgres"},
@@ -40,14 +44,29 @@ const struct row rows[] = {
      .rival = "postgres"},
     {NULL, "the same, 128 relations", RATE("extension-128"), .rival = "postgres"},
     {NULL, "the same, 256 relations", RATE("extension-256"), .rival = "postgres"},
-    {NULL, "800 processes, 1,000 zipfian keys, half shared", RATE("crowd-800"),
-     .rival = "postgres"},
-    {NULL, "the same, the slowest process's share of the mean", "crowd-800", FIGURE_SLOWEST,
-     .unit = UNIT_SHARE},
     {NULL, "SIGKILL of the holder until the next grant", TIME("kill", FIGURE_P50),
      .rival = "flock"},
     {NULL, "a closed cycle until its victim is told", TIME("deadlock", FIGURE_P50),
      .rival = "postgres"},
+
+    {"A server: 800 workers that sleep between requests", "requests served", RATE("server-100")},
+    {NULL, "how busy that keeps the machine", "server-100", FIGURE_BUSY, .unit = UNIT_PERCENT},
+    {NULL, "median wait", TIME("server-100", FIGURE_P50), .rival = "flock"},
+    {NULL, "p99 wait", TIME("server-100", FIGURE_P99), .rival = "flock"},
+    {NULL, "p99 wait, in the worst round", TIME("server-100", FIGURE_P99), .is_greatest = true},
+    {NULL, "longest wait", TIME("server-100", FIGURE_LONGEST), .rival = "flock"},
+
+    {"100 processes that sleep 100 µs under each lock", "locks", RATE("io-100"),
+     .rival = "postgres"},
+    WAITS("io-100", "postgres"),
+
+    {"Processes that do nothing but lock", "2 processes", RATE("crowd-2"), .rival = "flock"},
+    {NULL, "8 processes", RATE("crowd-8"), .rival = "flock"},
+    {NULL, "32 processes", RATE("crowd-32"), .rival = "flock"},
+    {NULL, "200 processes", RATE("crowd-200"), .rival = "flock"},
+    {NULL, "800 processes", RATE("crowd-800"), .rival = "flock"},
+    {NULL, "the slowest one's share of the mean", "crowd-800", FIGURE_SLOWEST, .unit = UNIT_SHARE},
+    WAITS("crowd-800", "flock"),
 
     {"Snapshots", "a fresh snapshot among 800 running", TIME("snapshots-800", FIGURE_FRESH),
      .rival = "postgres"},
@@ -86,15 +105,6 @@ const struct row rows[] = {
      .rival = "no-fast-path"},
     {NULL, "connect and disconnect", COST("connect"), .rival = "advisory"},
     {NULL, "`holdfast run` and flock(1), of true(1)", COST("command"), .rival = "flock"},
-    {NULL, "zipfian keys, 2 processes", RATE("crowd-2"), .rival = "flock"},
-    {NULL, "zipfian keys, 8 processes", RATE("crowd-8"), .rival = "flock"},
-    {NULL, "zipfian keys, 32 processes", RATE("crowd-32"), .rival = "flock"},
-    {NULL, "zipfian keys, 200 processes", RATE("crowd-200"), .rival = "flock"},
-    {NULL, "p99 wait, 2 processes", TIME("crowd-2", FIGURE_P99), .rival = "flock"},
-    {NULL, "p99 wait, 8 processes", TIME("crowd-8", FIGURE_P99), .rival = "flock"},
-    {NULL, "p99 wait, 32 processes", TIME("crowd-32", FIGURE_P99), .rival = "flock"},
-    {NULL, "p99 wait, 200 processes", TIME("crowd-200", FIGURE_P99), .rival = "flock"},
-    {NULL, "p99 wait, 800 processes", TIME("crowd-800", FIGURE_P99), .rival = "flock"},
 };
 
 const struct scale_row scale_rows[] = {
@@ -105,6 +115,7 @@ const struct scale_row scale_rows[] = {
     {NULL, "another deadlock beside N sessions that keep deadlocking, median", "scale-churn",
      FIGURE_P50},
     {NULL, "the same, p99", "scale-churn", FIGURE_P99},
+    {NULL, "the same, the longest", "scale-churn", FIGURE_LONGEST},
     {NULL, "a deadlock beside a chain of N waiters that new waits keep joining, median",
      "scale-chain", FIGURE_P50},
 

@@ -15,6 +15,7 @@ struct row {
     const char *base_workload;
     int base_figure;
     const char *rival; /* the peer that holdfast is compared with, or NULL */
+    bool is_greatest;  /* of all rounds, in place of their median */
 };
 
 /* A figure of a workload at one size, and of the one with "-x10" after its name. */

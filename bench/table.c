@@ -47,6 +47,8 @@ static void set_cell(struct line *line, size_t column, const char *format, ...)
 
 static double row_value(const struct plan *plan, const struct row *row, const char *peer)
 {
+    if (row->is_greatest)
+        return plan_greatest(plan, (struct reading){row->workload, peer, row->figure});
     return plan_ratio(plan, (struct reading){row->workload, peer, row->figure},
                       (struct reading){row->base_workload, peer, row->base_figure});
 }

@@ -13,6 +13,7 @@ static const struct scale {
     [UNIT_BYTES] = {1024, {" B", " KiB", " MiB", " GiB"}},
     [UNIT_MULTIPLE] = {0, {"×"}},
     [UNIT_SHARE] = {0, {""}},
+    [UNIT_PERCENT] = {0, {"%"}},
     [UNIT_COUNT] = {0, {""}},
 };
 
@@ -24,7 +25,9 @@ struct quantity quantity_of(double value, enum unit unit)
 
     for (; scale->step && prefix < 3 && fabs(value) >= scale->step - 0.5; prefix++)
         value /= scale->step;
-    if (unit == UNIT_COUNT || fabs(value) >= 999.5)
+    if (unit == UNIT_PERCENT)
+        value *= 100;
+    if (unit == UNIT_COUNT || unit == UNIT_PERCENT || fabs(value) >= 999.5)
         snprintf(quantity.text, sizeof quantity.text, "%.0f%s", value, scale->suffixes[prefix]);
     else
         snprintf(quantity.text, sizeof quantity.text, "%.3g%s",

@@ -10,6 +10,7 @@ enum unit {
     UNIT_BYTES,
     UNIT_MULTIPLE, /* of a cost */
     UNIT_SHARE,
+    UNIT_PERCENT, /* a share of which less is better */
     UNIT_COUNT,
 };
 

@@ -19,10 +19,14 @@
 #define CROWD(count, times)                                                                   \
     {"crowd-" #count, EVERYONE " unlocked", LOOP_CROWD, .keys = 1000, .processes = (count), \
      .length = (times), .rounds = 3}
+/* The load is in percent of the rate at which the mutex keeps the machine 85% busy. */
+#define SERVER(percent, peers, times)                                                    \
+    {"server-" #percent, peers, LOOP_SERVER, .keys = 1000, .processes = 800, .length = 15, \
+     .rounds = (times), .load = (percent)}
 /* At a size, and at ten times it. */
 #define SCALE(name, loop, size)                                          \
-    {"scale-" name, "scale", (loop), .keys = (size), .rounds = 2}, \
-    {"scale-" name "-x10", "scale", (loop), .keys = 10 * (size), .rounds = 2}
+    {"scale-" name, "scale", (loop), .keys = (size), .rounds = 1}, \
+    {"scale-" name "-x10", "scale", (loop), .keys = 10 * (size), .rounds = 1}
 
 const struct workload workloads[] = {
     {"ids", EVERYONE, LOOP_IDS, .keys = CYCLE_KEYS},
@@ -54,6 +58,14 @@ const struct workload workloads[] = {
     CROWD(32, 3),
     CROWD(200, 6),
     CROWD(800, 20),
+    SERVER(100, ENGINES " flock mutex", 5),
+    SERVER(25, "holdfast flock mutex", 1),
+    SERVER(50, "holdfast flock mutex", 1),
+    SERVER(75, "holdfast flock mutex", 1),
+    SERVER(125, "holdfast flock mutex", 1),
+    SERVER(150, "holdfast flock mutex", 1),
+    {"io-100", MANAGERS " flock mutex", LOOP_IO, .keys = 1000, .processes = 100, .length = 10,
+     .rounds = 3},
 
     SNAPSHOTS(20, "holdfast"),
     SNAPSHOTS(40, "holdfast"),
@@ -93,12 +105,12 @@ const struct workload workloads[] = {
     SCALE("full", SCALE_FULL_TABLE, 400000),
 
     {"tasks-waiting", "scale", SCALE_WAITING_SESSIONS, .keys = 10000, .rounds = 2},
-    {"tasks-open-100", "scale", SCALE_OPENING, .keys = 100, .rounds = 9},
+    {"tasks-open-100", "scale", SCALE_OPENING, .keys = 100, .rounds = 7},
     {"tasks-open-10000", "scale", SCALE_OPENING, .keys = 10000, .rounds = 2},
     {"tasks-fork-1", "scale", SCALE_FORK, .keys = 1, .rounds = 3},
     {"tasks-fork-4000", "scale", SCALE_FORK, .keys = 4000, .rounds = 3},
-    {"tasks-lock", "holdfast", LOOP_PERMITS_BASE, .keys = CYCLE_KEYS, .rounds = 9},
-    {"tasks-permit", SEMAPHORES, LOOP_PERMITS, .keys = CYCLE_KEYS, .rounds = 9},
+    {"tasks-lock", "holdfast", LOOP_PERMITS_BASE, .keys = CYCLE_KEYS, .rounds = 7},
+    {"tasks-permit", SEMAPHORES, LOOP_PERMITS, .keys = CYCLE_KEYS, .rounds = 7},
     {"tasks-sleepers", SEMAPHORES, LOOP_SLEEPERS, .processes = 12, .length = 5, .rounds = 3},
 
     /* Last of all, since they leave a server's free lists and history unlike a new one's. */

@@ -41,7 +41,7 @@ check-python: all
 bench-python: all
 	@$(MAKE) $(AM_MAKEFLAGS) python
 	./holdfastd --set max_sessions=12000 --set log_lock_waits=off --private -- \
-		$(srcdir)/python/in-tree $(srcdir)/python/bench/locks.py
+		$(srcdir)/python/in-tree $(srcdir)/python/bench/locks.py $(BENCH_PYTHON_FLAGS)
 
 clean-local: clean-python
 clean-python:

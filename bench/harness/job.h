@@ -34,6 +34,10 @@ enum bench_figure {
     FIGURE_SLOWEST, /* the least that a process did, over the mean */
     FIGURE_P50,     /* of the recorded waits, in nanoseconds */
     FIGURE_P99,
+    FIGURE_LONGEST,
+    /* From the kernel, for a job with a rate: the share of the processors' time that is not idle.
+     */
+    FIGURE_BUSY,
     /* From here, figures that a loop names and stores itself. */
     FIGURE_OWN,
     FIGURE_COUNT = FIGURE_OWN + 5,
@@ -45,16 +49,24 @@ struct bench_job {
     uint32_t keys;
     int64_t duration_ns;
     uint64_t operations; /* if not 0, each process does this many, however long that takes */
+    double rate;         /* if not 0, the requests a second that the processes offer together */
 };
 
 /* What one process did. The runner reads it once the process has ended. */
 struct bench_tally {
     _Alignas(64) uint64_t operations;
     int64_t began_ns, ended_ns;
-    uint64_t writes;   /* guards that it advanced */
-    uint64_t overlaps; /* times that it met a conflicting holder */
+    uint64_t writes;    /* guards that it advanced */
+    uint64_t overlaps;  /* times that it met a conflicting holder */
+    int64_t longest_ns; /* of the waits */
     uint32_t waits[BENCH_BINS];
 };
+
+/* A job with a rate is measured from then on, once the rush at the gate has died down. */
+static inline int64_t bench_settled_ns(const struct bench_job *job, int64_t deadline_ns)
+{
+    return deadline_ns - job->duration_ns + job->duration_ns / 5;
+}
 
 /* The values of the gate, in order. */
 enum bench_phase {
@@ -101,7 +113,7 @@ static inline struct bench_worker bench_worker_in(struct bench_arena *arena, con
 
 static inline void bench_sleep_us(long microseconds)
 {
-    nanosleep(&(struct timespec){.tv_nsec = microseconds * 1000}, NULL);
+    nanosleep(&(struct timespec){microseconds / 1000000, microseconds % 1000000 * 1000}, NULL);
 }
 
 /* Sleeps while *word is seen, for less than a second. */
@@ -153,6 +165,8 @@ static inline void bench_record_wait(struct bench_tally *tally, int64_t wait_ns)
     uint64_t bin = ((uint64_t)shift << BENCH_OCTAVE_BITS) + (value >> shift);
 
     tally->waits[bin < BENCH_BINS ? bin : BENCH_BINS - 1]++;
+    if (wait_ns > tally->longest_ns)
+        tally->longest_ns = wait_ns;
 }
 
 /* The least wait that falls in a bin. */

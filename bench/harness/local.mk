@@ -2,6 +2,7 @@
 noinst_LTLIBRARIES += bench/harness/libbench.la
 bench_harness_libbench_la_SOURCES = \
 	bench/harness/failure.c bench/harness/failure.h \
+	bench/harness/idle.c bench/harness/idle.h \
 	bench/harness/job.h \
 	bench/harness/lockers.c bench/harness/lockers.h \
 	bench/harness/loops.h \

@@ -5,6 +5,12 @@
 
 #include <string.h>
 
+enum {
+    PACING_JOBS = 6,
+    PACING_LENGTH = 6,  /* times the plan's duration */
+    FIRST_RATE = 50000, /* for the first of those jobs */
+};
+
 bool list_has(const char *list, const char *word)
 {
     for (size_t length; *list; list += length + (list[length] != '\0')) {
@@ -20,17 +26,63 @@ static double *sample(const struct plan *plan, size_t workload, size_t peer, uin
     return plan->samples[(workload * plan->peer_count + peer) * plan->rounds + round];
 }
 
-static enum bench_outcome run_workload(struct plan *plan, struct runner *runner, size_t index,
-                                       uint32_t round)
+static struct bench_job job_of(const struct plan *plan, const struct workload *workload)
 {
-    const struct workload *workload = &plan->workloads[index];
-    const struct bench_job job = {
+    return (struct bench_job){
         .loop = workload->loop,
         .processes = workload->processes ? workload->processes : 1,
         .keys = workload->keys,
         .duration_ns = plan->duration_ns * (workload->length ? workload->length : 1),
         .operations = plan->operations ? plan->operations : workload->operations,
+        .rate = plan->rate * workload->load / 100,
     };
+}
+
+/*
+ * Sets the plan's rate. Each job scales the last one's by how far that missed the aim. This closes
+ * in from one side, since a request costs less on a busier machine.
+ */
+static enum bench_outcome find_rate(struct plan *plan, struct runner *runner,
+                                    const struct workload *workload)
+{
+    const struct bench_peer *pacer = NULL;
+    struct bench_job job = job_of(plan, workload);
+    double figures[FIGURE_COUNT];
+
+    for (size_t i = 0; i < plan->peer_count; i++)
+        if (plan->peers[i]->running && strcmp(plan->peers[i]->name, plan->pacer) == 0)
+            pacer = plan->peers[i];
+    if (pacer == NULL) {
+        bench_complain("%s takes its rate from the peer %s: add that, or give --rate",
+                       workload->name, plan->pacer);
+        return OUTCOME_FAILED;
+    }
+    job.duration_ns = plan->duration_ns * PACING_LENGTH;
+    job.rate = FIRST_RATE;
+    for (int i = 0; i < PACING_JOBS && !job.operations; i++) {
+        enum bench_outcome outcome = runner_run(runner, pacer, &job, figures);
+
+        if (outcome != OUTCOME_OK)
+            return outcome;
+
+        double reached = figures[FIGURE_BUSY] * 100 / PLAN_BUSY_PERCENT;
+
+        if (figures[FIGURE_RATE] > 0 && !isnan(reached))
+            job.rate /= reached > 0.25 ? reached : 0.25;
+    }
+    plan->rate = job.rate;
+    return OUTCOME_OK;
+}
+
+static enum bench_outcome run_workload(struct plan *plan, struct runner *runner, size_t index,
+                                       uint32_t round)
+{
+    const struct workload *workload = &plan->workloads[index];
+
+    if (workload->load && plan->rate == 0 && find_rate(plan, runner, workload) != OUTCOME_OK)
+        return OUTCOME_FAILED;
+
+    const struct bench_job job = job_of(plan, workload);
 
     for (size_t turn = 0; turn < plan->peer_count; turn++) {
         /* Back and forth, so that going first favours nobody. */
@@ -131,6 +183,19 @@ double plan_median(const struct plan *plan, struct reading reading)
             values[count++] = value;
     }
     return median(values, count);
+}
+
+double plan_greatest(const struct plan *plan, struct reading reading)
+{
+    double greatest = NAN;
+
+    for (uint32_t round = 0; round < plan->rounds; round++) {
+        double value = read_round(plan, reading, round);
+
+        if (isnan(greatest) || value > greatest)
+            greatest = value;
+    }
+    return greatest;
 }
 
 double plan_ratio(const struct plan *plan, struct reading above, struct reading below)

@@ -8,7 +8,8 @@
 #include "bench/harness/runner.h"
 
 enum {
-    PLAN_ROUNDS_MAX = 99
+    PLAN_ROUNDS_MAX = 99,
+    PLAN_BUSY_PERCENT = 85,
 };
 
 struct workload {
@@ -20,6 +21,7 @@ struct workload {
     uint32_t length;     /* how many times the plan's duration it needs; 0: once */
     uint32_t rounds;     /* it takes part in only so many, the last; 0: all */
     uint64_t operations; /* as in struct bench_job */
+    uint32_t load;       /* if not 0, its rate is so many percent of the plan's */
 };
 
 struct plan {
@@ -30,6 +32,12 @@ struct plan {
     uint32_t rounds;
     int64_t duration_ns; /* of one job */
     uint64_t operations; /* if not 0, replaces every duration and count */
+    /*
+     * Requests a second at a load of 100. If it is 0, plan_run finds the rate at which the peer
+     * named pacer keeps the machine PLAN_BUSY_PERCENT busy.
+     */
+    double rate;
+    const char *pacer;
     /* If not NULL, is told of each job that has ended. */
     void (*progress)(const struct workload *workload, const struct bench_peer *peer, uint32_t round,
                      const double *figures);
@@ -54,5 +62,8 @@ enum bench_outcome plan_run(struct plan *plan);
 /* Both are NaN for what was not measured. A ratio is that of two medians; below may be all zero. */
 double plan_median(const struct plan *plan, struct reading reading);
 double plan_ratio(const struct plan *plan, struct reading above, struct reading below);
+
+/* The greatest figure of any round, or NaN. */
+double plan_greatest(const struct plan *plan, struct reading reading);
 
 #endif

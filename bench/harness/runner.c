@@ -1,6 +1,8 @@
 /* Every job gets new processes, so that none inherits another's caches or heap. */
 #include "bench/harness/runner.h"
 
+#include "bench/harness/idle.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -145,6 +147,15 @@ static bool crew_admit(struct crew *crew, struct bench_arena *arena, const struc
     return true;
 }
 
+/* Sleeps through the measured part of a job with a rate, to see how busy that keeps the machine. */
+static bool crew_watch(struct bench_arena *arena)
+{
+    if (arena->job.rate > 0 && !arena->job.operations)
+        arena->figures[FIGURE_BUSY] =
+            1 - idle_share(bench_settled_ns(&arena->job, arena->deadline_ns), arena->deadline_ns);
+    return !bench_interruption();
+}
+
 static bool crew_finish(struct crew *crew)
 {
     int64_t deadline_ns = clock_now_ns() + BENCH_TIMEOUT_NS;
@@ -155,7 +166,9 @@ static bool crew_finish(struct crew *crew)
     return left == 0;
 }
 
-static double wait_quantile(const struct bench_tally *tallies, uint32_t count, double fraction)
+/* Interpolates within a bin. The last bin in use ends at the longest wait. */
+static double wait_quantile(const struct bench_tally *tallies, uint32_t count, double fraction,
+                            double longest_ns)
 {
     double bins[BENCH_BINS] = {0}, rank = 0;
 
@@ -167,9 +180,10 @@ static double wait_quantile(const struct bench_tally *tallies, uint32_t count, d
     }
     for (unsigned bin = 0; bin < BENCH_BINS; bin++) {
         double least = (double)bench_bin_floor_ns(bin);
+        double most = (double)bench_bin_floor_ns(bin + 1);
 
         if (bins[bin] > 0 && rank <= bins[bin])
-            return least + ((double)bench_bin_floor_ns(bin + 1) - least) * rank / bins[bin];
+            return least + ((most < longest_ns ? most : longest_ns) - least) * rank / bins[bin];
         rank -= bins[bin];
     }
     return NAN;
@@ -177,7 +191,7 @@ static double wait_quantile(const struct bench_tally *tallies, uint32_t count, d
 
 static void derive_figures(const struct bench_arena *arena, uint32_t count, double *figures)
 {
-    int64_t began_ns = INT64_MAX, ended_ns = 0;
+    int64_t began_ns = INT64_MAX, ended_ns = 0, longest_ns = 0;
     double operations = 0, least = INFINITY;
 
     memcpy(figures, arena->figures, sizeof arena->figures);
@@ -187,14 +201,18 @@ static void derive_figures(const struct bench_arena *arena, uint32_t count, doub
         least = (double)tally->operations < least ? (double)tally->operations : least;
         began_ns = tally->began_ns < began_ns ? tally->began_ns : began_ns;
         ended_ns = tally->ended_ns > ended_ns ? tally->ended_ns : ended_ns;
+        longest_ns = tally->longest_ns > longest_ns ? tally->longest_ns : longest_ns;
     }
     if (operations > 0 && ended_ns > began_ns) {
         figures[FIGURE_COST] = (double)(ended_ns - began_ns) * count / operations;
         figures[FIGURE_RATE] = operations * SECOND_NS / (double)(ended_ns - began_ns);
         figures[FIGURE_SLOWEST] = least * count / operations;
     }
-    figures[FIGURE_P50] = wait_quantile(arena->tallies, count, 0.5);
-    figures[FIGURE_P99] = wait_quantile(arena->tallies, count, 0.99);
+    if (longest_ns > 0) {
+        figures[FIGURE_LONGEST] = (double)longest_ns;
+        figures[FIGURE_P50] = wait_quantile(arena->tallies, count, 0.5, (double)longest_ns);
+        figures[FIGURE_P99] = wait_quantile(arena->tallies, count, 0.99, (double)longest_ns);
+    }
 }
 
 /* Nobody met a conflicting holder, and no write to a guard was lost. */
@@ -226,7 +244,8 @@ enum bench_outcome runner_run(struct runner *runner, const struct bench_peer *pe
     if (!share_arena(runner, &peer->site) || (peer->prepare != NULL && !peer->prepare(peer, job)))
         return OUTCOME_FAILED;
     if (!crew_start(&crew, runner, peer, job) || !crew_admit(&crew, arena, job, PHASE_MEASURING) ||
-        !crew_admit(&crew, arena, job, PHASE_LEAVING) || !crew_finish(&crew)) {
+        !crew_watch(arena) || !crew_admit(&crew, arena, job, PHASE_LEAVING) ||
+        !crew_finish(&crew)) {
         crew_kill(&crew);
         /* Loops inside a server are not ours to kill: let them run out at once. */
         arena->deadline_ns = 0;

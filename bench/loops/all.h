@@ -3,6 +3,7 @@
 #define BENCH_LOOPS_ALL_H
 
 #include "bench/loops/contention.h"
+#include "bench/loops/crowds.h"
 #include "bench/loops/rescue.h"
 
 #include <stdio.h>
@@ -86,6 +87,8 @@ LOOP void loop_any(const struct locker *locker, const struct bench_worker *worke
         loop_mix(locker, client, worker);
         break;
     case LOOP_CROWD:
+    case LOOP_SERVER:
+    case LOOP_IO:
         loop_crowd(locker, client, worker);
         break;
     default:

@@ -5,13 +5,9 @@
 #include "bench/loops/kinds.h"
 #include "bench/loops/random.h"
 
-#include <math.h>
 #include <sched.h>
 
-#define ZIPF_EXPONENT 0.99
-
 enum {
-    CROWD_WORK_NS = 2000,
     /* Passing a guard between cores costs more than an extension lock, so few of them have one. */
     EXTENSION_GUARD_STRIDE = 16,
 };
@@ -108,72 +104,6 @@ LOOP void loop_extension(const struct locker *extender, void *client,
         }
     }
     meter_finish(&meter, worker);
-}
-
-struct zipf {
-    uint32_t count;
-    uint32_t bounds[BENCH_GUARDS]; /* the cumulative distribution, scaled to 32 bits */
-};
-
-static inline void zipf_init(struct zipf *zipf, uint32_t count)
-{
-    double total = 0, sum = 0;
-
-    zipf->count = count;
-    for (uint32_t rank = 1; rank <= count; rank++)
-        total += pow(rank, -ZIPF_EXPONENT);
-    for (uint32_t rank = 1; rank <= count; rank++) {
-        sum += pow(rank, -ZIPF_EXPONENT);
-        zipf->bounds[rank - 1] = (uint32_t)(sum / total * UINT32_MAX);
-    }
-}
-
-static inline uint32_t zipf_draw(const struct zipf *zipf, uint64_t *random)
-{
-    uint32_t point = random_next(random), first = 0;
-
-    for (uint32_t left = zipf->count; left > 1; left -= left / 2)
-        first += zipf->bounds[first + left / 2 - 1] < point ? left / 2 : 0;
-    return first;
-}
-
-/*
- * Counts only the operations that end by the deadline, but records every wait, so that a process
- * that starves to the end shows in both.
- */
-LOOP void loop_crowd(const struct locker *locker, void *client, const struct bench_worker *worker)
-{
-    struct bench_tally *tally = worker->tally;
-    uint64_t random = random_seed(worker->index), limit = worker->job.operations;
-    struct zipf zipf = {0};
-
-    zipf_init(&zipf, worker->job.keys);
-    lock_and_unlock(locker, client, KEY_ID, zipf_draw(&zipf, &random), LOCK_EXCLUSIVE);
-    bench_enter(worker, PHASE_MEASURING);
-
-    int64_t deadline_ns = limit ? INT64_MAX : worker->arena->deadline_ns;
-    int64_t now_ns = tally->began_ns = clock_now_ns();
-    while (now_ns < deadline_ns && (!limit || tally->operations < limit)) {
-        uint32_t number = zipf_draw(&zipf, &random);
-        bool write = random_below(&random, 2);
-        enum lock_mode mode = write ? LOCK_EXCLUSIVE : LOCK_SHARED;
-        struct lock_key key = locker->key(KEY_ID, number);
-        int64_t asked_ns = clock_now_ns();
-
-        locker->lock(client, key, mode);
-
-        int64_t granted_ns = clock_now_ns();
-        uint64_t seen = guard_enter(worker, number, write);
-        bench_record_wait(tally, granted_ns - asked_ns);
-        do {
-            now_ns = clock_now_ns();
-        } while (now_ns - granted_ns < CROWD_WORK_NS);
-        guard_leave(worker, number, write, seen);
-        locker->unlock(client, key, mode);
-        tally->operations += now_ns < deadline_ns;
-    }
-    tally->ended_ns = limit ? now_ns : deadline_ns;
-    bench_enter(worker, PHASE_LEAVING);
 }
 
 #endif

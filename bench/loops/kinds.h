@@ -21,7 +21,10 @@ enum {
     /* contention.h */
     LOOP_MIX,       /* one id, exclusive one time in ten and otherwise shared */
     LOOP_EXTENSION, /* extension locks on random ones of job.keys relations */
-    LOOP_CROWD,     /* zipfian keys, half shared, with work under the lock */
+    /* crowds.h */
+    LOOP_CROWD,  /* zipfian keys, half shared, with work under the lock */
+    LOOP_SERVER, /* the same at job.rate, with a sleep before each request */
+    LOOP_IO,     /* as LOOP_CROWD, with a sleep under the lock */
     /* permits.h */
     LOOP_PERMITS,      /* as LOOP_IDS, with a permit of each key */
     LOOP_SLEEPERS,     /* all processes want a permit of one key, and sleep under it */

@@ -111,7 +111,8 @@ static bool cluster_serve(const struct sizing *sizing)
 static bool cluster_prepare(const struct bench_peer *peer, const struct bench_job *job)
 {
     (void)peer;
-    if (job->loop == LOOP_CROWD || job->loop == LOOP_SNAPSHOTS)
+    if (job->loop == LOOP_CROWD || job->loop == LOOP_SERVER || job->loop == LOOP_IO ||
+        job->loop == LOOP_SNAPSHOTS)
         return cluster_serve(&many_backends);
     if (job->loop == LOOP_TRANSACTIONS && job->keys > SPIKE_KEYS)
         return cluster_serve(&million_locks);

@@ -1,12 +1,16 @@
-"""Times holdfast beside Python's other locks, for docs/python.md: "make bench-python"."""
+"""Times holdfast beside Python's other locks: "make bench-python".
+
+Prints a table for docs/performance.md, and also writes it to a file if one is named.
+"""
 
 import asyncio
 import itertools
 import multiprocessing
-import os
+import pathlib
 import platform
 import resource
 import statistics
+import sys
 import tempfile
 import threading
 import time
@@ -18,6 +22,7 @@ import holdfast
 ROUNDS = 15
 ROUND_SECONDS = 0.03
 TASKS, KEYS, DESCRIPTORS = 10_000, 100, 256
+NAME = "invoice/1042"
 
 
 def time_with(lock, count):
@@ -50,7 +55,7 @@ def time_async_with(lock, count):
 
 
 def compare(cases):
-    """Prints each case's median round. The cases take turns, so noise falls on all alike."""
+    """Returns each case's median round. The cases take turns, so noise falls on all alike."""
     counts, samples = {}, {name: [] for name in cases}
     for name, (timer, lock) in cases.items():
         timer(lock, 1)
@@ -58,8 +63,7 @@ def compare(cases):
     for _ in range(ROUNDS):
         for name, (timer, lock) in cases.items():
             samples[name].append(timer(lock, counts[name]) / counts[name])
-    for name in cases:
-        print(f"{name:45} {statistics.median(samples[name]) * 1e9:8.0f} ns")
+    return [(name, f"{statistics.median(samples[name]) * 1e9:,.0f} ns") for name in cases]
 
 
 async def time_crowd():
@@ -82,27 +86,35 @@ async def time_crowd():
         await asyncio.create_task(work(KEYS))
         queued = time.perf_counter()
     await tasks
-    print(f"{TASKS} tasks on {KEYS} keys, {DESCRIPTORS} descriptors: "
-          f"queued in {queued - began:.2f} s, served in {time.perf_counter() - queued:.2f} s")
+    served = time.perf_counter()
+    return [(f"opening sessions for {TASKS:,} tasks, and queueing them on {KEYS} keys",
+             f"{queued - began:.2f} s"),
+            ("serving those tasks", f"{served - queued:.2f} s")]
 
 
 def main():
-    print(f"Python {platform.python_version()}, filelock {filelock.__version__}, "
-          f"{platform.machine()}, {os.cpu_count()} cores")
     with tempfile.TemporaryDirectory() as directory:
-        compare({
-            "with threading.RLock": (time_with, threading.RLock()),
-            "with multiprocessing.Lock": (time_with, multiprocessing.Lock()),
-            "with filelock.FileLock": (time_with, filelock.FileLock(f"{directory}/lock")),
-            "with holdfast.Lock, a str key": (time_with, holdfast.Lock("invoice/1042")),
-            "with holdfast.Lock, an int key": (time_with, holdfast.Lock(1042)),
-            "with holdfast.Lock, made each time": (time_making_too, "invoice/1042"),
-            "with holdfast.Semaphore": (time_with, holdfast.Semaphore("gpu", 4)),
-            "async with asyncio.Lock": (time_async_with, asyncio.Lock()),
-            "async with holdfast.Lock, a str key": (time_async_with, holdfast.Lock("invoice/1042")),
+        rows = compare({
+            "`with` a `threading.RLock`": (time_with, threading.RLock()),
+            "`with` a `multiprocessing.Lock`": (time_with, multiprocessing.Lock()),
+            "`with` a `holdfast.Lock` with an `int` key": (time_with, holdfast.Lock(1042)),
+            "`with` a `holdfast.Lock` with a `str` key": (time_with, holdfast.Lock(NAME)),
+            "the same, making the `Lock` each time": (time_making_too, NAME),
+            "`with` a `holdfast.Semaphore`": (time_with, holdfast.Semaphore("gpu", 4)),
+            "`with` a `filelock.FileLock`": (time_with, filelock.FileLock(f"{directory}/lock")),
+            "`async with` an `asyncio.Lock`": (time_async_with, asyncio.Lock()),
+            "`async with` a `holdfast.Lock` with a `str` key":
+                (time_async_with, holdfast.Lock(NAME)),
         })
     resource.setrlimit(resource.RLIMIT_NOFILE, (DESCRIPTORS, DESCRIPTORS))
-    asyncio.run(time_crowd())
+    rows += asyncio.run(time_crowd())
+    page = (f"Python {platform.python_version()}; filelock {filelock.__version__}; "
+            f"{ROUNDS} rounds of {ROUND_SECONDS * 1000:.0f} ms.\n\n"
+            "| measure | time |\n| --- | ---: |\n"
+            + "".join(f"| {name} | {figure} |\n" for name, figure in rows))
+    print(page, end="")
+    if len(sys.argv) > 1:
+        pathlib.Path(sys.argv[1]).write_text(page, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -87,7 +87,7 @@ TEST(every_row_at_scale_has_both_figures)
     ck_assert_msg(suite->status == 0, "%s", suite->err);
     for (const char *at = suite->out; (at = strstr(at, "| 8 ")) != NULL; at++)
         rows++;
-    ck_assert_uint_eq(rows, 2 * 22);
+    ck_assert_uint_eq(rows, 2 * 23);
 
     file_write(page, scratch_printf("%s<!-- scale begin -->\nstale\n<!-- scale end -->\n", others));
     ck_assert_int_eq(RUN(source_path("bench/publish.sh"), results, scratch_dir())->status, 0);
@@ -129,8 +129,8 @@ static double next_time_ns(const char **at)
 
 TEST(a_ratio_agrees_with_the_figures_beside_it)
 {
-    struct program *suite = SUITE("-p", "holdfast,flock", "-r", "4", "-n", "200", "crowd-2");
-    const char *at = strstr(suite->out, "p99 wait, 2 processes");
+    struct program *suite = SUITE("-p", "holdfast,flock", "-r", "4", "-n", "2", "command");
+    const char *at = strstr(suite->out, "of true(1)");
 
     REQUIRE(at != NULL);
     at = strchr(at, '|') + 1;
@@ -143,17 +143,39 @@ TEST(a_ratio_agrees_with_the_figures_beside_it)
     ck_assert_double_eq_tol(ratio, theirs / ours, 0.02 * ratio + 0.001);
 }
 
+TEST(a_server_is_paced_by_the_mutex_or_by_a_given_rate)
+{
+    const char *results = scratch_path("results"), *page = scratch_path("performance.md");
+    struct program *suite = SUITE("-p", "holdfast", "server-100");
+
+    ck_assert_int_eq(suite->status, 2);
+    ASSERT_CONTAINS(suite->err, "takes its rate from the peer mutex: add that, or give --rate");
+
+    suite =
+        SUITE("-p", "mutex", "-r", "1", "-t", "0.02", "-R", "4000", "-o", results, "server-100");
+    ck_assert_msg(suite->status == 0, "%s", suite->err);
+    ASSERT_CONTAINS(suite->out, "how busy that keeps the machine");
+    ASSERT_CONTAINS(suite->out, "p99 wait, in the worst round");
+    ASSERT_CONTAINS(suite->out, "longest wait");
+    ASSERT_CONTAINS(file_read(scratch_path("results/plots/load.dat")), "\n4 ");
+
+    file_write(page, "<!-- results begin -->\n<!-- results end -->\n");
+    ck_assert_int_eq(RUN(source_path("bench/publish.sh"), results, scratch_dir())->status, 0);
+    ASSERT_CONTAINS(file_read(scratch_path("plots/load.svg")), "longest");
+}
+
 TEST(every_loop)
 {
     const char *results = scratch_path("results"), *page = scratch_path("performance.md");
     struct program *suite =
         SUITE("-p", "holdfast,no-fast-path,flock,mutex", "-r", "1", "-n", "20", "-o", results,
               "ids", "names", "held", "new-keys", "*-10", "*-100", "*spike*", "partitions-70",
-              "one-*", "mix", "extension-64", "crowd-8", "kill", "deadlock", "connect", "command",
-              "old-snapshot", "crossover");
+              "one-*", "mix", "extension-64", "crowd-8", "io-100", "kill", "deadlock", "connect",
+              "command", "old-snapshot", "crossover");
 
     ck_assert_msg(suite->status == 0, "%s", suite->err);
     ASSERT_CONTAINS(suite->out, "a closed cycle until its victim is told");
+    ASSERT_CONTAINS(suite->out, "their longest wait");
 
     file_write(page, "above\n<!-- results begin -->\nstale\n<!-- results end -->\nbelow\n");
     ck_assert_int_eq(RUN(source_path("bench/publish.sh"), results, scratch_dir())->status, 0);
