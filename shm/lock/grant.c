@@ -176,9 +176,13 @@ static uint32_t blocker_behind(struct queue *queue, uint32_t blocked, uint32_t h
     unsigned mode = record_mode(queue->latch, waiter);
     uint32_t slot = GET(queue_record(queue, holder)->slot);
     uint32_t index = GET(waiter->next);
+    uint32_t awaited;
 
-    if (index == 0 || conflict_among(mode, mode_bit(mode)) || slot >= table->slot_count ||
-        GET(table->slots[slot].wait_record) == 0 ||
+    if (index == 0 || conflict_among(mode, mode_bit(mode)) || slot >= table->slot_count)
+        return 0;
+    /* A session that has just been granted still names that record, and waits for nothing. */
+    awaited = GET(table->slots[slot].wait_record);
+    if (awaited == 0 || awaited == holder ||
         GET(table->slots[slot].wait_bucket) != queue->latch->bucket ||
         blocker_holder(queue, mode, slot) != 0)
         return 0;
