@@ -1,5 +1,6 @@
 #include "client/lock/noting.h"
 
+#include "shm/core/annex.h"
 #include "shm/lock/wait.h"
 #include "shm/lock/wait_note.h"
 
@@ -69,6 +70,17 @@ void noting_continue(hf_session *s, int64_t now_ns)
     if (waited_ns - s->noting.noted_ns >=
         (interval_ns > LEAST_INTERVAL_NS ? interval_ns : LEAST_INTERVAL_NS))
         post(s, WAIT_GOES_ON, waited_ns);
+}
+
+void noting_prepare(hf_session *s, int64_t now_ns)
+{
+    const volatile struct wait_note_ring *ring = s->table.annexes[ANNEX_WAIT_NOTES].base;
+    int saved = errno;
+
+    if (now_ns - GET(s->agent.slot->wait_since_ns) >= SHORTEST_NOTED_WAIT_NS &&
+        annex_open(&s->table, ANNEX_WAIT_NOTES) == 0)
+        (void)ring->notes[GET(ring->posted) % WAIT_NOTES].key_lo;
+    errno = saved;
 }
 
 void noting_end_wait(hf_session *s, enum lock_result result)

@@ -98,6 +98,7 @@ enum latch_result sleeper_claim(struct sleeper *sleeper, hf_session *s, const st
     brief.deadline_ns = earlier(deadline_resolve(sleeper->deadline), now_ns + longest_ns);
     sleeper->is_overdue = false;
     late_note_running(s->agent.slot, now_ns);
+    noting_prepare(s, now_ns);
     if (entry_mode(entry) == MODE_PERMIT)
         return semaphore_claim(&s->agent, entry->record, &brief, &sleeper->due_ns);
     return lock_claim(&s->agent, entry->record, &brief, &sleeper->due_ns);

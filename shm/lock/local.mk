@@ -12,6 +12,7 @@ libshm_la_SOURCES += \
 	shm/lock/move.c shm/lock/move.h \
 	shm/lock/nest.c shm/lock/nest.h \
 	shm/lock/peek.c shm/lock/peek.h \
+	shm/lock/prefault.c shm/lock/prefault.h \
 	shm/lock/queue.c shm/lock/queue.h \
 	shm/lock/report.c shm/lock/report.h \
 	shm/lock/wait_note.c shm/lock/wait_note.h \

@@ -7,6 +7,7 @@
 #include "shm/lock/bucket.h"
 #include "shm/lock/grant.h"
 #include "shm/lock/late.h"
+#include "shm/lock/prefault.h"
 #include "shm/lock/wait.h"
 
 /* Long enough for an owner that was only preempted, after which a repair is the cheaper wait. */
@@ -171,9 +172,11 @@ enum lock_result lock_request(const struct agent *agent, const struct lock_reque
                               struct deadline *deadline, struct blocker *blocker)
 {
     struct latch latch;
-    enum latch_result entered = bucket_enter(&latch, agent, request->bucket, deadline);
+    enum latch_result entered;
     enum lock_result result;
 
+    prefault_bucket(agent->table, request->bucket);
+    entered = bucket_enter(&latch, agent, request->bucket, deadline);
     if (entered != LATCH_TAKEN)
         return entered == LATCH_TIMEOUT    ? LOCK_TIMEOUT
                : entered == LATCH_CANCELED ? LOCK_CANCELED
@@ -218,11 +221,14 @@ enum latch_result lock_claim(const struct agent *agent, uint32_t index, struct d
                              int64_t *due_ns)
 {
     struct record *record = &agent->table->records[index];
+    uint32_t bucket = bucket_of(agent, index);
     struct latch latch;
-    enum latch_result entered = bucket_enter(&latch, agent, bucket_of(agent, index), deadline);
+    enum latch_result entered;
     bool was_skipped;
 
     *due_ns = NO_DEADLINE;
+    prefault_bucket(agent->table, bucket);
+    entered = bucket_enter(&latch, agent, bucket, deadline);
     if (entered != LATCH_TAKEN)
         return entered;
     was_skipped = record_is_skipped(record);
