@@ -77,12 +77,17 @@ int futex_wait_any(const struct futex_word *words, unsigned count, int64_t deadl
                       deadline_ns);
 }
 
-void futex_wake(const void *word)
+void futex_wake_some(const void *word, int count)
 {
     int saved = errno;
 
-    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+    syscall(SYS_futex, word, FUTEX_WAKE, count, NULL, NULL, 0);
     errno = saved;
+}
+
+void futex_wake(const void *word)
+{
+    futex_wake_some(word, INT_MAX);
 }
 
 void slot_wake(struct slot *slot)

@@ -38,6 +38,9 @@ int futex_wait_any(const struct futex_word *words, unsigned count, int64_t deadl
 /* Wakes every sleeper. Keeps errno, and is safe in a signal handler. */
 void futex_wake(const void *word);
 
+/* The same for at most so many. */
+void futex_wake_some(const void *word, int count);
+
 /* Makes the slot's session check its wait again. Only ever a hint; safe in a signal handler. */
 void slot_wake(struct slot *slot);
 

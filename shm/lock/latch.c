@@ -8,16 +8,22 @@
 #include <string.h>
 
 enum {
-    /* A running owner is done in well under a microsecond; this is a few. */
-    SPINS = 100,
+    /* A running owner takes a microsecond or two if its caches are cold; this is several. */
+    SPINS = 300,
+    /* Each sleeper that is woken wakes as many more. With two, one that is stopped delays nobody.
+     */
+    WAKES_AT_ONCE = 2,
     /* Granting the most waiters that a table can have takes a tenth of this. */
     STEP_BUDGET = 1 << 25,
     /* How often is_forged must hold. Once could be an accident, if the version came round. */
     STRIKES = 3,
 };
 
-/* Sleeps are short, because the unlatcher may die before it wakes anyone. */
-#define FIRST_SLEEP_NS MILLISECOND_NS
+/*
+ * Sleeps are short, because whoever should end them may die first. But they outlast a time slice:
+ * sleepers that keep waking to ask after a preempted owner take the processor that it needs.
+ */
+#define FIRST_SLEEP_NS (8 * MILLISECOND_NS)
 #define LONGEST_SLEEP_NS (64 * MILLISECOND_NS)
 
 /* The half of the word with the owner and the flags. */
@@ -113,6 +119,9 @@ static bool sleep_on_latch(struct latch *latch, uint64_t word, struct deadline *
     }
     slept = futex_wait(futex_word(latch->word), (uint32_t)word,
                        earlier(deadline_resolve(deadline), now_ns + latch_wait->sleep_ns));
+    /* If the flag is set again, the next unlatcher goes on with this. */
+    if (slept == 0 && !(GET(*latch->word) & BUCKET_SLEEPERS))
+        futex_wake_some(futex_word(latch->word), WAKES_AT_ONCE);
     latch_wait->overdue = slept != 0;
     if (slept == -ETIMEDOUT) {
         latch_wait->sleep_ns = earlier(latch_wait->sleep_ns * 2, LONGEST_SLEEP_NS);
@@ -202,8 +211,9 @@ bool latch_release(struct latch *latch)
     } while (!atomic_compare_exchange_weak_explicit(
         latch->word, &word, unlatched + (word & ~(BUCKET_VERSION_ONE - 1)) + BUCKET_VERSION_ONE,
         memory_order_release, memory_order_relaxed));
+    /* The caller may have just got the lock, and would keep it while it woke a whole crowd. */
     if (word & BUCKET_SLEEPERS)
-        futex_wake(futex_word(latch->word));
+        futex_wake_some(futex_word(latch->word), WAKES_AT_ONCE);
     wake_now(latch);
     return true;
 }
