@@ -27,6 +27,7 @@ static const char usage[] =
     "  -n, --operations N     instead of a time, N operations in each process\n"
     "  -R, --rate N           requests a second in server-100 (what keeps the machine\n"
     "                         85% busy with the mutex)\n"
+    "  -s, --set NAME=VALUE   one setting for holdfast's daemon\n"
     "  -o, --output DIR       also write the tables and the plots' data there\n"
     "  -v, --verbose          print each job's figures as it ends\n"
     "  -l, --list             list the workloads and their peers\n"
@@ -171,11 +172,17 @@ static void put_build_in_path(void)
 int main(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"peers", required_argument, NULL, 'p'},  {"time", required_argument, NULL, 't'},
-        {"rounds", required_argument, NULL, 'r'}, {"operations", required_argument, NULL, 'n'},
-        {"rate", required_argument, NULL, 'R'},   {"output", required_argument, NULL, 'o'},
-        {"verbose", no_argument, NULL, 'v'},      {"list", no_argument, NULL, 'l'},
-        {"help", no_argument, NULL, 'h'},         {NULL, 0, NULL, 0},
+        {"peers", required_argument, NULL, 'p'},
+        {"time", required_argument, NULL, 't'},
+        {"rounds", required_argument, NULL, 'r'},
+        {"operations", required_argument, NULL, 'n'},
+        {"rate", required_argument, NULL, 'R'},
+        {"set", required_argument, NULL, 's'},
+        {"output", required_argument, NULL, 'o'},
+        {"verbose", no_argument, NULL, 'v'},
+        {"list", no_argument, NULL, 'l'},
+        {"help", no_argument, NULL, 'h'},
+        {NULL, 0, NULL, 0},
     };
     static struct plan plan = {
         .peers = peers,
@@ -187,7 +194,8 @@ int main(int argc, char **argv)
     };
     const char *peer_names = NULL, *output = NULL;
 
-    for (int option; (option = getopt_long(argc, argv, "p:t:r:n:R:o:vlh", options, NULL)) != -1;) {
+    for (int option;
+         (option = getopt_long(argc, argv, "p:t:r:n:R:s:o:vlh", options, NULL)) != -1;) {
         switch (option) {
         case 'p':
             peer_names = optarg;
@@ -203,6 +211,9 @@ int main(int argc, char **argv)
             break;
         case 'R':
             plan.rate = parse_between(optarg, 100, 1e8);
+            break;
+        case 's':
+            holdfast_peer.setting = optarg;
             break;
         case 'o':
             output = optarg;

@@ -40,7 +40,7 @@ enum bench_figure {
     FIGURE_BUSY,
     /* From here, figures that a loop names and stores itself. */
     FIGURE_OWN,
-    FIGURE_COUNT = FIGURE_OWN + 5,
+    FIGURE_COUNT = FIGURE_OWN + 7,
 };
 
 struct bench_job {

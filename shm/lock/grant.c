@@ -5,8 +5,8 @@
  * one of three ways:
  *
  *   lazily    It is woken, and new requests may overtake it until it runs, max_overtakes times at
- *             most. Only a release does this, and only if the first such waiter is asleep. It
- *             keeps the key from lying idle for as long as a wake-up takes.
+ *             most. Only a release or a claim does this, and only if the first such waiter is
+ *             asleep. It keeps the key from lying idle for as long as a wake-up takes.
  *   reserved  It is woken, and nobody may overtake it. It grants itself in lock_claim, so that a
  *             stopped process never becomes a holder. See late.h.
  *   directly  The pass makes it a holder. This is for a waiter of release 0.1, for one that still
@@ -132,6 +132,7 @@ bool grant_waiter(struct queue *queue, uint32_t index)
     if (index != first_waiter)
         queue_move_waiter(queue, index, first_waiter);
     SET(waiter->marked, queue->first[MODE_MARK] != 0);
+    SET(waiter->woken_ms, 0); /* its hold is not timed; see end_timing in lock.c */
     /* Releases what earlier holders did, to the waiter's load of its state. */
     if (!atomic_compare_exchange_strong_explicit(&waiter->state, &waiting, RECORD_GRANTED,
                                                  memory_order_release, memory_order_relaxed)) {
@@ -157,11 +158,21 @@ bool grant_is_near(const struct queue *queue, unsigned mode)
 {
     const struct table *table = queue->latch->table;
     uint32_t oldest = blocker_oldest_waiter(queue, ALL_MODES);
-    uint32_t holder = oldest != 0 ? blocker_holder(queue, mode, queue->latch->agent->index) : 0;
-    uint32_t slot = holder != 0 ? GET(queue_record(queue, holder)->slot) : table->slot_count;
+    uint32_t own = queue->latch->agent->index;
+    const struct record *waiter;
+    uint32_t holder;
+    uint32_t slot;
 
-    return slot < table->slot_count && !GET(table->slots[slot].asleep) &&
-           can_be_woken_lazily(queue, queue_record(queue, oldest));
+    if (oldest == 0)
+        return false;
+    waiter = queue_record(queue, oldest);
+    holder = blocker_holder(queue, mode, own);
+    /* A reader among readers is kept out only until they leave, and the waiting writer is woken. */
+    if (holder == 0)
+        holder = blocker_holder(queue, record_mode(queue->latch, waiter), GET(waiter->slot));
+    slot = holder != 0 ? GET(queue_record(queue, holder)->slot) : own;
+    return slot != own && slot < table->slot_count && !GET(table->slots[slot].asleep) &&
+           can_be_woken_lazily(queue, waiter);
 }
 
 /*
@@ -313,7 +324,7 @@ void grant_pass(struct queue *queue)
         ;
 }
 
-void grant_after_release(struct queue *queue, unsigned mode)
+void grant_pass_lazily(struct queue *queue, unsigned mode)
 {
     if (!try_pass(queue, HANDOFF_LAZY, mode_bit(mode)))
         grant_pass(queue);

@@ -37,10 +37,11 @@ bool grant_is_near(const struct queue *queue, unsigned mode);
 void grant_pass(struct queue *queue);
 
 /*
- * The same after a hold of a mode has gone. But if the oldest waiter is asleep and may still be
- * overtaken, the waiters are only woken, so that the key is not idle until they run.
+ * The same after a hold of a mode has gone, or a waiter for it has taken its lock. But if the
+ * oldest waiter is asleep and may still be overtaken, the waiters are only woken, so that the key
+ * is not idle until they run.
  */
-void grant_after_release(struct queue *queue, unsigned mode);
+void grant_pass_lazily(struct queue *queue, unsigned mode);
 
 /* Whether a waiter has been woken by a grant pass that lets nobody overtake it. */
 static inline bool grant_is_reserved(const struct record *waiter)

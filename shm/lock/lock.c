@@ -10,9 +10,12 @@
 #include "shm/lock/prefault.h"
 #include "shm/lock/wait.h"
 
-/* Long enough for an owner that was only preempted, after which a repair is the cheaper wait. */
 enum {
-    RELEASE_TIMEOUT_MS = 10
+    /* Long enough for an owner that was only preempted, after which a repair is the cheaper wait.
+     */
+    RELEASE_TIMEOUT_MS = 10,
+    /* About twice what it takes to wake a process when a processor is free. */
+    LONG_HOLD_US = 50,
 };
 
 static uint32_t bucket_of(const struct agent *agent, uint32_t index)
@@ -186,6 +189,50 @@ enum lock_result lock_request(const struct agent *agent, const struct lock_reque
     return latch.steps_left > 0 ? result : LOCK_LOST;
 }
 
+static uint32_t now_us(void)
+{
+    return (uint32_t)(clock_now_ns() / 1000);
+}
+
+/*
+ * Whether a hold that ends was long.
+ *
+ * Overtaking fills the time that a wake-up takes. Where holds are longer than that, it gains little
+ * and costs the waiter a whole hold, so a long hold is followed by a strict pass. A hold is timed
+ * from its claim, in record.woken_ms, where 0 means that it is not. That field may also be left
+ * over from an earlier wait, but either kind of pass is right.
+ */
+static bool end_timing(struct record *hold)
+{
+    /* A cluster key's hold has its term there. */
+    uint32_t claimed_us = key_is_cluster(record_key(hold)) ? 0 : GET(hold->woken_ms);
+
+    if (claimed_us == 0)
+        return false;
+    SET(hold->woken_ms, 0);
+    return now_us() - claimed_us >= LONG_HOLD_US;
+}
+
+/* Makes a holder of the session's own waiter, which nothing blocks. */
+static void take(struct queue *queue, uint32_t index, bool was_reserved)
+{
+    struct record *record = queue_record(queue, index);
+    /* One that several have overtaken has shown that holds are short. */
+    bool is_timed = was_reserved || GET(record->overtakes) <= 1;
+
+    /*
+     * The pass that reserved the key has seen to the other waiters as well, but for this session's
+     * descendants: its request was in their way, and its hold is not.
+     */
+    if (!grant_waiter(queue, index) || nest_has_children(queue->latch->agent->slot))
+        grant_pass(queue);
+    else if (!was_reserved)
+        grant_pass_lazily(queue, record_mode(queue->latch, record));
+    if (is_timed && !key_is_cluster(record_key(record)) && GET(record->state) == RECORD_GRANTED &&
+        queue_oldest_waiter(queue, ALL_MODES) != 0)
+        SET(record->woken_ms, now_us());
+}
+
 static void claim(struct latch *latch, uint32_t index, int64_t *due_ns)
 {
     struct record *record = latch_record(latch, index);
@@ -200,13 +247,7 @@ static void claim(struct latch *latch, uint32_t index, int64_t *due_ns)
         if (blocker_first(&queue, request) == 0 ||
             (ancestor_matters(request) &&
              ancestor_allows_grant(&queue, request, GET(record->held)))) {
-            /*
-             * The pass that reserved the key has seen to the other waiters as well, but for this
-             * session's descendants: its request was in their way, and its hold is not.
-             */
-            if (!grant_waiter(&queue, index) || !was_reserved ||
-                nest_has_children(latch->agent->slot))
-                grant_pass(&queue);
+            take(&queue, index, was_reserved);
             return;
         }
         if (!clear_the_way(&queue, request, due_ns)) {
@@ -241,7 +282,7 @@ enum latch_result lock_claim(const struct agent *agent, uint32_t index, struct d
 
 void lock_release_locked(struct latch *latch, uint32_t index)
 {
-    const struct record *record = latch_record(latch, index);
+    struct record *record = latch_record(latch, index);
     uint8_t state = GET(record->state);
     struct queue queue;
 
@@ -249,13 +290,14 @@ void lock_release_locked(struct latch *latch, uint32_t index)
         settle_canceled(latch, index);
     } else if (state != RECORD_FREE) {
         unsigned mode = record_mode(latch, record);
+        bool is_strict = end_timing(record) || state == RECORD_WAITING;
 
         queue_of_record(&queue, latch, record);
         queue_remove(&queue, index);
-        if (queue.modes != 0 && state == RECORD_WAITING)
+        if (queue.modes != 0 && is_strict)
             grant_pass(&queue);
         else if (queue.modes != 0)
-            grant_after_release(&queue, mode);
+            grant_pass_lazily(&queue, mode);
     }
 }
 

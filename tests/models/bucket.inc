@@ -290,7 +290,7 @@ inline await(me, may_give_up)
 #ifdef BUG_CLAIM_WITHOUT_LOOKING
             :: self_grants[me] -> grant(me)
 #else
-            :: self_grants[me] && is_grantable(me) -> grant(me)
+            :: self_grants[me] && is_grantable(me) -> grant(me); lazy = true
 #endif
             :: else
             fi;

@@ -9,6 +9,7 @@ tests_shm_lock_test_lock_SOURCES = \
 	tests/shm/inside.c tests/shm/inside.h \
 	tests/shm/lock/canceled.c \
 	tests/shm/lock/nested.c \
+	tests/shm/lock/prefault.c \
 	tests/shm/lock/stopped.c \
 	tests/shm/lock/try_lock.c
 endif

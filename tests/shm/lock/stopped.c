@@ -7,6 +7,8 @@
 #include "tests/shm/inside.h"
 #include "tests/support/harness.h"
 
+#include <unistd.h>
+
 enum {
     HOUR_MS = 3600000,
     CROWD = 8,
@@ -111,19 +113,61 @@ TEST(a_release_wakes_a_reader_behind_any_number_of_stopped_ones)
     assert_sound(s);
 }
 
+static int count_overtakes(hf_mode mode)
+{
+    int overtakes = 0;
+
+    while (overtakes < 100 && session_can_lock(s, key, mode))
+        overtakes++;
+    return overtakes;
+}
+
+TEST(a_reader_that_comes_reserves_nothing_for_one_that_has_not)
+{
+    start("max_overtakes=16");
+    ASSERT_OK(hf_lock(s, key, HF_EXCLUSIVE, 0, 0));
+    struct actor *first = stop(queue(HF_SHARE)), *second = stop(queue(HF_SHARE));
+    struct actor *writer = queue(HF_EXCLUSIVE);
+    ASSERT_OK(hf_unlock_all(s));
+    child_continue(first->pid);
+    ASSERT_OK(actor_result(first));
+    ck_assert_int_eq(count_overtakes(HF_SHARE), 16);
+
+    actor_finish(first);
+    child_continue(second->pid);
+    ASSERT_OK(actor_result(second));
+    ck_assert(!actor_has_result(writer));
+    actor_finish(second);
+    ASSERT_OK(actor_result(writer));
+    assert_sound(s);
+}
+
+TEST(nobody_overtakes_after_a_long_hold)
+{
+    start("max_overtakes=16");
+    ASSERT_OK(hf_lock(s, key, HF_EXCLUSIVE, 0, 0));
+    struct actor *first = stop(queue(HF_EXCLUSIVE)), *second = stop(queue(HF_EXCLUSIVE));
+    ASSERT_OK(hf_unlock_all(s));
+    child_continue(first->pid);
+    ASSERT_OK(actor_result(first));
+    usleep(1000);
+    ASSERT_OK(actor_do(first, hf_unlock_all));
+    ck_assert_int_eq(count_overtakes(HF_EXCLUSIVE), 0);
+    child_continue(second->pid);
+    ASSERT_OK(actor_result(second));
+    assert_sound(s);
+}
+
 TEST_LOOP(stopped_waiters_are_skipped_together_and_keep_their_places, 2)
 {
     struct actor *stopped[CROWD];
-    int overtakes = 0;
 
     start(_i ? "max_overtakes=1" : "max_overtakes=16");
     ASSERT_OK(hf_lock(s, key, HF_EXCLUSIVE, 0, 0));
     for (int i = 0; i < CROWD; i++)
         stopped[i] = stop(queue(i % 2 ? HF_ACCESS_EXCLUSIVE : HF_EXCLUSIVE));
     ASSERT_OK(hf_unlock_all(s));
-    while (overtakes < 100 && session_can_lock(s, key, HF_EXCLUSIVE))
-        overtakes++;
-    ck_assert_int_eq(overtakes, _i ? 1 : 16);
+    ck_assert_int_eq(count_overtakes(HF_EXCLUSIVE), _i ? 1 : 16);
 
     for (int i = 0; i < CROWD; i++)
         age(stopped[i]);
@@ -196,7 +240,8 @@ TEST_LOOP(a_stopped_waiter_never_becomes_a_holder, WAYS)
         ASSERT_OK(actor_result(other));
         actor_finish(other);
     }
-    ck_assert(!session_can_lock(s, key, HF_EXCLUSIVE));
+    /* Only one that was woken lazily, as the reader before it may have been, can be overtaken. */
+    ck_assert_int_le(count_overtakes(HF_EXCLUSIVE), _i == BY_ANOTHER_READER ? 16 : 0);
     age(stopped);
     ck_assert(session_can_lock(s, key, HF_EXCLUSIVE));
     assert_sound(s);

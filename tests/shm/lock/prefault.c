@@ -1,0 +1,50 @@
+/* Other sessions' records are mapped before the latch is taken. */
+#include "shm/lock/prefault.h"
+
+#include "shm/core/slot.h"
+#include "tests/shm/inside.h"
+#include "tests/support/actor.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    SPACING = 40, /* sessions between two waiters: more pages than one fault maps */
+    PRESENT_BIT = 63,
+};
+
+static bool is_mapped(const void *address)
+{
+    int fd = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    uint64_t entry = 0;
+    off_t offset = (off_t)((uintptr_t)address / (size_t)getpagesize() * sizeof entry);
+
+    REQUIRE(fd >= 0 && pread(fd, &entry, sizeof entry, offset) == sizeof entry);
+    close(fd);
+    return entry >> PRESENT_BIT;
+}
+
+TEST(the_first_waiters_are_mapped_without_the_latch)
+{
+    const struct record *requests[2];
+
+    DAEMON_START("max_sessions=128", "max_locks=1024");
+    hf_session *s = session_open("holder");
+    ASSERT_OK(hf_lock(s, hf_id(1), HF_EXCLUSIVE, 0, 0));
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        for (int idle = 0; idle < SPACING; idle++)
+            session_open("idle");
+        struct actor *waiter = actor_start("waiter");
+        const struct slot *slot = &s->table.slots[slot_find(&s->table, waiter->id)];
+
+        actor_queue(waiter, hf_id(1), i ? HF_SHARE : HF_EXCLUSIVE);
+        requests[i] = table_record(&s->table, GET(slot->wait_record));
+        REQUIRE(requests[i] != NULL);
+    }
+    REQUIRE(madvise(s->table.records, (size_t)s->table.slot_count * CHUNK_SIZE, MADV_DONTNEED) ==
+            0);
+    ck_assert(!is_mapped(requests[0]) && !is_mapped(requests[1]));
+    prefault_bucket(&s->table, bucket_of(s, hf_id(1)));
+    ck_assert(is_mapped(requests[0]) && is_mapped(requests[1]));
+}
