@@ -1,4 +1,5 @@
 include bench/harness/local.mk
+include bench/cluster/local.mk
 
 # See docs/performance.md. The program is built for the tests too, which keep it working.
 check_PROGRAMS += bench/holdfast-bench
@@ -56,6 +57,7 @@ bench: bench-programs
 	$(AM_V_at)rm -rf bench/results
 	$(AM_V_at)PG_CONFIG='$(PG_CONFIG)' bench/holdfast-bench --output bench/results $(BENCH_FLAGS)
 	$(AM_V_at)if test -z "$(BENCH_FLAGS)"; then $(MAKE) $(AM_MAKEFLAGS) bench-python-results; fi
+	$(AM_V_at)if test -z "$(BENCH_FLAGS)"; then $(MAKE) $(AM_MAKEFLAGS) bench-cluster; fi
 
 bench-python-results:
 	$(AM_V_at)if $(srcdir)/python/have Python.h filelock; then \

@@ -7,7 +7,7 @@ results=$1 docs=$2
 page=$docs/performance.md
 tables=
 
-for table in results scale tasks python; do
+for table in results scale tasks python cluster; do
     [ -s "$results/$table.md" ] || continue
     tables="$tables $table"
     if [ "$(grep -c "^<!-- $table \(begin\|end\)" "$page")" != 2 ]; then

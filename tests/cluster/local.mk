@@ -4,6 +4,7 @@ include tests/cluster/etcd/fuzz.mk
 if BUILD_CLUSTER
 if HAVE_CHECK
 include tests/cluster/support/local.mk
+include tests/cluster/bench/local.mk
 include tests/cluster/cli/local.mk
 include tests/cluster/deadlock/local.mk
 include tests/cluster/etcd/local.mk
@@ -11,3 +12,5 @@ include tests/cluster/examples/local.mk
 include tests/cluster/keeper/local.mk
 endif
 endif
+
+include tests/cluster/faults/local.mk
