@@ -63,11 +63,12 @@ Descriptors
 	talks to the daemon. With a daemon of release 0.1, each session takes two.
 
 Address space (*ulimit -v*)
-	About 1,240 MiB for each daemon at the default settings, most of it 292 bytes
+	About 1,050 MiB for each daemon at the default settings, most of it 256 bytes
 	for each of *max_locks*. The first use of a transaction id or a snapshot adds
 	1,152 MiB, which is 18 bytes for each of *xid_history* rounded up to a power
-	of two. A call that finds no room returns *HF_NO_MEMORY*. Only pages that are
-	in use take memory, and they are shared.
+	of two. The first use of a cluster key adds 188 MiB. A call that finds no room
+	returns *HF_NO_MEMORY*. Only pages that are in use take memory, and they are
+	shared.
 
 Locked memory (*ulimit -l*)
 	None. After *mlockall*(2) with *MCL_FUTURE*, a page for each daemon and one

@@ -3,6 +3,7 @@
 #include "client/core/memory.h"
 #include "client/core/process.h"
 #include "protocol/transport.h"
+#include "shm/core/annex.h"
 #include "shm/core/slot.h"
 
 #include <errno.h>
@@ -212,6 +213,16 @@ int connection_map_windows(const struct connection *connection, struct table *co
     process_lock();
     error = table_map_windows(connection->table);
     memcpy(copy->windows, connection->table->windows, sizeof copy->windows);
+    process_unlock();
+    return error;
+}
+
+int connection_open_cluster(const struct table *copy)
+{
+    int error;
+
+    process_lock();
+    error = annex_open(copy, ANNEX_CLUSTER);
     process_unlock();
     return error;
 }

@@ -54,4 +54,7 @@ void connection_leave(struct connection *connection, uint64_t session, uint32_t 
 /* Adds the id windows to a session's copy of the table. 0 or a negative errno. */
 int connection_map_windows(const struct connection *connection, struct table *copy);
 
+/* annex_open for the cluster's annex, which no sibling or fork may meet half mapped. */
+int connection_open_cluster(const struct table *copy);
+
 #endif

@@ -21,7 +21,10 @@ hf_status hf_blockers(hf_session *s, uint64_t session_id, uint64_t *ids, size_t 
     if (wait_read(&s->table, slot_find(&s->table, session_id), &wait) &&
         wait.session == session_id) {
         int64_t deadline_ns = clock_now_ns() + 5 * SECOND_NS;
+        int error = wait_is_for_host(&wait) ? connection_open_cluster(&s->table) : 0;
 
+        if (error < 0)
+            return fail_backing(s, error);
         async_hold_off(s, true);
         if (wait_is_for_host(&wait))
             is_read = petition_blockers(&s->agent, &wait, deadline_ns, &blockers);

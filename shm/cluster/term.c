@@ -25,8 +25,8 @@ static bool become_keeper(const struct agent *agent)
 int cluster_join(const struct agent *agent)
 {
     const struct table *table = agent->table;
-    struct cluster_header *header = table->cluster.header;
     int error = annex_open(table, ANNEX_CLUSTER);
+    struct cluster_header *header = table->cluster.header; /* which that has mapped */
 
     if (error < 0)
         return error;

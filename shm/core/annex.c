@@ -28,17 +28,20 @@ int table_add_annexes(const struct table *table, int fd)
 int annex_open(const struct table *table, enum annex annex)
 {
     struct annex_view *view = (struct annex_view *)&table->annexes[annex];
+    int error;
 
     if (annex_is_open(table, annex))
         return 0;
     if (!(atomic_load(&table->header->features) & features[annex]))
         return -EPROTONOSUPPORT;
+    error = annex == ANNEX_CLUSTER ? table_map_cluster((struct table *)table) : 0;
+    if (error < 0)
+        return error;
     madvise(view->base, view->size, MADV_DONTDUMP);
     if (mprotect(view->base, view->dense_size, PROT_READ | PROT_WRITE) < 0)
         return -errno;
     if (!(atomic_load(&table->header->annexes_used) & 1U << annex)) {
-        int error = table_back(view->base, view->dense_size);
-
+        error = table_back(view->base, view->dense_size);
         if (error < 0)
             return error;
         atomic_fetch_or(&table->header->annexes_used, 1U << annex);

@@ -20,7 +20,7 @@ int table_add_annexes(const struct table *table, int fd);
 
 /*
  * Makes an annex accessible to this process, and does step 2 if nobody has. Returns 0,
- * -EPROTONOSUPPORT if no daemon has added it, or what table_back returned.
+ * -EPROTONOSUPPORT if no daemon has added it, or what table_map_cluster or table_back returned.
  */
 int annex_open(const struct table *table, enum annex annex);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -26,6 +27,12 @@ enum {
     LOCKS_PER_TENURE = 16,
     LEAST_TENURES = 1024,
     CELLS_PER_TENURE = 8, /* on average, which is room for names of 448 bytes */
+};
+
+/* One page of a region, from which a mapping of it all is grown at the first use. */
+struct late_mapping {
+    char *base;
+    size_t size;
 };
 
 bool geometry_is_valid(const struct geometry *geometry)
@@ -92,6 +99,7 @@ static void lay_out_cluster(struct table *table, char *base)
     view->cells.count = (uint32_t)tenures * CELLS_PER_TENURE;
     view->cells.base = place_after(&size, base, tenures * CELLS_PER_TENURE * TENURE_CELL_SIZE);
     annex->size = size;
+    annex->base = base;
 }
 
 /* All but the id windows and the annexes, which table->size leaves out. */
@@ -152,11 +160,12 @@ static void place_windows(struct table *table, char *start)
     table->windows[WINDOW_INNER].base = start + window_size(&table->windows[WINDOW_HISTORY]);
 }
 
-static size_t annexes_size(const struct table *table)
+/* Of the annexes that come before end. */
+static size_t annexes_size(const struct table *table, enum annex end)
 {
     size_t size = 0;
 
-    for (enum annex annex = 0; annex < ANNEX_COUNT; annex++)
+    for (enum annex annex = 0; annex < end; annex++)
         size += table->annexes[annex].size;
     return size;
 }
@@ -164,16 +173,16 @@ static size_t annexes_size(const struct table *table)
 /* Of the file, for a table that has been laid out without a base. */
 static size_t whole_size(const struct table *table)
 {
-    return table->size + table_windows_size(table) + annexes_size(table);
+    return table->size + table_windows_size(table) + annexes_size(table, ANNEX_COUNT);
 }
 
+/* All but the cluster's, which is the last. */
 static void place_annexes(struct table *table, char *start)
 {
-    for (enum annex annex = 0; annex < ANNEX_COUNT; annex++) {
+    for (enum annex annex = 0; annex < ANNEX_CLUSTER; annex++) {
         table->annexes[annex].base = start;
         start += table->annexes[annex].size;
     }
-    lay_out_cluster(table, table->annexes[ANNEX_CLUSTER].base);
 }
 
 /* FNV-1a over the fields that never change. */
@@ -246,7 +255,8 @@ static int map_whole(struct table *table, int fd, const struct table_header *hea
         return -errno;
     lay_out(table, header, base);
     place_windows(table, base + table->size);
-    place_annexes(table, base + size - annexes_size(table));
+    place_annexes(table, base + size - annexes_size(table, ANNEX_COUNT));
+    lay_out_cluster(table, base + size - table->annexes[ANNEX_CLUSTER].size);
     table->size = size;
     /* As if the first range were the whole pool, so that every check ends at its first test. */
     SET(table->record_pool.open[0], table->record_pool.count);
@@ -354,29 +364,65 @@ int table_attach(struct table *table, int fd)
     return error < 0 ? error : map_whole(table, fd, &header);
 }
 
+/* For a table that has been laid out without a base. */
+static int map_for_client(struct table *table, int fd, const struct table_header *header,
+                          struct late_mapping *cluster)
+{
+    size_t page = (size_t)getpagesize();
+    size_t early_size = annexes_size(table, ANNEX_CLUSTER);
+    /* They may lie beyond the end of the file, until a later daemon adds them. */
+    char *annexes = map_closed(NULL, early_size + page, MAP_SHARED, fd,
+                               table->size + table_windows_size(table));
+    char *base;
+
+    if (annexes == MAP_FAILED)
+        return -errno;
+    base = map_file(fd, table->size + page, table->dense_size);
+    if (base == MAP_FAILED) {
+        int error = -errno;
+
+        munmap(annexes, early_size + page);
+        return error;
+    }
+    lay_out(table, header, base);
+    place_annexes(table, annexes);
+    table->window_seed = base + table->size;
+    *cluster = (struct late_mapping){annexes + early_size, page};
+    table->cluster_mapping = cluster;
+    return 0;
+}
+
 int table_attach_closed(struct table *table, int fd)
 {
     struct table_header header;
+    struct late_mapping *cluster;
     int error = read_header(table, fd, &header);
-    char *annexes;
-    char *base;
 
     if (error < 0)
         return error;
-    /* They may lie beyond the end of the file, until a later daemon adds them. */
-    annexes = map_closed(NULL, annexes_size(table), MAP_SHARED, fd,
-                         table->size + table_windows_size(table));
-    if (annexes == MAP_FAILED)
+    cluster = malloc(sizeof *cluster);
+    if (cluster == NULL)
+        return -ENOMEM;
+    error = map_for_client(table, fd, &header, cluster);
+    if (error < 0)
+        free(cluster);
+    return error;
+}
+
+int table_map_cluster(struct table *table)
+{
+    struct late_mapping *mapping = table->cluster_mapping;
+    size_t size = table->annexes[ANNEX_CLUSTER].size;
+    char *base;
+
+    if (table->annexes[ANNEX_CLUSTER].base != NULL)
+        return 0;
+    base = mapping->size == size ? mapping->base : grow_page(mapping->base, size);
+    if (base == MAP_FAILED)
         return -errno;
-    base = map_file(fd, table->size + (size_t)getpagesize(), table->dense_size);
-    if (base == MAP_FAILED) {
-        error = -errno;
-        munmap(annexes, annexes_size(table));
-        return error;
-    }
-    lay_out(table, &header, base);
-    place_annexes(table, annexes);
-    table->window_seed = base + table->size;
+    if (mapping->size != size)
+        *mapping = (struct late_mapping){base, size};
+    lay_out_cluster(table, base);
     return 0;
 }
 
@@ -416,7 +462,9 @@ void table_detach(struct table *table)
     munmap(table->header, table->size);
     if (table->window_seed != NULL) {
         munmap(table->window_seed, has_windows ? table_windows_size(table) : (size_t)getpagesize());
-        munmap(table->annexes[0].base, annexes_size(table));
+        munmap(table->annexes[0].base, annexes_size(table, ANNEX_CLUSTER));
+        munmap(table->cluster_mapping->base, table->cluster_mapping->size);
+        free(table->cluster_mapping);
     }
     table->header = NULL;
 }

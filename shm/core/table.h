@@ -62,6 +62,7 @@ struct table {
     uint32_t semaphore_bucket_count;
     struct annex_view annexes[ANNEX_COUNT];
     struct cluster_view cluster;
+    struct late_mapping *cluster_mapping; /* in a client, and shared by all copies */
 };
 
 /* Semaphores have buckets of their own, which are numbered on from those of the locks. */
@@ -99,13 +100,17 @@ int table_attach(struct table *table, int fd);
 void table_detach(struct table *table);
 
 /*
- * table_attach for a client: only the dense regions are open, and the id windows are not mapped.
- * -EAGAIN means that the process locks its future mappings, and is at its limit for that.
+ * table_attach for a client: only the dense regions are open, and neither the id windows nor the
+ * cluster's annex is mapped. -EAGAIN means that the process locks its future mappings, and is at
+ * its limit for that.
  */
 int table_attach_closed(struct table *table, int fd);
 
 /* Maps a client's id windows, closed, unless they are mapped. 0 or a negative errno. */
 int table_map_windows(struct table *table);
+
+/* The same for the cluster's annex. For one copy of the table at a time, until one has it. */
+int table_map_cluster(struct table *table);
 
 /* The address space that both windows take. */
 size_t table_windows_size(const struct table *table);

@@ -6,9 +6,9 @@
 #include "client/lock/cluster/refusal.h"
 #include "shm/cluster/petition.h"
 #include "shm/cluster/tenure.h"
-#include "shm/core/annex.h"
 #include "shm/lock/wait.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 /* For a session's first request. The process may have changed its time namespace since the last. */
@@ -20,7 +20,11 @@ static NOINLINE hf_status prepare_session(hf_session *s)
     if (!(atomic_load(&s->table.header->annexes_used) & 1U << ANNEX_CLUSTER) ||
         !(atomic_load(&s->table.header->features) & FEATURE_CLUSTER))
         return refuse_no_cluster(s);
-    error = annex_open(&s->table, ANNEX_CLUSTER);
+    error = connection_open_cluster(&s->table);
+    if (error == -ENOMEM)
+        return fail(s, HF_NO_MEMORY,
+                    "there is no memory or address space to map the table's cluster keys: raise "
+                    "ulimit -v, or lower the daemon's max_locks");
     if (error < 0)
         return fail_backing(s, error);
     error = cluster_clock_init();

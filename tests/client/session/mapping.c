@@ -1,5 +1,6 @@
 /* How much of the table a client maps, and how much of that it can read. */
 #include "client/core/session.h"
+#include "shm/core/annex.h"
 #include "tests/client/common.h"
 #include "tests/client/xid/ids.h"
 
@@ -55,7 +56,7 @@ static void use_inner_ids(hf_session *s, unsigned count)
     ASSERT_OK(hf_commit(s));
 }
 
-TEST(only_a_process_that_uses_ids_maps_their_history)
+TEST(only_a_process_that_uses_ids_or_cluster_keys_maps_their_regions)
 {
     struct daemon *daemon = DAEMON_START();
     hf_session *first = session_open("first"), *second = session_open("second");
@@ -65,6 +66,11 @@ TEST(only_a_process_that_uses_ids_maps_their_history)
     ck_assert_uint_le(table_extent(daemon).mapped, file_size(daemon) / 2);
     hf_xid xid = xid_of(first);
     ck_assert_int_eq(state_of(second, xid), HF_XID_RUNNING);
+    ck_assert_uint_eq(table_extent(daemon).mapped, file_size(daemon) -
+                                                       first->table.annexes[ANNEX_CLUSTER].size +
+                                                       (size_t)getpagesize());
+    ck_assert_int_eq(annex_open(&first->table, ANNEX_CLUSTER), 0);
+    ck_assert_int_eq(annex_open(&second->table, ANNEX_CLUSTER), 0);
     ck_assert_uint_eq(table_extent(daemon).mapped, file_size(daemon));
     session_close(first);
     session_close(second);
