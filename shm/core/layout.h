@@ -213,6 +213,7 @@ struct record {
     _Atomic uint8_t woken; /* waiter: enum wake_state */
     _Atomic uint8_t eager; /* waiter: is not overtaken once it can be granted */
     union {
+        /* A holder: when it claimed the lock, in microseconds, or 0; see end_timing in lock.c. */
         _Atomic uint32_t woken_ms; /* waiter of a library of 0.2 or later: when WAKE_SENT was set */
         _Atomic uint32_t term;     /* with has_term: see shm/cluster/host.h */
     };
