@@ -25,10 +25,14 @@ static enum petition_state state_in(uint64_t word)
     return state <= PETITION_FULL ? (enum petition_state)state : PETITION_NONE;
 }
 
-/* It is backed only if the slot has had a petition. */
+/* For a slot that exists. It is backed only if the slot has had a petition. */
 static struct petition_body *body_of(const struct table *table, uint32_t slot)
 {
-    return sparse_item(&table->cluster.bodies, slot, PETITION_BODY_SIZE);
+    const struct sparse_array *bodies = &table->cluster.bodies;
+
+    if (slot >= GET(bodies->open))
+        sparse_open(bodies, slot, PETITION_BODY_SIZE);
+    return (struct petition_body *)(bodies->base + (size_t)slot * PETITION_BODY_SIZE);
 }
 
 enum petition_state petition_state(const struct table *table, const struct petition_id *id)

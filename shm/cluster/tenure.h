@@ -40,7 +40,7 @@ uint32_t tenure_capacity(const struct table *table);
 uint32_t tenure_end(const struct table *table);
 
 /* False if there is none at that index. */
-bool tenure_read(const struct table *table, uint32_t tenure, struct tenure_copy *out);
+bool tenure_read(const struct table *table, uint32_t index, struct tenure_copy *out);
 
 /* The index, or 0. The local lock is on key_of_cluster_name of the same name. */
 uint32_t tenure_find(const struct table *table, const void *name, size_t length);
@@ -79,24 +79,24 @@ uint32_t tenure_add(const struct table *table, const void *name, size_t length);
  * Tokens go on from base << TOKEN_COUNTER_BITS, unless they are there already. Call it before
  * giving the modes that come with it.
  */
-void tenure_rebase(const struct table *table, uint32_t tenure, uint64_t base);
+void tenure_rebase(const struct table *table, uint32_t index, uint64_t base);
 
 /*
  * Sets both sets. While they differ, or after modes were withdrawn and until they are set again,
  * each release of the key is reported to doorbell.h.
  */
-void tenure_set(const struct table *table, uint32_t tenure, unsigned modes, unsigned open);
+void tenure_set(const struct table *table, uint32_t index, unsigned modes, unsigned open);
 
 /* The latest token. It changes with every grant, so it also shows whether the key is idle. */
-uint64_t tenure_token(const struct table *table, uint32_t tenure);
+uint64_t tenure_token(const struct table *table, uint32_t index);
 
 /*
  * False if that cannot be told now. A mode that tenure_set had withdrawn before this call, and that
  * is not in out->held, is held by nobody, and may be given up in etcd.
  */
-bool tenure_use(const struct agent *agent, uint32_t tenure, struct key_use *out);
+bool tenure_use(const struct agent *agent, uint32_t index, struct key_use *out);
 
 /* Drops a tenure whose modes have all been withdrawn in that way. */
-void tenure_drop(const struct table *table, uint32_t tenure);
+void tenure_drop(const struct table *table, uint32_t index);
 
 #endif

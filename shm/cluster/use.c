@@ -11,7 +11,7 @@ bool use_has_lapsed(const struct table *table, const struct record_copy *record)
     return record->term != 0 && cluster_is_in_use(table) && record->term != cluster_term(table);
 }
 
-bool tenure_use(const struct agent *agent, uint32_t tenure, struct key_use *out)
+bool tenure_use(const struct agent *agent, uint32_t index, struct key_use *out)
 {
     const struct table *table = agent->table;
     struct bucket_copy bucket = {0};
@@ -20,7 +20,7 @@ bool tenure_use(const struct agent *agent, uint32_t tenure, struct key_use *out)
     bool is_exact;
 
     *out = (struct key_use){0};
-    if (!tenure_read(table, tenure, &copy))
+    if (!tenure_read(table, index, &copy))
         return false;
     key = key_of_cluster_name(table, copy.name, copy.name_length);
     atomic_thread_fence(memory_order_seq_cst); /* pairs with tenure_report_release */

@@ -18,7 +18,7 @@ enum heritage {
 };
 
 /* For the session's own filled record, which need not be linked. */
-enum latch_result use_by_ancestors(const struct agent *agent, uint32_t record,
+enum latch_result use_by_ancestors(const struct agent *agent, uint32_t index,
                                    struct deadline *deadline, enum heritage *out);
 
 /*

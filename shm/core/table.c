@@ -404,7 +404,7 @@ int table_attach_closed(struct table *table, int fd)
     if (cluster == NULL)
         return -ENOMEM;
     error = map_for_client(table, fd, &header, cluster);
-    if (error < 0)
+    if (error != 0)
         free(cluster);
     return error;
 }
