@@ -58,6 +58,8 @@ enum {
     FIGURE_SCANNED_ONCE,       /* that and one plain scan instead */
     FIGURE_LOOKUP,             /* the mean of a fresh snapshot's first 1,024 */
     FIGURE_SCAN,               /* the same for a plain scan */
+    FIGURE_AFTER_OLDEST,       /* a snapshot after the oldest transaction has been replaced */
+    FIGURE_AFTER_SEVERAL,      /* the same after the oldest 8 */
 };
 
 /* LOOP_CROSSOVER: where scanning and hashing cost the same. */

@@ -7,7 +7,8 @@
 #include "bench/loops/random.h"
 
 struct snapshotter {
-    void (*outdate)(void *client); /* so that the next snapshot cannot reuse the last */
+    void (*outdate)(void *client);   /* so that the next snapshot cannot reuse the last */
+    void (*turn_over)(void *client); /* the same, by replacing the oldest running transaction */
     void *(*take)(void *client);
     void (*release)(void *snapshot);
     bool (*running)(void *snapshot, uint64_t id);
@@ -18,6 +19,8 @@ enum {
     MANY_LOOKUPS = 1024,
     QUESTIONS = 16384, /* too many for a branch predictor to learn */
     TURNS_KEPT = 512,
+    TURNOVER_TURNS = 64,
+    SEVERAL_COMMITS = 8,
 };
 
 /* Every second id from first is running, and the others have finished. */
@@ -78,6 +81,27 @@ LOOP double time_snapshots(const struct snapshotter *snapshotter, void *client, 
     return (double)(clock_now_ns() - began_ns) / repetitions;
 }
 
+/* Nanoseconds for a snapshot after so many of the running transactions have been replaced. */
+LOOP double time_turnover(const struct snapshotter *snapshotter, void *client, uint32_t commits)
+{
+    const uint32_t repetitions = 64;
+    double spent[2][TURNOVER_TURNS];
+
+    for (uint32_t turn = 0; turn < 2 * TURNOVER_TURNS; turn++) {
+        bool take = turn % 2;
+        int64_t began_ns = clock_now_ns();
+
+        for (uint32_t repetition = 0; repetition < repetitions; repetition++) {
+            for (uint32_t n = 0; n < commits; n++)
+                snapshotter->turn_over(client);
+            if (take)
+                snapshotter->release(snapshotter->take(client));
+        }
+        spent[take][turn / 2] = (double)(clock_now_ns() - began_ns) / repetitions;
+    }
+    return median(spent[true], TURNOVER_TURNS) - median(spent[false], TURNOVER_TURNS);
+}
+
 /*
  * The figures are differences between variants, so those take turns every few microseconds. Each
  * one's time is the median of its latest turns: in a sum, one preemption would swamp a difference.
@@ -114,6 +138,8 @@ LOOP void loop_snapshots(const struct snapshotter *snapshotter, void *client,
     figures[FIGURE_SCANNED_ONCE] = median(scanned_once, turns) - idle_ns;
     figures[FIGURE_LOOKUP] = (median(asked, turns) - fresh_ns) / MANY_LOOKUPS;
     figures[FIGURE_SCAN] = (median(scanned, turns) - fresh_ns) / MANY_LOOKUPS;
+    figures[FIGURE_AFTER_OLDEST] = time_turnover(snapshotter, client, 1);
+    figures[FIGURE_AFTER_SEVERAL] = time_turnover(snapshotter, client, SEVERAL_COMMITS);
     bench_enter(worker, PHASE_LEAVING);
 }
 

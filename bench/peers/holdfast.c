@@ -89,11 +89,22 @@ static inline void commit_ids(hf_session *s, uint64_t count)
 
 struct sessions {
     hf_session *reader, *writer;
+    hf_session **running;
+    uint32_t running_count, oldest;
 };
 
 static inline void snapshot_outdate(void *client)
 {
     commit_ids(((struct sessions *)client)->writer, 1);
+}
+
+static inline void snapshot_turn_over(void *client)
+{
+    struct sessions *sessions = client;
+    hf_session *s = sessions->running[sessions->oldest++ % sessions->running_count];
+
+    holdfast_commit(s);
+    begin_with_id(s);
 }
 
 static inline void *snapshot_take(void *client)
@@ -115,8 +126,8 @@ static inline bool snapshot_running(void *snapshot, uint64_t id)
     return hf_snapshot_running(snapshot, id);
 }
 
-static const struct snapshotter snapshotter = {snapshot_outdate, snapshot_take, snapshot_release,
-                                               snapshot_running};
+static const struct snapshotter snapshotter = {snapshot_outdate, snapshot_turn_over, snapshot_take,
+                                               snapshot_release, snapshot_running};
 
 static void measure_snapshots(struct sessions *sessions, const struct bench_worker *worker)
 {
@@ -131,7 +142,9 @@ static void measure_snapshots(struct sessions *sessions, const struct bench_work
         first = i ? first : xid;
         commit_ids(sessions->writer, 1);
     }
-    loop_snapshots(&snapshotter, sessions, worker, first);
+    loop_snapshots(&snapshotter,
+                   &(struct sessions){sessions->reader, sessions->writer, running, count, 0},
+                   worker, first);
     for (uint32_t i = 0; i < count; i++)
         hf_disconnect(running[i]);
 }
@@ -250,11 +263,13 @@ static LOOP_HOST void holdfast_work(const struct bench_worker *worker)
         loop_forget(&bookkeeper, sessions.writer, worker);
         break;
     case LOOP_SNAPSHOTS:
-        sessions = (struct sessions){holdfast_open(worker), holdfast_open(worker)};
+        sessions =
+            (struct sessions){.reader = holdfast_open(worker), .writer = holdfast_open(worker)};
         measure_snapshots(&sessions, worker);
         break;
     case LOOP_OLD_SNAPSHOT:
-        sessions = (struct sessions){holdfast_open(worker), holdfast_open(worker)};
+        sessions =
+            (struct sessions){.reader = holdfast_open(worker), .writer = holdfast_open(worker)};
         measure_old_snapshot(&sessions, worker);
         break;
     default:

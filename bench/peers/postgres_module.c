@@ -176,8 +176,8 @@ static inline bool snapshot_running(void *snapshot, uint64_t id)
     return XidInMVCCSnapshot((TransactionId)id, snapshot);
 }
 
-static const struct snapshotter snapshotter = {snapshot_outdate, snapshot_take, do_nothing,
-                                               snapshot_running};
+static const struct snapshotter snapshotter = {snapshot_outdate, snapshot_outdate, snapshot_take,
+                                               do_nothing, snapshot_running};
 
 static void release_resource(Datum value)
 {
