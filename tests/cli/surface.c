@@ -111,8 +111,7 @@ static void give_every_field_a_value(void)
     WAIT_UNTIL(length_of(JSON("deadlocks")) == 1);
 }
 
-/* Leaves a deadlock through a semaphore and a nested session, and a child that waits for permits.
- */
+/* Leaves a deadlock through a semaphore and a nested session, and a child waiting for permits. */
 static void give_the_fields_of_families_a_value(void)
 {
     hf_session *top = session_open("\xfc"), *parent = child_session(top, "\xfb", 0);
@@ -170,7 +169,7 @@ TEST(what_scripts_rely_on_is_as_recorded)
     const char *recorded = scratch_printf("\n%s", file_read(source_path("tests/cli/surface.txt")));
     const char *lines;
 
-    DAEMON_START();
+    DAEMON_START("allow_users=no-such-user"); /* for a warning in the status */
     give_every_field_a_value();
     give_the_fields_of_families_a_value();
     pid_t keeper = give_the_fields_of_kept_sessions_a_value();

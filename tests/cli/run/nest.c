@@ -23,6 +23,20 @@ TEST(either_runs_flag_lets_the_inner_one_have_the_lock)
     ck_assert_int_eq(SHELL("$LOCK --nest -o -k j k $LOCK -n -k k j true")->status, 0);
 }
 
+TEST(a_program_nests_its_script_through_the_environment)
+{
+    stage(RUN_NAME);
+    hf_session *s = session_open("program");
+
+    ASSERT_OK(hf_lock(s, hf_name("k"), HF_EXCLUSIVE, 0, 0));
+    REQUIRE(setenv("HOLDFAST_PARENT", hf_session_handle(s), 1) == 0);
+    EXPECT(1, "run", "-n", "k", "true");
+    REQUIRE(setenv("HOLDFAST_NEST", "1", 1) == 0);
+    EXPECT(0, "run", "-n", "k", "true");
+    EXPECT(0, "run", "--nest", "k", "-c", "test \"$HOLDFAST_NEST\" = 1");
+    EXPECT(0, "run", "k", "-c", "test -z \"${HOLDFAST_NEST+set}\"");
+}
+
 TEST(the_flag_reaches_one_level_only)
 {
     stage(RUN_NAME);

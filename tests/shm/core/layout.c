@@ -6,11 +6,14 @@
 #include "common/mode.h"
 #include "protocol/message.h"
 #include "shm/lock/extension.h"
+#include "shm/lock/nest.h"
 #include "shm/lock/wait_note.h"
+#include "shm/semaphore/record.h"
 #include "shm/xid/horizon.h"
 #include "tests/shm/inside.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -58,7 +61,8 @@ static const struct fact structs[] = {
     AT(wait_note, noted_ns, 32), AT(wait_note, blocker_session, 40), AT(wait_note, blocker_pid, 48),
     AT(wait_note, time_s, 52), AT(wait_note, slot, 56), AT(wait_note, object, 58),
     AT(wait_note, outcome, 59), AT(wait_note, serial, 60), AT(wait_note, blocker_label, 64),
-    AT(wait_note, pid, 128), AT(wait_note, name, 136),
+    AT(wait_note, pid, 128), AT(wait_note, name, 136), AT(wait_note, key_lo, 0),
+    AT(wait_note, key_hi, 8),
     SIZE(wait_note_ring, 409664), AT(wait_note_ring, collected, 8),
     AT(wait_note_ring, checksums, 64), AT(wait_note_ring, notes, 8256),
     AT(window, floor, 0), AT(window, zeroed, 8), AT(window, backed, 16),
@@ -81,6 +85,10 @@ static const struct fact structs[] = {
     AT(liveness_page, retired, 20),
     SIZE(upgrade_note, 440), AT(upgrade_note, facts, 8),
     SIZE(inner_id, 16), AT(inner_id, aborted_at, 8),
+    SIZE(semaphore_record, 64), AT(semaphore_record, key_lo, 0), AT(semaphore_record, key_hi, 8),
+    AT(semaphore_record, children, 16), AT(semaphore_record, count, 16),
+    AT(semaphore_record, summary, 40), AT(semaphore_record, permit, 50),
+    AT(semaphore_record, last_allowed, 56), AT(semaphore_record, sibling, 60),
     AT(record, token, 16), AT(record, has_term, 56), AT(record, term, 60),
     SIZE(cluster_header, 46592), AT(cluster_header, deadline_ns, 0),
     AT(cluster_header, member_until_ns, 8), AT(cluster_header, term, 16),
@@ -102,6 +110,7 @@ static const struct fact structs[] = {
     AT(tenure, version, 8), AT(tenure, base, 16), AT(tenure, key_lo, 24), AT(tenure, length, 32),
     AT(tenure, term, 36), AT(tenure, name, 40), AT(tenure, next, 44),
     AT(tenure_cell, owner, 4), AT(tenure_cell, bytes, 8),
+    SIZE(host_list, 22536), SIZE(petition, 16), SIZE(tenure, 64), SIZE(tenure_cell, 64),
 };
 
 static const struct fact constants[] = {
@@ -127,6 +136,13 @@ static const struct fact constants[] = {
     FACT(PETITION_DEADLOCK, 4), FACT(PETITION_FULL, 5), FACT(PETITION_STATE_BITS, 8),
     FACT(PETITION_BODY_SIZE, 12288), FACT(TENURE_COUNTER, 0xffffff), FACT(TENURE_MODES_SHIFT, 32),
     FACT(TENURE_OPEN_SHIFT, 40), FACT(TENURE_WATCHED, 0x1000000000000),
+    FACT(TENURE_WORN, 0x800000), FACT(CLUSTER_NAME_MAX, 1024), FACT(NEST_DEPTH_MAX, 32),
+    FACT(FEATURE_NESTING, 1), FACT(FEATURE_SEMAPHORES, 2), FACT(FEATURE_WAIT_NOTES, 4),
+    FACT(ANNEX_SEMAPHORES, 0), FACT(ANNEX_WAIT_NOTES, 1), FACT(ANNEX_CLUSTER, 2),
+    FACT(MODE_PERMIT, 9), FACT(MODE_REQUEST, 10), FACT(PERMIT_BITS, 16),
+    FACT(NOTICE_WAIT_NOTES, 64), FACT(WAIT_FOR_LOCK, 0), FACT(WAIT_FOR_EXTENSION, 1),
+    FACT(WAIT_FOR_SEMAPHORE, 2), FACT(WAIT_GOES_ON, 0), FACT(WAIT_GRANTED, 1),
+    FACT(WAIT_TIMED_OUT, 2), FACT(WAIT_CANCELED, 3), FACT(WAIT_DEADLOCKED, 4),
 };
 
 _Static_assert(PROTOCOL_VERSION == 1, "these are the facts of version 1");
@@ -138,7 +154,12 @@ static const struct fact messages[] = {
     AT(message_head, text_length, 40), AT(message, text, 48),
     FACT(PROTOCOL_MAGIC, 0x50464448), FACT(MESSAGE_TEXT_MAX, 32768), FACT(MESSAGE_HELLO, 1),
     FACT(MESSAGE_KEEP, 2), FACT(MESSAGE_ADVANCE, 3), FACT(MESSAGE_QUERY, 4), FACT(MESSAGE_ROWS, 5),
-    FACT(MESSAGE_RESULT, 6),
+    FACT(MESSAGE_RESULT, 6), FACT(MESSAGE_LEFT, 7),
+    FACT(HELLO_RELEASE_0_2, 1), FACT(HELLO_SIBLING, 2), FACT(HELLO_NESTED, 4),
+    FACT(HELLO_DETACHED, 8), FACT(WELCOME_RELEASE_0_2, 0x100000000),
+    FACT(WELCOME_SIBLING, 0x200000000), FACT(WELCOME_KEEP_SOCKET, 0x400000000),
+    SIZE(hello_details, 24), AT(hello_details, sibling_group, 0),
+    AT(hello_details, parent_table, 8), AT(hello_details, parent_session, 16),
 };
 /* clang-format on */
 
@@ -162,6 +183,16 @@ TEST(structs_and_constants_are_those_of_the_layout_version)
 TEST(messages_are_those_of_the_protocol_version)
 {
     assert_facts(messages, COUNT_OF(messages));
+}
+
+/* A handle goes from one program to another, whose library may be of another release. */
+TEST(a_handle_is_the_tables_id_and_the_sessions)
+{
+    DAEMON_START(SMALL_TABLE);
+    hf_session *s = session_open("parent");
+
+    ck_assert_str_eq(hf_session_handle(s),
+                     scratch_printf("%016" PRIx64 ".%" PRIu64, s->table.id, hf_session_id(s)));
 }
 
 TEST(regions_and_hashes_are_those_of_the_layout_version)
@@ -202,6 +233,7 @@ TEST(regions_and_hashes_are_those_of_the_layout_version)
         OFFSET(cluster.cells.base, 77135872),
         FACT(table.cluster.head_mask, 8191),
         FACT(table.cluster.tenures.count, 7274),
+        FACT(table.cluster.cells.count, 58192),
         FACT(table.semaphore_bucket_count, 8192),
         FACT(table.extension_size, 256),
         FACT(table.record_pool.first_kept, 2595),
@@ -210,6 +242,7 @@ TEST(regions_and_hashes_are_those_of_the_layout_version)
         FACT(tuple.hi, 0x500000400000001),
         FACT(key_hash(table.id, tuple), 0x5bf97ad0f47b6ece),
         FACT(key_bucket(&table, tuple), 23538),
+        FACT(semaphore_bucket_of(&table, tuple), 39922),
         FACT(extension_of_key(&table, tuple), 359),
         FACT(key_of_name(&table, "holdfast", 8).lo, 0x4e95e4b731fa8466),
         FACT(key_of_name(&table, long_name, sizeof long_name).lo, 0x22ce630f38bf6769),
