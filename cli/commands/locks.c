@@ -48,7 +48,7 @@ static void add_lock(json_object *row)
     else if (row_awaits_host(row))
         state = "waiting for the cluster";
     if (row_flag(row, "kept") && row_flag(row, "granted"))
-        state = show_keepers(row, "kept");
+        state = show_kept_by(row, "kept");
     if (row_flag(row, "lapsed"))
         state = show("%s, lapsed", state);
     grid_add(&grid, (const char *[]){

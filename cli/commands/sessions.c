@@ -20,9 +20,9 @@ static void add_session(json_object *row)
 
     is_retired = row_flag(row, "retired");
     if (strcmp(state, "kept") == 0)
-        state = show_keepers(row, "kept");
+        state = show_kept_by(row, "kept");
     else if (is_retired)
-        state = show_keepers(row, "in use");
+        state = show_kept_by(row, "in use");
     grid_add(&grid, (const char *[]){
                         show_field(row, "session"),
                         show_field(row, "pid"),

@@ -1,6 +1,6 @@
 #include "cli/common/listing.h"
 
-#include "cli/common/keepers.h"
+#include "cli/common/kept_by.h"
 #include "cli/common/row.h"
 
 #include <stdio.h>
@@ -28,7 +28,7 @@ static uint64_t print_page(struct answer *answer, const struct view *view, size_
         bool is_cursor = strncmp(line, more, strlen(more)) == 0;
         json_object *row;
 
-        line = keepers_add(line);
+        line = kept_by_add(line);
         row = view != NULL || is_cursor ? row_parse(line) : NULL;
         if (is_cursor)
             cursor = row_number(row, "next");

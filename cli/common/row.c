@@ -12,7 +12,7 @@
 
 enum {
     SHOWN_SIZE = TEXT_ESCAPED_SIZE(KEY_NAME_MAX) + 1024,
-    KEEPERS_SHOWN = 3,
+    PIDS_SHOWN = 3,
 };
 
 json_object *row_field(json_object *row, const char *name)
@@ -161,23 +161,23 @@ const char *show_parent(json_object *row)
     return show("%s%s", show_field(row, "parent"), row_flag(row, "detached") ? " (detached)" : "");
 }
 
-const char *show_keepers(json_object *row, const char *word)
+const char *show_kept_by(json_object *row, const char *word)
 {
     json_object *pids = row_field(row, "kept_by");
     size_t count = pids != NULL ? json_object_array_length(pids) : 0;
 
-    for (size_t i = 0; i < count && i < KEEPERS_SHOWN; i++) {
+    for (size_t i = 0; i < count && i < PIDS_SHOWN; i++) {
         word = show("%s%s %d", word, i == 0 ? " by" : ",",
                     json_object_get_int(json_object_array_get_idx(pids, i)));
     }
-    return count > KEEPERS_SHOWN ? show("%s, ...", word) : word;
+    return count > PIDS_SHOWN ? show("%s, ...", word) : word;
 }
 
 const char *show_client(json_object *row)
 {
     if (row_flag(row, "kept"))
         return show("session %" PRIu64 " (%s, \"%s\")", row_number(row, "session"),
-                    show_keepers(row, "kept"), show_field(row, "label"));
+                    show_kept_by(row, "kept"), show_field(row, "label"));
     return show("session %" PRIu64 " (pid %" PRIu64 ", \"%s\")", row_number(row, "session"),
                 row_number(row, "pid"), show_field(row, "label"));
 }

@@ -47,7 +47,7 @@ bool status_has_cluster(json_object *status);
 const char *show_parent(json_object *row);
 
 /* From "kept_by": the word, followed by such as " by 12, 13" if that names any process. */
-const char *show_keepers(json_object *row, const char *word);
+const char *show_kept_by(json_object *row, const char *word);
 
 /* From "session", "pid" and "label": session 7 (pid 123, "worker"), or (kept by 124, "worker"). */
 const char *show_client(json_object *row);

@@ -1,4 +1,4 @@
-#include "cli/common/keepers.h"
+#include "cli/common/kept_by.h"
 
 #include "cli/common/query.h"
 #include "cli/common/row.h"
@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 enum {
-    KEEPERS_LISTED = 64
+    PIDS_LISTED = 64
 };
 
 /* A session's id as a string, to an array of the pids that have one of its liveness descriptors. */
@@ -28,7 +28,7 @@ static void note(uint64_t session, int pid)
         json_object_object_add(by_session, id, pids);
     }
     count = json_object_array_length(pids);
-    if (count == 0 || (count < KEEPERS_LISTED &&
+    if (count == 0 || (count < PIDS_LISTED &&
                        json_object_get_int(json_object_array_get_idx(pids, count - 1)) != pid))
         json_object_array_add(pids, need(json_object_new_int(pid)));
 }
@@ -106,7 +106,7 @@ static void search(void)
     json_object_put(request);
 }
 
-const char *keepers_add(const char *line)
+const char *kept_by_add(const char *line)
 {
     static char *extended;
     json_object *row, *pids;
