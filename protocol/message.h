@@ -35,8 +35,7 @@ enum message_type {
     MESSAGE_ROWS = 5,
     /* status; text: on failure, its cause and remedy. */
     MESSAGE_RESULT = 6,
-    /* session; value: its slot, or 0. It has unlocked its byte, and its siblings go on. No answer.
-     */
+    /* session; value: its slot, or 0. It has unlocked its byte; its siblings go on. No answer. */
     MESSAGE_LEFT = 7,
 };
 

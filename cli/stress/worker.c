@@ -311,12 +311,7 @@ hf_status worker_await_result(struct worker *worker)
 
 hf_status worker_lock(struct worker *worker, uint32_t key, hf_mode mode, unsigned flags)
 {
-    return worker_lock_until(worker, key, mode, flags, deadline_begin(worker));
-}
-
-hf_status worker_lock_until(struct worker *worker, uint32_t key, hf_mode mode, unsigned flags,
-                            struct deadline deadline)
-{
+    struct deadline deadline = deadline_begin(worker);
     char name[WORKER_NAME_SIZE];
     hf_key real_key = worker_key(worker, key, name);
 

@@ -112,8 +112,6 @@ hf_status worker_await_result(struct worker *worker);
 
 /* hf_lock in some way of waiting, HF_ASYNC among them, and hf_unlock of the latest hold. */
 hf_status worker_lock(struct worker *worker, uint32_t key, hf_mode mode, unsigned flags);
-hf_status worker_lock_until(struct worker *worker, uint32_t key, hf_mode mode, unsigned flags,
-                            struct deadline deadline);
 void worker_unlock(struct worker *worker);
 
 void worker_begin(struct worker *worker);

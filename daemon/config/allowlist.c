@@ -13,7 +13,7 @@ enum {
 
 static const char separators[] = ", ";
 
-const char *allowlist_setting(enum id_kind kind)
+static const char *allowlist_setting(enum id_kind kind)
 {
     return kind == ID_USER ? "allow_users" : "allow_groups";
 }

@@ -38,9 +38,6 @@ struct allowlist {
     struct allowlist_entry entries[ALLOWLIST_ENTRIES_MAX];
 };
 
-/* "allow_users" or "allow_groups". */
-const char *allowlist_setting(enum id_kind kind);
-
 /* Adds the list in text, which still has any quotes around it. An empty one empties that kind. */
 bool allowlist_add(struct allowlist *allowlist, enum id_kind kind, const char *text, unsigned line,
                    struct problem *why);

@@ -5,6 +5,7 @@
  *
  *   header | slots | id cells | completion ring | extension slots | chunk owners | buckets
  *   (sparse from here:) deadlock reports | records | name cells | id history | inner ids
+ *   annexes (see annex.h)
  */
 #ifndef SHM_CORE_LAYOUT_H
 #define SHM_CORE_LAYOUT_H

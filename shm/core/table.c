@@ -35,7 +35,7 @@ struct late_mapping {
     size_t size;
 };
 
-bool geometry_is_valid(const struct geometry *geometry)
+static bool geometry_is_valid(const struct geometry *geometry)
 {
     return geometry->max_sessions >= 1 && geometry->max_sessions <= MAX_SESSIONS_LIMIT &&
            geometry->max_locks >= MAX_LOCKS_LEAST && geometry->max_locks <= MAX_LOCKS_LIMIT &&

@@ -80,9 +80,6 @@ static inline _Atomic uint64_t *table_bucket(const struct table *table, uint32_t
                                         : &of_semaphores[bucket - table->bucket_count];
 }
 
-/* Whether every field is within its limit in layout.h. */
-bool geometry_is_valid(const struct geometry *geometry);
-
 /*
  * Builds a table in an empty file, and attaches it. Transaction ids start at first_xid (at least
  * 1) and stop at reserved_xid. The caller sets header->tunables. 0 or a negative errno; -ENOSPC if

@@ -35,8 +35,7 @@ struct __attribute__((may_alias)) semaphore_record {
     _Atomic uint32_t chain;
     _Atomic uint32_t next;
     _Atomic uint32_t prev; /* derived; the first record names the last */
-    /* Derived, in a list's first record: the root of the gaps, or a bound on the waiters' limits.
-     */
+    /* Derived, in a list's first record: the root of the gaps, or a bound on waiters' limits. */
     _Atomic uint32_t summary;
     _Atomic uint32_t since_s;
     _Atomic uint16_t slot;
