@@ -1,5 +1,6 @@
 /*
- * holdfast: locks, transactions and snapshots between the processes of one host.
+ * holdfast: locks, semaphores, transactions and snapshots between the processes of one host, and
+ * locks between hosts.
  *
  * One thread uses a session at a time, together with its owners and snapshots. Any thread may be
  * that one. Only hf_cancel may run beside another call on the same session. The library never
@@ -47,7 +48,7 @@ typedef enum hf_status {
     HF_FORKED = 15,      /* the session belongs to the parent process */
     HF_LOST = 16,        /* the table was retired: stop the guarded work and disconnect */
     HF_SYSTEM = 17,      /* anything else; errno is set */
-    HF_LAPSED = 18       /* the host lost this cluster key: stop the guarded work and unlock */
+    HF_LAPSED = 18       /* since 0.2: the host lost this cluster key; stop the work, and unlock */
 } hf_status;
 
 typedef struct hf_session hf_session;
@@ -86,7 +87,7 @@ typedef struct hf_options {
     size_t error_size;
 } hf_options;
 
-/* hf_connect with options. Since release 0.2. */
+/* hf_connect with options. Since 0.2. */
 hf_status hf_open(const hf_options *options, hf_session **out);
 
 /* Aborts, releases everything and frees the session. In a fork child it only frees memory. */
@@ -168,7 +169,7 @@ hf_status hf_unlock(hf_session *s, hf_key key, hf_mode mode, unsigned flags);
 hf_status hf_lock_many(hf_session *s, const hf_key *keys, size_t count, hf_mode mode,
                        unsigned flags, int64_t timeout_ms);
 
-/* Releases every session-scope hold. */
+/* Releases every session-scope lock and permit. */
 hf_status hf_unlock_all(hf_session *s);
 
 /* Whether any of the session's owners holds that very mode. */
@@ -278,8 +279,8 @@ hf_status hf_forget(hf_owner *owner, const hf_resource_kind *kind, uint64_t valu
 /* Relation extension */
 
 /*
- * A short exclusive lock, re-entrant for one key. While it is held, any other lock and hf_xid_wait
- * get HF_STATE. The only flag is HF_INTERRUPTIBLE.
+ * A short exclusive lock, re-entrant for one key. While it is held, any other lock, hf_sem_acquire
+ * and hf_xid_wait get HF_STATE. The only flag is HF_INTERRUPTIBLE.
  */
 hf_status hf_extend_lock(hf_session *s, hf_key relation, unsigned flags, int64_t timeout_ms);
 hf_status hf_extend_unlock(hf_session *s, hf_key relation);

@@ -17,8 +17,9 @@ hf_status hf_abort(hf_session *s);
 # DESCRIPTION
 
 *hf_begin*() opens a transaction and makes it the current owner, so that locks,
-resources and snapshots taken from then on are its own. Inside another
-transaction it opens an inner one, which works as a savepoint.
+permits, resources and snapshots taken from then on are its own. Inside another
+transaction it opens an inner one, which works as a savepoint. What this page
+says of locks holds for permits too.
 
 *hf_commit*() ends the innermost transaction. An inner one hands its locks to
 the one around it. The outermost releases them.

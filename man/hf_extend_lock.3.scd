@@ -19,8 +19,8 @@ unsigned hf_extend_waiters(hf_session *s, hf_key relation);
 
 An extension lock is a cheap exclusive lock for brief work, such as adding pages
 to a file. It is separate from any ordinary lock on the same key, which may be
-of any kind. Keys are hashed to *relext_slots* slots, so unrelated keys
-sometimes wait for each other.
+of any kind but a cluster key. Keys are hashed to *relext_slots* slots, so
+unrelated keys sometimes wait for each other.
 
 *hf_extend_lock*() takes the lock for the current owner, which releases it on
 ending. _timeout_ms_ is as for *hf_lock*(3), and the only flag is
@@ -28,7 +28,8 @@ ending. _timeout_ms_ is as for *hf_lock*(3), and the only flag is
 it as often with *hf_extend_unlock*().
 
 The holder may not wait for anything else, which rules out deadlock: another
-extension lock, an ordinary lock and *hf_xid_wait*(3) all return *HF_STATE*.
+extension lock, an ordinary lock, *hf_sem_acquire*(3) and *hf_xid_wait*(3) all
+return *HF_STATE*.
 
 *hf_extend_waiters*() counts the sessions that wait, leaving out the holder. A
 holder can use it to grow the file by enough for all of them.

@@ -16,8 +16,8 @@ hf_status hf_finish(hf_session *s);
 # DESCRIPTION
 
 With the flag *HF_ASYNC*, an *hf_lock*(3) or *hf_sem_acquire*(3) that cannot be
-granted at once joins the queue and returns *HF_PENDING*. Its timeout, *hf_cancel*(3) and deadlock
-detection apply as they do to any wait.
+granted at once joins the queue and returns *HF_PENDING*. Its timeout,
+*hf_cancel*(3) and deadlock detection apply as they do to any wait.
 
 *hf_fd*() gives a descriptor that becomes readable when the request has a
 result. It is the same for the life of the session. Poll it, but do not read or

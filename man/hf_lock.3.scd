@@ -30,10 +30,6 @@ to *HF_FOREVER*. Signals do not move the deadline. With 0 the call does not wait
 for a living session. If one that has died is in the way, it gives a running
 daemon up to 0.1 s to release that session's locks.
 
-A waiter that does not come for its lock within *claim_timeout* (see
-*holdfastd.conf*(5)), because its process is stopped or frozen, is skipped by
-other requests until it runs again. It keeps its place in the queue.
-
 The hold goes to the current owner (see *hf_owner_create*(3)). Ordinarily that
 is the innermost transaction, or the session when none is open. Holds are
 counted for each owner, key and mode, so two locks need two unlocks. A session

@@ -18,9 +18,9 @@ hf_status hf_sem_release(hf_session *s, hf_key key, uint32_t permit,
 
 # DESCRIPTION
 
-Every key names a semaphore, which has nothing to do with a lock on the same
-key. Its permits are numbered from 0, and each has one holder at most. Nothing
-is created first.
+Every key but a cluster key names a semaphore, which has nothing to do with a
+lock on the same key. Its permits are numbered from 0, and each has one holder
+at most. Nothing is created first. Both calls are new in release 0.2.
 
 *hf_sem_acquire*() takes the _count_ lowest free permits below _limit_, all at
 once or none. It writes their numbers to _permits_ in rising order, unless that
@@ -58,7 +58,8 @@ As for *hf_lock*(3) and *hf_unlock*(3), and in particular:
 	*max_locks*. Nothing was taken.
 
 *HF_INVALID*
-	_limit_ or _count_ is out of range, or _flags_ has *HF_ROBUST*.
+	_limit_ or _count_ is out of range, _flags_ has *HF_ROBUST*, or _key_ is a
+	cluster key.
 
 *HF_NOT_HELD*
 	The owner does not hold that permit.
@@ -66,10 +67,6 @@ As for *hf_lock*(3) and *hf_unlock*(3), and in particular:
 *HF_VERSION*
 	The daemon is of release 0.1. The session can use semaphores as soon as a
 	later one has taken the table over.
-
-# HISTORY
-
-Both calls are new in release 0.2.
 
 # SEE ALSO
 

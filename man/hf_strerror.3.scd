@@ -55,6 +55,7 @@ The others are described with the calls that return them:
 - *hf_connect*(3): HF_UNAVAILABLE, HF_DENIED, HF_VERSION, HF_FULL
 - *hf_lock*(3): HF_BUSY, HF_TIMEOUT, HF_CANCELED, HF_DEADLOCK, HF_FULL, HF_NOT_HELD
 - *hf_lock*(3), for a cluster key: HF_UNAVAILABLE, HF_VERSION, HF_LAPSED
+- *hf_sem_acquire*(3): those of *hf_lock*(3), and HF_VERSION
 - *hf_fence*(3): HF_LAPSED, HF_NOT_HELD
 - *hf_finish*(3): HF_PENDING, which is not a failure
 - *hf_mark_consistent*(3): HF_ABANDONED, which is not a failure

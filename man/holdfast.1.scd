@@ -62,14 +62,15 @@ The options and exit statuses are those of *flock*(1), with a few more; see
 	with *flock*(2), which excludes users of *flock*(1), and under the name
 	*file:*_DEVICE_*:*_INODE_, in decimal. A wait for *flock*(2) is not listed,
 	cannot be canceled, and is outside deadlock detection. The mode must be *share*
-	or *exclusive*, and *-k* is refused.
+	or *exclusive*; *-k*, *--nest*, *--cluster* and *--slots* are refused.
 
 *--robust*
 	Set *HOLDFAST_ABANDONED=1* for the command if an earlier *--robust* run of
 	this lock was killed, and unset it otherwise. That is so if the command or
 	*holdfast* died of a signal, or if the command failed after being told to stop.
 	The mark stays until a *--robust* command exits with 0, or until *holdfast
-	clear*. The mode must be *exclusive* or stronger; *-k* and *-F* are refused.
+	clear*. The mode must be *exclusive* or stronger; *-k*, *-F*, *--cluster* and
+	*--slots* are refused.
 
 *--nest*
 	Let this run work for the one that encloses it, and let the runs that its
@@ -85,8 +86,8 @@ The options and exit statuses are those of *flock*(1), with a few more; see
 	Take one of the _N_ permits of the semaphore _NAME_, in place of a lock, so that
 	at most _N_ such commands run at once. The permits are numbered from 0, and the
 	command finds its own in *HOLDFAST_SLOTS*. _N_ is at most 65536. A lock of the same
-	name is another thing; see *hf_sem_acquire*(3). A mode, *-k*, *--file* and
-	*--robust* are refused.
+	name is another thing; see *hf_sem_acquire*(3). A mode, *-k*, *--file*,
+	*--robust* and *--cluster* are refused.
 
 *--take* _K_
 	With *--slots*, take _K_ permits, all at once. *HOLDFAST_SLOTS* then has their
@@ -113,6 +114,7 @@ The options and exit statuses are those of *flock*(1), with a few more; see
 
 *-o*, *--close*
 	Give the command no descriptor, so that the lock never outlasts *holdfast*.
+	*-F* is refused.
 
 *-F*, *--no-fork*
 	Execute the command in this process, so that only the descriptor keeps the lock.
@@ -143,7 +145,7 @@ a second for something that an enclosing run holds, directly or through others' 
 says so once on standard error.
 
 If the enclosing run has ended, or uses another daemon or one of release 0.1, the
-inner one is an ordinary run. So it is if *HOLDFAST_PARENT* has been unset.
+inner one is an ordinary run. Unsetting *HOLDFAST_PARENT* has the same effect.
 
 ## How long the lock lasts
 
@@ -164,8 +166,8 @@ stopped. After any other end of the command, and always with *-o*, the lock is f
 at once. If *holdfast* is killed, nothing but the descriptor protects the command.
 
 A *run* that has to wait for a lock first closes any descriptor of that lock that it
-has inherited, except from a run in which it is nested. So one that a script leaves in the background does not wait for
-itself.
+has inherited, except from a run in which it is nested. So one that a script leaves
+in the background does not wait for itself.
 
 If the lock table is retired (see *holdfastd*(8)), the command gets SIGTERM within
 a second, and *run* exits with 71 when it has ended. With *-F* it is not told.
@@ -185,8 +187,10 @@ started. If *holdfastd*(8) is down then, the time that the lock has left stands 
 
 A *run* that was stopped, or whose machine was suspended, sends what is due as soon as
 it goes on. Until then, or if it is killed, only the token protects what the lock
-guards. So it is for a process that *run* may not signal, such as one under *sudo*, for
-which *run* waits 5 seconds, and for work that the command has handed to a service.
+guards. The same goes for work that the command has handed to a service, and for a
+process that *run* may not signal, such as one under *sudo*. *run* waits 5 seconds for
+such a process.
+
 *run* needs _/proc_ to find the descendants. If the table is retired they get SIGTERM
 within a second, and SIGKILL as above.
 

@@ -2,7 +2,7 @@ holdfast(7)
 
 # NAME
 
-holdfast - locks, transactions and snapshots between the processes of one host
+holdfast - locks, semaphores, transactions and snapshots between processes
 
 # DESCRIPTION
 
@@ -15,10 +15,10 @@ With *holdfast-etcd*(8) on each of several hosts, a lock on a _cluster key_
 excludes the processes of them all. It lapses if its host loses touch with the
 others.
 
-Any other lock has no lease, and lasts until its holder releases it or dies. A client may
-be killed at any moment without disturbing the others. So may the daemon: locks
-stay held and sessions go on locking, while new connections, cleanup and deadlock
-detection wait for it to return.
+Any other lock has no lease, and lasts until its holder releases it or dies. A
+client may be killed at any moment without disturbing the others. So may the
+daemon: locks stay held and sessions go on locking, while new connections, cleanup
+and deadlock detection wait for it to return.
 
 Every admitted client can write the whole table. Programs that do not trust each
 other need separate daemons.
@@ -33,7 +33,7 @@ cc prog.c $(pkg-config --cflags --libs holdfast)
 
 The library does not print, exit or install signal handlers.
 
-- *hf_connect*(3): sessions, threads, cancellation and fork
+- *hf_connect*(3): sessions, nested sessions, threads, cancellation and fork
 - *hf_strerror*(3): results and messages
 - *hf_name*(3): keys
 - *hf_lock*(3): locking and unlocking
@@ -109,13 +109,14 @@ that is already waiting. Conflicting requests are served in the order of their
 arrival, so none starves. That order is changed in four cases:
 
 - A session that already holds the key goes in front of the first waiter that
-  its hold blocks.
+  its hold blocks. A nested session does the same for its ancestors' holds.
 - A waiter is moved forward when that undoes a deadlock.
 - Between the moment when the oldest waiter is woken and the moment when it
   runs, up to *max_overtakes* new requests may go first. A waiter further back
   can be overtaken that often for each waiter ahead of it.
-- A waiter that has not come for its lock within *claim_timeout*, because its
-  process is stopped, is skipped until it runs again. It keeps its place.
+- A waiter that has not come for its lock within *claim_timeout* (see
+  *holdfastd.conf*(5)), because its process is stopped or frozen, is skipped
+  until it runs again. It keeps its place.
 
 If sessions wait for each other in a cycle that moving a waiter cannot undo, one
 request fails with *HF_DEADLOCK*. It is usually the last to have been made.

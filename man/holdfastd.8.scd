@@ -93,8 +93,9 @@ are the defaults:
 	*$XDG_RUNTIME_DIR/holdfast*, or the same under */run/user/*_UID_. If the user
 	owns neither, it is the state directory.
 
-The last logout removes the first two runtime directories, and so loses every
-lock. The daemon warns of that until *loginctl enable-linger* has been run.
+The user's last logout removes *$XDG_RUNTIME_DIR* and */run/user/*_UID_, and with
+a table there it loses every lock. The daemon warns of that until *loginctl
+enable-linger* has been run.
 
 Clients do not find this daemon by themselves. It logs the value to give
 *HOLDFAST_SOCKET*.
@@ -159,4 +160,4 @@ that, 126 if it cannot be run, and 127 if it was not found.
 
 # SEE ALSO
 
-*holdfast*(1), *holdfastd.conf*(5), *holdfast*(7)
+*holdfast*(1), *holdfastd.conf*(5), *holdfast*(7), *holdfast-etcd*(8)
