@@ -388,7 +388,6 @@ static int map_for_client(struct table *table, int fd, const struct table_header
     place_annexes(table, annexes);
     table->window_seed = base + table->size;
     *cluster = (struct late_mapping){annexes + early_size, page};
-    table->cluster_mapping = cluster;
     return 0;
 }
 
@@ -404,7 +403,9 @@ int table_attach_closed(struct table *table, int fd)
     if (cluster == NULL)
         return -ENOMEM;
     error = map_for_client(table, fd, &header, cluster);
-    if (error != 0)
+    if (error == 0)
+        table->cluster_mapping = cluster;
+    else
         free(cluster);
     return error;
 }
