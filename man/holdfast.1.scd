@@ -451,6 +451,11 @@ between a kill and the next checkpoint.
 *--stall-timeout* _TIME_
 	Fail after this long without progress. The default is 30s.
 
+*--cluster*
+	Make some of the keys cluster keys. It needs *--socket*. Runs on several hosts
+	contend for them if they have the same *--seed* and *--clients*; each checks
+	exclusion only among its own workers.
+
 *--set* _KEY_=_VALUE_
 	Give the private daemon a setting.
 

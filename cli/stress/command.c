@@ -11,6 +11,7 @@ enum {
     OPTION_KILL,
     OPTION_KILL_DAEMON,
     OPTION_STALL_TIMEOUT,
+    OPTION_CLUSTER,
     OPTION_SET,
 };
 
@@ -48,6 +49,9 @@ static void apply_option(struct stress_options *options, int option)
     case OPTION_STALL_TIMEOUT:
         options->stall_ms = parse_period_ms("--stall-timeout", optarg);
         break;
+    case OPTION_CLUSTER:
+        options->has_cluster_keys = true;
+        break;
     default:
         if (options->setting_count == STRESS_SETTINGS_MAX)
             fail_usage("--set may be given %d times at most", STRESS_SETTINGS_MAX);
@@ -64,6 +68,7 @@ static int stress_main(int argc, char **argv)
         {"kill", optional_argument, NULL, OPTION_KILL},
         {"kill-daemon", optional_argument, NULL, OPTION_KILL_DAEMON},
         {"stall-timeout", required_argument, NULL, OPTION_STALL_TIMEOUT},
+        {"cluster", no_argument, NULL, OPTION_CLUSTER},
         {"set", required_argument, NULL, OPTION_SET},
         COMMON_OPTIONS,
     };
@@ -81,6 +86,8 @@ static int stress_main(int argc, char **argv)
     options.socket = option_socket();
     if (options.socket != NULL && (options.daemon_kills_per_minute || options.setting_count))
         fail_usage("--kill-daemon and --set act only on a private daemon; leave out --socket");
+    if (options.socket == NULL && options.has_cluster_keys)
+        fail_usage("a private daemon is in no cluster; with --cluster, give --socket too");
     return stress_supervise(&options);
 }
 
@@ -97,6 +104,7 @@ const struct command stress_command = {
             "      --kill[=N]                kill N workers a minute (default 6000)\n"
             "      --kill-daemon[=N]         kill the daemon N times a minute (default 30)\n"
             "      --stall-timeout TIME      this long without progress fails (default 30s)\n"
+            "      --cluster                 also lock cluster keys; needs --socket\n"
             "      --set KEY=VALUE           a setting for the private daemon\n",
     .has_own_daemon = true,
     .main = stress_main,

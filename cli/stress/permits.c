@@ -21,8 +21,8 @@ static hf_key semaphore_key(const struct worker *worker, uint32_t first_key,
     uint32_t index = first_key % size / SEMAPHORE_SIZE;
 
     if (ledger_family(worker->ledger, first_key) == FAMILY_PERMITS)
-        return worker_key(worker, FAMILY_ORDERED * size + size - 1 - index, name);
-    return worker_key(worker, FAMILY_WILD * size + index, name);
+        return worker_ordinary_key(worker, FAMILY_ORDERED * size + size - 1 - index, name);
+    return worker_ordinary_key(worker, FAMILY_WILD * size + index, name);
 }
 
 static hf_status acquire(struct worker *worker, struct permit_request *request, unsigned flags,

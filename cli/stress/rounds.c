@@ -284,6 +284,8 @@ void worker_audit(struct worker *worker)
         worker_begin(worker);
         if (ledger_family(worker->ledger, key) == FAMILY_EXTENSION) {
             MUST(worker, hf_extend_lock, worker->session, real_key, 0, HF_FOREVER);
+        } else if (worker_is_cluster_key(worker, key)) {
+            MUST(worker, hf_lock, worker->session, real_key, HF_ACCESS_EXCLUSIVE, 0, HF_FOREVER);
         } else {
             hf_status status = CALL(worker, hf_lock, worker->session, real_key, HF_ACCESS_EXCLUSIVE,
                                     HF_ROBUST, HF_FOREVER);

@@ -10,6 +10,7 @@
 
 #include "common/clock.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -26,6 +27,7 @@ struct stress_options {
     uint64_t kills_per_minute;
     uint64_t daemon_kills_per_minute;
     const char *socket; /* NULL: start a private daemon */
+    bool has_cluster_keys;
     const char *settings[STRESS_SETTINGS_MAX];
     size_t setting_count;
 };

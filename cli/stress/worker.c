@@ -172,7 +172,27 @@ hf_mode worker_pick_mode(struct worker *worker, uint32_t key)
     return HF_ACCESS_SHARE + worker_random(worker, 8);
 }
 
+/* The other families need what cluster keys lack, or guard facts that only this run knows. */
+bool worker_is_cluster_key(const struct worker *worker, uint32_t key)
+{
+    enum family family = ledger_family(worker->ledger, key);
+
+    return worker->options->has_cluster_keys && kind_of(worker, key) == KIND_NAME &&
+           (family == FAMILY_ORDERED || family == FAMILY_BATCH || family == FAMILY_WILD);
+}
+
 hf_key worker_key(const struct worker *worker, uint32_t key, char name[WORKER_NAME_SIZE])
+{
+    if (!worker_is_cluster_key(worker, key))
+        return worker_ordinary_key(worker, key, name);
+
+    /* Runs on several hosts contend for these if they have the same seed and number of workers. */
+    snprintf(name, WORKER_NAME_SIZE, "stress/%" PRIu64 "/%" PRIu32 "/%" PRIu32,
+             worker->options->seed, worker->options->clients, key);
+    return hf_cluster_name(name);
+}
+
+hf_key worker_ordinary_key(const struct worker *worker, uint32_t key, char name[WORKER_NAME_SIZE])
 {
     uint32_t space = worker->ledger->space;
     size_t padding = 0;

@@ -92,6 +92,10 @@ hf_mode worker_pick_mode(struct worker *worker, uint32_t key);
 /* Keys are of every kind. A name is written to name, which the key borrows. */
 hf_key worker_key(const struct worker *worker, uint32_t key, char name[WORKER_NAME_SIZE]);
 
+/* With --cluster some of those are cluster keys. worker_ordinary_key never gives one. */
+bool worker_is_cluster_key(const struct worker *worker, uint32_t key);
+hf_key worker_ordinary_key(const struct worker *worker, uint32_t key, char name[WORKER_NAME_SIZE]);
+
 /*
  * Go round one call that may wait. deadline_end checks that the status is one that the way of
  * waiting allows, and returns it.

@@ -5,4 +5,5 @@ tests_cluster_cli_test_cluster_cli_LDFLAGS = $(TEST_LINK_FLAGS)
 tests_cluster_cli_test_cluster_cli_LDADD = $(CLUSTER_TEST_LIBS)
 tests_cluster_cli_test_cluster_cli_SOURCES = \
 	tests/cli/tool.c tests/cli/tool.h \
-	tests/cluster/cli/standby.c
+	tests/cluster/cli/standby.c \
+	tests/cluster/cli/stress.c
