@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/cluster/unpack-etcd
+EXTRA_DIST += tests/cluster/long-stress tests/cluster/unpack-etcd
 include tests/cluster/etcd/fuzz.mk
 
 if BUILD_CLUSTER
