@@ -17,6 +17,7 @@ typedef uint64_t places;
 #define ALL_PLACES UINT64_C(0x1111111111111111)
 
 typedef uint8_t tags __attribute__((vector_size(GROUP_SIZE), aligned(8)));
+typedef uint64_t halves __attribute__((vector_size(GROUP_SIZE)));
 
 /*
  * The table's places come in groups, which are described after the last place. A resource goes in
@@ -25,7 +26,7 @@ typedef uint8_t tags __attribute__((vector_size(GROUP_SIZE), aligned(8)));
  * branch that is hard to predict.
  */
 struct resource_group {
-    tags tags; /* those of the even places, and then those of the odd ones */
+    tags tags; /* a half for the even places and one for the odd, each from its low byte up */
     places used;
     size_t passed; /* resources that are further on because this group was full */
 };
@@ -77,7 +78,6 @@ static inline uint8_t tag_of(uint64_t hash)
 /* The used places whose tag is that of a hash. */
 static inline places group_match(const struct resource_group *group, uint64_t hash)
 {
-    typedef uint64_t halves __attribute__((vector_size(GROUP_SIZE)));
     const uint64_t low_nibbles = UINT64_C(0x0f0f0f0f0f0f0f0f);
     halves equal = (halves)(group->tags == tag_of(hash));
 
@@ -120,7 +120,7 @@ ALWAYS_INLINE bool table_find(const struct resources *resources, uint64_t hash,
 ALWAYS_INLINE void table_insert(struct resources *resources, uint64_t hash,
                                 struct resource resource)
 {
-    static const tags place_of_tag = {0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15};
+    const tags place_of_tag = (tags)(halves){0x0e0c0a0806040200, 0x0f0d0b0907050301};
     size_t index = home_of(resources, hash);
     struct resource_group *group;
     places vacant;
