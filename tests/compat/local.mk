@@ -21,7 +21,8 @@ tests_compat_test_features_SOURCES = \
 	tests/client/lock/family.c \
 	tests/compat/features.c \
 	tests/compat/nested.c \
-	tests/compat/release.c
+	tests/compat/release.c \
+	tests/compat/snapshots.c
 
 # These look inside the table, so they link this library's archive, and load the release's.
 EXTRA_PROGRAMS += tests/compat/test-cluster-keys
