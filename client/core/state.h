@@ -121,6 +121,8 @@ struct xids {
 struct snapshots {
     struct link live;    /* newest first */
     hf_xid least_needed; /* their lookups need no further pin from here on */
+    hf_xid last_xmin;    /* it never falls, so the oldest snapshot holds the horizon for all */
+    uint32_t laggard;    /* the slot that was last found to run a released snapshot's xmin */
     struct view *latest;
     hf_snapshot *spare;
 };

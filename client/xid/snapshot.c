@@ -94,6 +94,7 @@ static bool view_scan(hf_session *s, uint64_t head)
             return false;
         view = s->snapshots.latest;
         view->cut.head = head;
+        view->cut.xmin = s->snapshots.last_xmin;
         view->is_whole = xid_cut(&s->table, &view->cut, view->ids, view->capacity);
         if (view->is_whole)
             return true;
@@ -104,16 +105,19 @@ static bool view_scan(hf_session *s, uint64_t head)
 /* Brings the latest view up to date. The session is pinned, and has published its xmin. */
 static bool view_refresh(hf_session *s)
 {
+    const struct xid_header *xids = &s->table.header->xids;
     struct view *view = s->snapshots.latest;
     uint64_t head = xid_catch_up(&s->table);
 
+    /* A jump, and the withdrawal of a candidate that the view counted, leave the head in place. */
     if (view != NULL && view->is_whole && view->cut.head == head &&
-        view->cut.xmax >= GET(s->table.header->xids.skipped_to))
+        view->cut.xmax >= GET(xids->skipped_to) && view->cut.xmin >= GET(xids->horizon))
         return true;
     if (!view_advance(s, head) && !view_scan(s, head))
         return false;
     view = s->snapshots.latest;
     idset_seal(&view->running, view->cut.count, (uint32_t)view->cut.xmax);
+    s->snapshots.last_xmin = view->cut.xmin;
     view->knows_horizon = false;
     view->least_needed = view->cut.xmax > s->table.geometry.xid_history
                              ? view->cut.xmax - s->table.geometry.xid_history
@@ -141,6 +145,11 @@ void snapshots_learn_own(hf_session *s)
     }
 }
 
+static inline bool holds_history(const hf_session *s)
+{
+    return !session_is_forked(s) && !session_is_lost(s);
+}
+
 /* Holds the horizon at the oldest snapshot, or lets it go. */
 static void publish_xmin(hf_session *s)
 {
@@ -160,10 +169,9 @@ static void publish_xmin(hf_session *s)
  */
 static hf_xid least_xmin(const hf_session *s)
 {
-    const struct view *last = s->snapshots.latest;
     hf_xid horizon = GET(s->table.header->xids.horizon);
 
-    return last != NULL && last->is_whole && last->cut.xmin > horizon ? last->cut.xmin : horizon;
+    return s->snapshots.last_xmin > horizon ? s->snapshots.last_xmin : horizon;
 }
 
 hf_status hf_snapshot_take(hf_session *s, hf_snapshot **out)
@@ -204,18 +212,17 @@ hf_status hf_snapshot_take(hf_session *s, hf_snapshot **out)
 }
 
 /*
- * The id at which a view held the history, for xids_unpin. 0 if that still runs: its own end then
- * trims, and releasing a snapshot beside a long transaction need not visit every session.
+ * For a session that has let go of an old id. If that still runs, its own end trims the history, so
+ * releasing snapshots beside a long transaction need not visit every session each time.
  */
-static hf_xid held_back(const hf_session *s, const struct view *view)
+static NOINLINE void trim_unless_running(hf_session *s, hf_xid xid)
 {
-    hf_xid xmin = view->cut.xmin;
-
-    if (xmin == view->cut.xmax || !xids_lags(s, xmin))
-        return xmin;
-    /* Either this sees the outcome, or that trim sees slot.xmin. Pairs with horizon_compute. */
+    /* Either this finds the cell empty, or that trim sees our xmin and pins. Pairs with trim. */
     atomic_thread_fence(memory_order_seq_cst);
-    return history_get(&s->table, xmin) == OUTCOME_NONE ? 0 : xmin;
+    if (xid_of_slot(&s->table, s->snapshots.laggard) != xid)
+        s->snapshots.laggard = slot_of_xid(&s->table, xid);
+    if (s->snapshots.laggard == 0)
+        xids_unpin(s, xid);
 }
 
 void hf_snapshot_release(hf_snapshot *snapshot)
@@ -227,11 +234,13 @@ void hf_snapshot_release(hf_snapshot *snapshot)
     s = snapshot->session;
     list_remove(&snapshot->in_owner);
     list_remove(&snapshot->in_session);
-    if (!session_is_forked(s) && !session_is_lost(s)) {
+    if (holds_history(s)) {
         bool was_oldest = snapshot->in_session.next == &s->snapshots.live;
 
         publish_xmin(s);
-        xids_unpin(s, was_oldest ? held_back(s, snapshot->view) : 0);
+        xids_unpin(s, 0);
+        if (was_oldest && xids_lags(s, snapshot->view->cut.xmin))
+            trim_unless_running(s, snapshot->view->cut.xmin);
     }
     view_unref(snapshot->view);
     if (s->snapshots.spare == NULL)
@@ -257,7 +266,7 @@ void snapshots_deinit(hf_session *s)
 /* For reading inner ids, or history that is older than the snapshots pin. xids_unpin ends it. */
 static bool pin_briefly(hf_session *s)
 {
-    if (session_is_forked(s) || session_is_lost(s))
+    if (!holds_history(s))
         return false;
     xid_pin(&s->agent);
     return true;
@@ -303,9 +312,10 @@ static NOINLINE enum progress progress_as_inner(const hf_snapshot *snapshot, hf_
     struct inner_facts inner;
     enum inner_answer answer = find_inner(snapshot, xid, &inner);
 
-    if (answer == INNER_TRIMMED)
+    /* A horizon that the snapshot holds back passes only ids that had finished or were unused. */
+    if (answer == INNER_TRIMMED && !holds_history(snapshot->session))
         return PROGRESS_UNKNOWN;
-    if (answer == INNER_NO || inner.outermost < view->cut.xmin ||
+    if (answer != INNER_YES || inner.outermost < view->cut.xmin ||
         !idset_has(&view->running, (uint32_t)inner.outermost))
         return PROGRESS_FINISHED;
     return inner.aborted_at == 0 || inner.aborted_at > view->cut.head ? PROGRESS_RUNNING

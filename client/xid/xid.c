@@ -108,7 +108,7 @@ static void throw_away(hf_session *s, bool is_inner, const struct own_inner *dra
         xid_abort_inner(&s->table, drawn->id, drawn->position);
     else
         xid_finish(&s->table, s->agent.index, OUTCOME_ABORTED);
-    xids_unpin(s, 0);
+    xids_unpin(s, is_inner ? 0 : drawn->id);
 }
 
 /* A transaction holds its id's lock, which is what hf_xid_wait waits for. */

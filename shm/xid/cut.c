@@ -12,13 +12,14 @@ typedef uint32_t lows __attribute__((vector_size(16), aligned(4), may_alias));
 
 /*
  * A candidate may have lost its race long ago, to a session that has since finished. If it is seen
- * to have finished after the snapshot's head, the ring has it.
+ * to have finished after the snapshot's head, the ring has it. One that nobody was given has no
+ * outcome, and counts as running unless it is below a bound.
  */
-static bool candidate_runs(const struct table *table, uint64_t id)
+static bool candidate_runs(const struct table *table, uint64_t id, uint64_t least)
 {
     bool is_inner;
 
-    return id >= GET(table->header->xids.horizon) &&
+    return id >= least && id >= GET(table->header->xids.horizon) &&
            history_resolve(table, id, &is_inner) == OUTCOME_NONE;
 }
 
@@ -47,13 +48,14 @@ static bool add_finished(const struct table *table, struct cut *cut, uint32_t *r
 }
 
 /* The careful way, for a block with a candidate in it. Returns the new count. */
-static size_t sift_block(const struct table *table, const _Atomic uint64_t *cells,
+static size_t sift_block(const struct table *table, const _Atomic uint64_t *cells, uint64_t least,
                          uint32_t *running, size_t count, uint64_t *flags)
 {
     for (int i = 0; i < CELL_BLOCK; i++) {
         uint64_t cell = GET(cells[i]);
 
-        if (cell != 0 && (!(cell & CELL_CANDIDATE) || candidate_runs(table, cell >> CELL_SHIFT)))
+        if (cell != 0 &&
+            (!(cell & CELL_CANDIDATE) || candidate_runs(table, cell >> CELL_SHIFT, least)))
             running[count++] = (uint32_t)(cell >> CELL_SHIFT);
         *flags |= cell;
     }
@@ -61,8 +63,8 @@ static size_t sift_block(const struct table *table, const _Atomic uint64_t *cell
 }
 
 /* Candidates are rare, so a block is first copied without a branch, as if it had none. */
-static size_t copy_cells(const struct table *table, uint32_t used, uint32_t *running,
-                         uint64_t *flags)
+static size_t copy_cells(const struct table *table, uint32_t used, uint64_t least,
+                         uint32_t *running, uint64_t *flags)
 {
     size_t count = 0;
 
@@ -82,7 +84,7 @@ static size_t copy_cells(const struct table *table, uint32_t used, uint32_t *run
             count += cell != 0;
         }
         if (seen & CELL_CANDIDATE)
-            count = sift_block(table, cells, running, before, flags);
+            count = sift_block(table, cells, least, running, before, flags);
         else
             *flags |= seen;
     }
@@ -131,7 +133,7 @@ bool xid_cut(const struct table *table, struct cut *cut, uint32_t *running, uint
         cut->count = used;
         return false;
     }
-    count = copy_cells(table, used, running, &flags);
+    count = copy_cells(table, used, cut->xmin, running, &flags);
     atomic_thread_fence(memory_order_acquire); /* pairs with every change of a cell */
     *cut = (struct cut){.head = cut->head,
                         .xmin = least_id(running, count, xmax),

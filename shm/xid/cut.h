@@ -30,9 +30,9 @@ struct cut {
 
 /*
  * Takes a snapshot at cut->head, which the caller got from xid_catch_up after it had published a
- * lower bound in slot.xmin. Stores the low 32 bits of each running id below xmax, and perhaps of
- * later ones. False if that takes more than capacity, or the ring has gone round: start again, with
- * more room than cut->count.
+ * lower bound in slot.xmin. cut->xmin is that of an earlier cut, or 0, and is not lowered. Stores
+ * the low 32 bits of each running id below xmax, and perhaps of later ones. False if that takes
+ * more than capacity, or the ring has gone round: start again, with more room than cut->count.
  */
 bool xid_cut(const struct table *table, struct cut *cut, uint32_t *running, uint32_t capacity);
 

@@ -27,7 +27,9 @@ uint64_t inner_search(const struct table *table, uint64_t id, uint64_t *end)
     return low;
 }
 
-const struct inner_id *inner_find(const struct table *table, uint64_t id, uint64_t *outermost)
+/* An id's entry in the log, and its outermost id; NULL if it has none. */
+static const struct inner_id *inner_find(const struct table *table, uint64_t id,
+                                         uint64_t *outermost)
 {
     uint64_t end;
     uint64_t position = inner_search(table, id, &end);

@@ -113,9 +113,6 @@ static inline uint64_t xid_widen(uint32_t low, uint64_t near)
 /* The first position in the log whose id is at least this one, and in *end the log's end. */
 uint64_t inner_search(const struct table *table, uint64_t id, uint64_t *end);
 
-/* An id's entry in the log, and its outermost id; NULL if it has none. */
-const struct inner_id *inner_find(const struct table *table, uint64_t id, uint64_t *outermost);
-
 enum inner_answer {
     INNER_NO,
     INNER_YES,

@@ -21,6 +21,16 @@ uint64_t xid_of_slot(const struct table *table, uint32_t slot)
     return cell & CELL_CANDIDATE ? 0 : cell >> CELL_SHIFT;
 }
 
+uint32_t slot_of_xid(const struct table *table, uint64_t id)
+{
+    uint32_t used = table_slots_used(table);
+
+    for (uint32_t slot = FIRST_CLIENT_SLOT; slot < used; slot++)
+        if (xid_of_slot(table, slot) == id)
+            return slot;
+    return 0;
+}
+
 /* Returns what the value is afterwards. */
 static uint64_t raise_to(_Atomic uint64_t *value, uint64_t least)
 {

@@ -13,6 +13,9 @@
 /* The outermost id that a slot's session is running, or 0. */
 uint64_t xid_of_slot(const struct table *table, uint32_t slot);
 
+/* The slot whose session is running an outermost id, or 0. */
+uint32_t slot_of_xid(const struct table *table, uint64_t id);
+
 /* Every id below the result has finished, for every snapshot. *holder is a slot, or 0. */
 uint64_t horizon_compute(const struct table *table, uint32_t *holder);
 

@@ -111,6 +111,9 @@ inline read_cell(slot)
 #endif
     if
     :: entry == 0 || id_of(entry) >= xmax
+#ifdef HAS_SNAPSHOT_BEFORE
+    :: entry & CANDIDATE && id_of(entry) < least
+#endif
 #ifndef BUG_CANDIDATE_TRUSTED
     :: entry & CANDIDATE && id_of(entry) < xmax &&
        (id_of(entry) < horizon || history[id_of(entry)] != 0)
@@ -162,7 +165,9 @@ proctype reader() IMMORTAL
 #endif
 
 #ifdef HAS_SNAPSHOT_BEFORE
-    floor = earlier_xmin;
+    byte least;
+
+    atomic { least = earlier_xmin; floor = least };
 #endif
     floor = (floor > horizon -> floor : horizon);
     xmin = floor;
@@ -172,6 +177,9 @@ proctype reader() IMMORTAL
     xmax = next;
     read_cell(0);
     read_cell(1);
+#ifdef HAS_SNAPSHOT_BEFORE
+    least = 0;
+#endif
 #ifdef ADVANCES
     is_plain = is_plain && next == xmax;
 #endif

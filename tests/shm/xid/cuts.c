@@ -53,6 +53,7 @@ static void forget_last_snapshot(hf_session *s)
     snapshots_deinit(s);
     s->snapshots.latest = NULL;
     s->snapshots.spare = NULL;
+    s->snapshots.last_xmin = 0;
 }
 
 struct pair {

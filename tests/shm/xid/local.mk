@@ -6,5 +6,7 @@ tests_shm_xid_test_cuts_LDFLAGS = $(TEST_LINK_FLAGS) -Wl,--wrap=xid_cut_advance
 tests_shm_xid_test_cuts_LDADD = $(INSIDE_TEST_LIBS)
 tests_shm_xid_test_cuts_SOURCES = \
 	tests/client/xid/ids.c tests/client/xid/ids.h \
-	tests/shm/xid/cuts.c
+	tests/shm/xid/candidates.c \
+	tests/shm/xid/cuts.c \
+	tests/shm/xid/trimming.c
 endif
