@@ -19,9 +19,11 @@ hf_status hf_owner_end(hf_owner *owner, bool commit);
 # DESCRIPTION
 
 An owner holds locks, snapshots and the program's own resources, and gives them
-up when it ends. A session's owners form a tree, whose root is the session's own
-owner. Each transaction is an owner, under the enclosing transaction or the root.
-Further owners suit things with a lifetime of their own, such as a cursor.
+up when it ends. Permits of semaphores go as locks do.
+
+A session's owners form a tree, whose root is the session's own owner. Each
+transaction is an owner, under the enclosing transaction or the root. Further
+owners suit things with a lifetime of their own, such as a cursor.
 
 *hf_owner_current*() gives the owner that new locks and snapshots go to.
 
