@@ -48,13 +48,22 @@ uint32_t cluster_term(const struct table *table)
     return GET(table->cluster.header->term);
 }
 
-/* The clock comes first, or a caller that is stopped in here would see a lapse where none was. */
+/*
+ * The caller may be stopped in here while heartbeats go on. So the deadline is read before the
+ * clock, or the whole stop would count as time left. And one that has passed is read again, or
+ * there would be a lapse where none was.
+ */
 int64_t cluster_time_left_ns(const struct table *table, uint32_t term)
 {
-    int64_t now_ns = cluster_clock_ns();
-    /* A later term's deadline comes with that term. Pairs with cluster_extend. */
-    int64_t deadline_ns = ACQUIRE(table->cluster.header->deadline_ns);
+    const struct cluster_header *header = table->cluster.header;
+    int64_t deadline_ns;
+    int64_t now_ns;
 
+    do {
+        /* A later term's deadline comes with that term. Pairs with cluster_extend. */
+        deadline_ns = ACQUIRE(header->deadline_ns);
+        now_ns = cluster_clock_ns();
+    } while (deadline_ns <= now_ns && GET(header->deadline_ns) != deadline_ns);
     return cluster_term(table) == term && deadline_ns > now_ns ? deadline_ns - now_ns : 0;
 }
 

@@ -4,41 +4,58 @@
 #include "shm/lock/blocker.h"
 #include "shm/lock/bucket.h"
 
-#include <string.h>
-
 bool use_has_lapsed(const struct table *table, const struct record_copy *record)
 {
     return record->term != 0 && cluster_is_in_use(table) && record->term != cluster_term(table);
 }
 
+static void add_use(const struct queue *queue, unsigned mode, struct key_use *out)
+{
+    uint32_t term = cluster_term(queue->latch->table);
+    unsigned bit = mode_bit(mode);
+
+    for (uint32_t index = queue->first[mode]; index != 0 && !(out->held & out->awaited & bit);) {
+        const struct record *record = queue_record(queue, index);
+        uint8_t state = ACQUIRE(record->state); /* pairs with the CAS in lock_release */
+        uint32_t its_term = state == RECORD_GRANTED ? record_term(record) : 0;
+
+        if (its_term == term)
+            out->held |= bit;
+        else if (its_term == 0 && conflict_counts(state, record_is_skipped(record)))
+            out->awaited |= bit;
+        index = GET(record->next);
+    }
+}
+
+/*
+ * This takes the latch, since a key may go to another host on its word. bucket_peek can miss a hold
+ * if the caller is stopped until the bucket's version has come round.
+ */
 bool tenure_use(const struct agent *agent, uint32_t index, struct key_use *out)
 {
     const struct table *table = agent->table;
-    struct bucket_copy bucket = {0};
     struct tenure_copy copy;
+    struct latch latch;
+    struct queue queue;
     struct key key;
-    bool is_exact;
+    uint32_t bucket;
 
     *out = (struct key_use){0};
     if (!tenure_read(table, index, &copy))
         return false;
     key = key_of_cluster_name(table, copy.name, copy.name_length);
+    bucket = key_bucket(table, key);
     atomic_thread_fence(memory_order_seq_cst); /* pairs with tenure_report_release */
-    is_exact = bucket_peek(agent, key_bucket(table, key), &bucket) == PEEK_EXACT;
-    for (size_t i = 0; i < bucket.count; i++) {
-        const struct record_copy *record = &bucket.records[i];
-
-        if (record->key.lo != key.lo || record->key.hi != key.hi ||
-            memcmp(bucket.names + record->name_offset, copy.name, copy.name_length) != 0 ||
-            !conflict_counts(record->state, record->is_skipped) || use_has_lapsed(table, record))
-            continue;
-        if (record->term != 0)
-            out->held |= mode_bit(record->mode);
-        else
-            out->awaited |= mode_bit(record->mode);
+    /* Acquires the guarded work from latch_release and lock_release_solo. */
+    if (ACQUIRE(table->buckets[bucket]) & (BUCKET_HEAD | BUCKET_OWNER)) {
+        if (!bucket_enter_by(&latch, agent, bucket, brief_deadline()))
+            return false;
+        queue_of_key(&queue, &latch, key, copy.name);
+        for (unsigned modes = queue.modes; modes != 0; modes &= modes - 1)
+            add_use(&queue, mode_lowest(modes), out);
+        bucket_leave(&latch);
     }
-    bucket_copy_deinit(&bucket);
-    return is_exact && !table_is_retired(table);
+    return !table_is_retired(table);
 }
 
 static const struct ancestor *find_ancestor(const struct ancestry *ancestry, uint32_t slot)

@@ -1,5 +1,6 @@
-/* Stops or kills a session, or kills the keeper, at each step of its work on a cluster key. */
+/* Stops or kills a session, or the keeper, at each step of its work on a cluster key. */
 #include "shm/cluster/layout.h"
+#include "shm/lock/bucket.h"
 #include "tests/client/cluster/common.h"
 #include "tests/sweep/pace.h"
 #include "tests/sweep/sweep.h"
@@ -16,6 +17,9 @@ static hf_session *own;
 static struct outcome {
     hf_status status, fence;
     uint64_t token;
+    int64_t valid_ms;
+    bool is_told;
+    struct key_use use;
 } * outcome;
 
 static struct sweep open_sweep(const char *who, const char *name, enum effect least_effect)
@@ -135,6 +139,94 @@ TEST_LOOP(a_stopped_client_never_outruns_the_keeper_of_a_cluster_key, 4)
     }
 }
 
+static void hold_key(void)
+{
+    ASSERT_OK(hf_lock(own, KEY, HF_SHARE, 0, 0));
+}
+
+static NOINLINE void fence_key(void)
+{
+    outcome->status = hf_fence(own, KEY, NULL, &outcome->valid_ms);
+}
+
+/* It is stopped for twice the ttl, and the heartbeats go on. */
+TEST(a_stopped_client_is_promised_a_cluster_key_for_one_ttl_at_most)
+{
+    struct sweep sweep = open_sweep("stopped client", "hf_fence", EFFECT_READ);
+
+    fake_keeper_give(keeper, KEY_NAME_TEXT, ALL_MODES);
+    while (sweep_next(&sweep)) {
+        struct tracee tracee = start(hold_key, fence_key);
+
+        sweep_seek(&sweep, &tracee);
+        tracee_stop(&tracee);
+        pace_skip_boottime(2 * HOUR_MS / 1000);
+        fake_keeper_set_time_left(keeper, HOUR_MS);
+        REQUIRE(tracee_finish(&tracee) == 0);
+        ASSERT_OK(outcome->status);
+        ck_assert_int_le(outcome->valid_ms, HOUR_MS);
+        await_reaping(1);
+    }
+}
+
+static uint32_t recalled;
+
+static void open_annex(void)
+{
+    REQUIRE(cluster_is_in_use(&own->table));
+}
+
+static NOINLINE void look_for_holders(void)
+{
+    outcome->is_told = tenure_use(&own->agent, recalled, &outcome->use);
+}
+
+/* Changes a bucket until its word is as it was. */
+static void bring_version_round(uint32_t bucket, uint64_t word)
+{
+    struct latch latch;
+
+    while (GET(keeper->table->buckets[bucket]) != word) {
+        REQUIRE(bucket_enter_by(&latch, keeper->agent, bucket, NO_DEADLINE));
+        bucket_leave(&latch);
+    }
+}
+
+/* The bucket's chain leads through two ids to the hold, and the second id is released. */
+TEST(a_stopped_keeper_misses_no_hold_of_a_cluster_key_when_the_version_comes_round)
+{
+    struct sweep sweep = open_sweep("stopped keeper", "looking for holders", EFFECT_READ);
+    hf_session *s = session_open("holder");
+    struct key key = key_of_cluster_name(&s->table, KEY_NAME_TEXT, strlen(KEY_NAME_TEXT));
+    uint32_t bucket = key_bucket(&s->table, key);
+    uint64_t second = id_in_bucket(s, bucket, 0);
+    uint64_t first = id_in_bucket(s, bucket, second);
+
+    sweep.sample_size *= 4; /* only two of the steps lead from one list to the next */
+    recalled = fake_keeper_give(keeper, KEY_NAME_TEXT, ALL_MODES);
+    ASSERT_OK(hf_lock(s, KEY, HF_EXCLUSIVE, 0, 0));
+    tenure_set(keeper->table, recalled, 0, 0);
+    while (sweep_next(&sweep)) {
+        ASSERT_OK(hf_begin(s));
+        ASSERT_OK(hf_lock(s, hf_id(second), HF_EXCLUSIVE, 0, 0));
+        ASSERT_OK(hf_lock(s, hf_id(first), HF_EXCLUSIVE, 0, 0));
+        struct tracee tracee = start(open_annex, look_for_holders);
+
+        sweep_seek(&sweep, &tracee);
+        tracee_stop(&tracee);
+        uint64_t word = GET(s->table.buckets[bucket]);
+        if (!(word & BUCKET_OWNER)) {
+            ASSERT_OK(hf_unlock(s, hf_id(second), HF_EXCLUSIVE, 0));
+            bring_version_round(bucket, word);
+        }
+        REQUIRE(tracee_finish(&tracee) == 0);
+        REQUIRE(outcome->is_told);
+        ck_assert_uint_eq(outcome->use.held, mode_bit(HF_EXCLUSIVE));
+        ASSERT_OK(hf_commit(s));
+        await_reaping(2);
+    }
+}
+
 /* It takes the local lock, backs out, petitions and gives up; and takes and releases a mode. */
 static NOINLINE void petition_and_release(void)
 {
@@ -233,5 +325,72 @@ TEST_LOOP(a_killed_keeper_of_cluster_keys_is_mended_by_the_next, 2)
         REQUIRE(cluster_join(keeper->agent) == 0);
         assert_mended(holder, token, _i == 1);
         ASSERT_OK(hf_unlock_all(holder));
+    }
+}
+
+/* A request that is granted has a token above the last. */
+static hf_status take_next_token(hf_session *s, uint64_t *last)
+{
+    uint64_t token;
+
+    pace_set(PACE_HURRIED);
+    hf_status status = hf_lock(s, KEY, HF_EXCLUSIVE, 0, 1);
+    pace_set(PACE_REAL);
+    REQUIRE(status == HF_OK || status == HF_TIMEOUT);
+    if (status == HF_OK) {
+        token = token_of(s, KEY);
+        ck_assert_uint_gt(token, *last);
+        *last = token;
+    }
+    return status;
+}
+
+/* A hold that is granted while the term is being ended lapses with it. */
+TEST_LOOP(a_stopped_keeper_lets_no_token_of_a_cluster_key_fall, 2)
+{
+    struct sweep sweep =
+        open_sweep("stopped keeper", _i == 0 ? "changing tenures" : "ending a term", EFFECT_WRITE);
+    hf_session *s = session_open("client");
+    uint64_t last = 0;
+
+    while (sweep_next(&sweep)) {
+        fake_keeper_extend(keeper, HOUR_MS);
+        fake_keeper_give(keeper, KEY_NAME_TEXT, ALL_MODES);
+        tenure_drop(keeper->table, tenure_add(keeper->table, long_name, strlen(long_name)));
+        ASSERT_OK(take_next_token(s, &last));
+        ASSERT_OK(hf_unlock_all(s));
+        next_base = ++keeper->revision;
+        SET(keeper->table->cluster.header->keeper, 0);
+        struct tracee tracee = start(take_over, _i == 0 ? change_tenures : end_term);
+
+        sweep_seek(&sweep, &tracee);
+        tracee_stop(&tracee);
+        bool is_held = take_next_token(s, &last) == HF_OK;
+        REQUIRE(tracee_finish(&tracee) == 0);
+        if (is_held)
+            ASSERT_STATUS(hf_fence(s, KEY, NULL, NULL), _i == 0 ? HF_OK : HF_LAPSED);
+        ASSERT_OK(hf_unlock_all(s));
+        ASSERT_STATUS(take_next_token(s, &last), _i == 0 ? HF_OK : HF_TIMEOUT);
+        ASSERT_OK(hf_unlock_all(s));
+        await_reaping(2);
+    }
+}
+
+TEST(a_killed_keeper_leaves_the_local_lock_of_a_cluster_key_usable)
+{
+    struct sweep sweep = open_sweep("killed keeper", "looking for holders", EFFECT_WRITE);
+    hf_session *s = session_open("holder");
+
+    recalled = fake_keeper_give(keeper, KEY_NAME_TEXT, ALL_MODES);
+    while (sweep_next(&sweep)) {
+        ASSERT_OK(hf_lock(s, KEY, HF_EXCLUSIVE, 0, HF_FOREVER));
+        struct tracee tracee = start(open_annex, look_for_holders);
+
+        sweep_seek(&sweep, &tracee);
+        tracee_kill(&tracee);
+        ck_assert_uint_eq(use_of(keeper, recalled).held, mode_bit(HF_EXCLUSIVE));
+        ASSERT_OK(hf_unlock(s, KEY, HF_EXCLUSIVE, 0));
+        await_reaping(2);
+        assert_sound(s);
     }
 }

@@ -26,6 +26,7 @@ DAEMON_SWEEP = effects
 sweep: holdfastd$(EXEEXT) tests/sweep/test-sweep$(EXEEXT)
 	printf 'SWEEP=%s tests/sweep/test-sweep %s\n' $(CLIENT_SWEEP) killed_client \
 		$(CLIENT_SWEEP) stopped_client $(CLIENT_SWEEP) killed_keeper \
+		$(CLIENT_SWEEP) stopped_keeper \
 		$(DAEMON_SWEEP) daemon_killed | \
 		CK_TIMEOUT_MULTIPLIER=30 xargs -n 3 -P 0 env
 

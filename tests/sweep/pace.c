@@ -1,6 +1,7 @@
 #include "tests/sweep/pace.h"
 
 #include "shm/core/futex.h"
+#include "tests/support/scratch.h"
 #include "tests/sweep/tracee.h"
 
 #include <sys/syscall.h>
@@ -15,12 +16,19 @@ int __real_futex_wait(const void *word, uint32_t expected, int64_t deadline_ns);
 int __wrap_futex_wait(const void *word, uint32_t expected, int64_t deadline_ns);
 
 static struct range slots;
+static _Atomic int64_t *skipped_s;
 static _Thread_local enum pace own_pace;
 static _Thread_local int64_t own_clock_ns;
 
 void pace_init(const struct table *table)
 {
     slots = (struct range){(uintptr_t)table->slots, (uintptr_t)(table->slots + table->slot_count)};
+    skipped_s = scratch_shared(sizeof *skipped_s);
+}
+
+void pace_skip_boottime(int64_t seconds)
+{
+    *skipped_s += seconds;
 }
 
 void pace_set(enum pace pace)
@@ -37,6 +45,12 @@ void give_cue(void)
 
 int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
 {
+    if (clock == CLOCK_BOOTTIME && skipped_s != NULL) {
+        int result = __real_clock_gettime(clock, now);
+
+        now->tv_sec += *skipped_s;
+        return result;
+    }
     if (own_pace == PACE_REAL || clock != CLOCK_MONOTONIC)
         return __real_clock_gettime(clock, now);
     *now = (struct timespec){own_clock_ns / SECOND_NS, own_clock_ns % SECOND_NS};

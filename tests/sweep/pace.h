@@ -22,6 +22,9 @@ void pace_init(const struct table *table);
 /* For this thread. */
 void pace_set(enum pace pace);
 
+/* Moves CLOCK_BOOTTIME on, for this process and for those that it has forked since pace_init. */
+void pace_skip_boottime(int64_t seconds);
+
 void give_cue(void);
 
 #endif
