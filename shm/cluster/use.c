@@ -89,7 +89,7 @@ static enum heritage find_heritage(const struct queue *queue, unsigned wanted)
                 holds |= record_term(hold) == cluster_term(agent->table);
             else if (ancestor->is_detached)
                 blocks = true;
-            else
+            else if (!nest_has_ended(agent, ancestor->slot, ancestor->session))
                 return HERITAGE_EXEMPTION;
         }
     }

@@ -10,7 +10,10 @@
 /* Whether a copied record is a hold from an earlier term. It is in no other host's way. */
 bool use_has_lapsed(const struct table *table, const struct record_copy *record);
 
-/* What a session's ancestors hold of the key for which it asks. */
+/*
+ * What a session's ancestors hold of the key for which it asks. One that has ended, and is not yet
+ * reaped, has no token that an exemption could fence out.
+ */
 enum heritage {
     HERITAGE_NONE,
     HERITAGE_HOLDS,     /* in this term, and in no mode that conflicts with the request */

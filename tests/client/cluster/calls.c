@@ -3,6 +3,7 @@
 #include "tests/client/cluster/common.h"
 #include "tests/client/lock/family.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 TEST(a_host_in_no_cluster_refuses_and_backs_nothing)
@@ -262,6 +263,39 @@ TEST_LOOP(a_descendant_is_refused_if_its_ancestor_gets_the_key_first, 2)
     ASSERT_OK(answer_to(of_parent));
     ASSERT_STATUS(answer_to(of_child), HF_STATE);
     ck_assert_uint_eq(token_of(parent, KEY), tenure_token(keeper->table, tenure));
+    hf_disconnect(child);
+}
+
+static hf_status copy_handle(hf_session *s, struct call *call)
+{
+    memcpy((char *)(uintptr_t)call->value, s->handle, HANDLE_SIZE);
+    return HF_OK;
+}
+
+/* In the second run hf_keep_fd keeps it, so its token may still be in use. */
+TEST_LOOP(an_ancestor_that_has_ended_is_no_reason_to_refuse_before_it_is_reaped, 2)
+{
+    struct daemon *daemon = DAEMON_START(SMALL_TABLE);
+    char *handle = scratch_shared(HANDLE_SIZE);
+    struct actor *parent = actor_start("parent");
+    hf_session *child;
+
+    fake_keeper_give(fake_keeper_join(HOUR_MS), KEY_NAME_TEXT, ALL_MODES);
+    ASSERT_OK(actor_lock(parent, KEY, HF_EXCLUSIVE, 0));
+    actor_send(parent, copy_handle, (struct call){.value = (uintptr_t)handle});
+    ASSERT_OK(actor_result(parent));
+    ASSERT_OK(open_below(handle, 0, &child));
+    if (_i == 1) {
+        actor_send(parent, leave_session_kept, (struct call){0});
+        ASSERT_OK(actor_result(parent));
+    }
+    child_stop(daemon->pid);
+    child_kill(parent->pid);
+    hf_status status = hf_lock(child, KEY, HF_EXCLUSIVE, 0, HF_FOREVER);
+    child_continue(daemon->pid);
+    if (_i == 1)
+        kill((pid_t)actor_value(parent), SIGKILL);
+    ASSERT_STATUS(status, _i == 0 ? HF_OK : HF_STATE);
     hf_disconnect(child);
 }
 
