@@ -1,4 +1,5 @@
 /* hf_lock_many: several keys, in an order that every caller shares. */
+#include "client/lock/cluster/holding.h"
 #include "client/lock/cluster/request.h"
 #include "client/lock/request.h"
 
@@ -37,8 +38,21 @@ static int compare_keys(const void *left, const void *right)
     return a->name != NULL ? memcmp(a->name, b->name, key_name_length(a->key)) : 0;
 }
 
-static hf_status lock_sorted(hf_session *s, struct request *request, const struct named_key *keys,
-                             size_t count)
+/* Gives back what the call has taken of the first keys. */
+static void undo(hf_session *s, struct request *request, const struct named_key *keys, size_t count)
+{
+    while (count > 0) {
+        request->key = keys[--count];
+        if (key_is_cluster(request->key.key))
+            cluster_request_undo(s, request);
+        else
+            request_undo(s, request);
+    }
+    pool_shrink_if_due(s);
+}
+
+static hf_status lock_each(hf_session *s, struct request *request, const struct named_key *keys,
+                           size_t count)
 {
     for (size_t done = 0; done < count; done++) {
         hf_status status;
@@ -49,18 +63,26 @@ static hf_status lock_sorted(hf_session *s, struct request *request, const struc
                      : request_run(s, request);
         if (status == HF_OK)
             continue;
-        while (status != HF_LOST && done > 0) {
-            request->key = keys[--done];
-            if (key_is_cluster(request->key.key))
-                cluster_request_undo(s, request);
-            else
-                request_undo(s, request);
-        }
         if (status != HF_LOST)
-            pool_shrink_if_due(s);
+            undo(s, request, keys, done);
         return status;
     }
     return HF_OK;
+}
+
+/*
+ * Cluster keys may lapse while the call waits for a later key, and then it starts again. All of a
+ * term's holds lapse together, so if any has, the first has.
+ */
+static hf_status lock_sorted(hf_session *s, struct request *request, const struct named_key *keys,
+                             size_t count)
+{
+    hf_status status;
+
+    while ((status = lock_each(s, request, keys, count)) == HF_OK && count > 1 &&
+           key_is_cluster(keys[0].key) && holding_of(s, keys[0]).left_ns == 0)
+        undo(s, request, keys, count);
+    return status;
 }
 
 hf_status hf_lock_many(hf_session *s, const hf_key *keys, size_t count, hf_mode mode,

@@ -121,15 +121,20 @@ static NOINLINE bool petition(const struct step *step)
     return false;
 }
 
+/* Whether the session holds the key in other modes, and those have lapsed. */
+static bool holding_has_lapsed(const struct step *step)
+{
+    const struct holding *holding = &step->attempt->holding;
+
+    return holding->modes != 0 && cluster_time_left_ns(&step->session->table, holding->term) == 0;
+}
+
 /* HF_OK, or why no answer from the host could help the request. */
 static hf_status find_obstacle(const struct step *step)
 {
-    const struct table *table = &step->session->table;
-    const struct holding *holding = &step->attempt->holding;
-
-    if (holding->modes != 0 && cluster_time_left_ns(table, holding->term) == 0)
+    if (holding_has_lapsed(step))
         return HF_LAPSED;
-    return cluster_is_joined(table) ? HF_OK : HF_UNAVAILABLE;
+    return cluster_is_joined(&step->session->table) ? HF_OK : HF_UNAVAILABLE;
 }
 
 static void release_local_lock(const struct step *step)
@@ -322,7 +327,9 @@ static bool take_step(const struct step *step)
         result = record_result(step->record);
         if (result == LOCK_GRANTED)
             return stop_waiting(step, PHASE_CHECK);
-        return result != LOCK_QUEUED && end_with(step, result);
+        if (result != LOCK_QUEUED)
+            return end_with(step, result);
+        return holding_has_lapsed(step) && refuse(step, HF_LAPSED);
     case PHASE_CHECK:
         record_stamp(step->record);
         return check(step, NULL);

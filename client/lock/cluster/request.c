@@ -11,6 +11,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
+/* Long enough for a latch's owner that was only preempted. */
+#define CLAIM_LATCH_NS (10 * MILLISECOND_NS)
+
 /* For a session's first request. The process may have changed its time namespace since the last. */
 static NOINLINE hf_status prepare_session(hf_session *s)
 {
@@ -90,7 +93,7 @@ static NOINLINE hf_status give_up(hf_session *s, const struct request *request, 
     if (attempt->phase != PHASE_FAILED || wait_serial % 2 != 0)
         blocker_clear(&attempt->blocker);
     /* A grant that comes at the last moment is given back with the entry. */
-    if (attempt->phase == PHASE_QUEUE && result != LOCK_LOST && !session_is_lost(s)) {
+    if (result != LOCK_LOST && !session_is_lost(s) && GET(s->agent.slot->wait_record) != 0) {
         enum lock_result withdrawn = lock_withdraw(&s->agent, entry->record, &attempt->blocker);
 
         if (withdrawn == LOCK_DEADLOCK || withdrawn == LOCK_LOST)
@@ -131,13 +134,18 @@ static enum lock_result sleep_for_result(hf_session *s, struct request *request,
     enum lock_result result;
 
     do {
-        if (s->attempt->phase == PHASE_QUEUE)
+        bool is_queued = s->attempt->phase == PHASE_QUEUE;
+
+        /* A holder comes back after each sleep, to see whether its hold has lapsed. */
+        if (is_queued && s->attempt->holding.modes == 0)
             result = sleep_for_lock(s, entry, &request->deadline, &s->attempt->blocker);
         else
             result = sleeper_pause(sleeper, s);
         if (result != LOCK_QUEUED && result != LOCK_GRANTED)
             return result;
         sleeper_listen(sleeper, s);
+        if (is_queued)
+            async_claim(sleeper, s, entry, CLAIM_LATCH_NS);
         result = attempt_advance(s, request, entry, sleeper, 0);
     } while (result == LOCK_QUEUED);
     return result;

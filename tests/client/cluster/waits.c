@@ -174,6 +174,29 @@ TEST_LOOP(a_petition_ends_when_the_sessions_hold_lapses_or_the_host_leaves, 2)
     ASSERT_STATUS(hf_lock(other, KEY, HF_SHARE, 0, HF_FOREVER), HF_UNAVAILABLE);
 }
 
+TEST_LOOP(an_upgrade_leaves_the_local_queue_when_the_sessions_hold_lapses, 2)
+{
+    struct fake_keeper *keeper = host_start();
+    hf_session *s = session_open("s"), *other = session_open("other");
+
+    fake_keeper_give(keeper, KEY_NAME_TEXT, ALL_MODES);
+    ASSERT_OK(hf_lock(s, KEY, HF_SHARE, 0, 0));
+    ASSERT_OK(hf_lock(other, KEY, HF_SHARE, 0, 0));
+    struct asking upgrade = ask(_i, s, KEY, HF_EXCLUSIVE, HF_FOREVER);
+    await_queued(s);
+    ASSERT_OK(hf_unlock(other, KEY, HF_SHARE, 0));
+    ASSERT_OK(answer_to(upgrade));
+    ASSERT_OK(hf_unlock(s, KEY, HF_EXCLUSIVE, 0));
+
+    ASSERT_OK(hf_lock(other, KEY, HF_SHARE, 0, 0));
+    upgrade = ask(_i, s, KEY, HF_EXCLUSIVE, HF_FOREVER);
+    await_queued(s);
+    cluster_end_term(keeper->table);
+    ASSERT_STATUS(answer_to(upgrade), HF_LAPSED);
+    ck_assert_uint_eq(use_of(keeper, fake_keeper_give(keeper, KEY_NAME_TEXT, 0)).awaited, 0);
+    assert_sound(keeper->session);
+}
+
 TEST(a_grant_that_lapses_before_hf_finish_is_not_handed_out)
 {
     struct fake_keeper *keeper = host_start();
@@ -284,6 +307,36 @@ TEST(many_keys_go_in_the_order_of_their_bytes_with_the_later_ones_as_hints)
 
     fake_keeper_serve(keeper);
     ASSERT_OK(lock_mixed_keys(s, &(struct call){.timeout_ms = HF_FOREVER}));
+}
+
+static hf_status lock_key_and_id(hf_session *s, struct call *call)
+{
+    return hf_lock_many(s, (hf_key[]){hf_id(1), KEY}, 2, HF_EXCLUSIVE, 0, call->timeout_ms);
+}
+
+/* The call has taken the cluster key itself, or has repeated a hold of it. */
+TEST_LOOP(many_keys_are_not_handed_out_if_one_has_lapsed_during_the_call, 2)
+{
+    struct fake_keeper *keeper = host_start();
+    hf_session *s = session_open("s"), *other = session_open("other");
+
+    fake_keeper_give(keeper, KEY_NAME_TEXT, ALL_MODES);
+    if (_i == 1)
+        ASSERT_OK(hf_lock(s, KEY, HF_EXCLUSIVE, 0, 0));
+    ASSERT_OK(hf_lock(other, hf_id(1), HF_EXCLUSIVE, 0, 0));
+    struct background *call =
+        background_start(s, lock_key_and_id, (struct call){.timeout_ms = HF_FOREVER});
+    await_queued(s);
+    cluster_end_term(keeper->table);
+    fake_keeper_extend(keeper, HOUR_MS);
+    fake_keeper_serve(keeper);
+    ASSERT_OK(hf_unlock(other, hf_id(1), HF_EXCLUSIVE, 0));
+
+    ASSERT_STATUS(background_result(call), _i == 0 ? HF_OK : HF_LAPSED);
+    ASSERT_STATUS(hf_fence(s, KEY, NULL, NULL), _i == 0 ? HF_OK : HF_LAPSED);
+    ck_assert(hf_holds(s, hf_id(1), HF_EXCLUSIVE) == (_i == 0));
+    ASSERT_OK(hf_unlock(s, KEY, HF_EXCLUSIVE, 0));
+    ck_assert(!hf_holds(s, KEY, HF_EXCLUSIVE));
 }
 
 TEST(a_table_of_default_size_takes_100000_keys_and_a_full_one_names_the_setting)
