@@ -17,8 +17,8 @@ hf_status refuse_no_cluster(hf_session *s)
                     "the daemon has no cluster keys: upgrade holdfastd to release 0.2 or later, "
                     "restart it, and start holdfast-etcd");
     return fail(s, HF_UNAVAILABLE,
-                "this host is in no cluster: start holdfast-etcd, or use hf_name for a lock on "
-                "this host alone");
+                "this host is in no cluster: start holdfast-etcd, or use an ordinary key for a "
+                "lock on this host alone");
 }
 
 hf_status refuse_clock(hf_session *s, int error)
