@@ -69,7 +69,6 @@ static bool copy_tenure(const struct table *table, const struct tenure *tenure,
     out->token = GET(tenure->base) << TOKEN_COUNTER_BITS | (word & TENURE_COUNTER);
     out->modes = tenure_modes(word);
     out->open = tenure_open_modes(word);
-    out->is_worn = word & TENURE_WORN;
     out->name_length = GET(tenure->length);
     if (out->name_length - 1 >= CLUSTER_NAME_MAX || GET(tenure->term) != cluster_term(table))
         return false;

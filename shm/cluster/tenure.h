@@ -22,7 +22,6 @@ struct tenure_copy {
     uint64_t token; /* the latest that was given */
     unsigned modes; /* a session that has the local lock in one of these may keep it */
     unsigned open;  /* those of them in which a newcomer may ask for the local lock */
-    bool is_worn;   /* half of its tokens are gone: queue again for new ones */
     uint32_t name_length;
     unsigned char name[CLUSTER_NAME_MAX];
 };
@@ -87,7 +86,10 @@ void tenure_rebase(const struct table *table, uint32_t index, uint64_t base);
  */
 void tenure_set(const struct table *table, uint32_t index, unsigned modes, unsigned open);
 
-/* The latest token. It changes with every grant, so it also shows whether the key is idle. */
+/*
+ * The latest token. It changes with every grant, so it also shows whether the key is idle. Once
+ * half of its counter is used the tenure is worn: queue again for new tokens.
+ */
 uint64_t tenure_token(const struct table *table, uint32_t index);
 
 /*

@@ -166,11 +166,9 @@ TEST(a_worn_tenure_is_reported_and_one_without_tokens_needs_new_ones)
     uint32_t tenure = fake_keeper_give(keeper, KEY_NAME_TEXT, ALL_MODES);
     _Atomic uint64_t *word = &tenure_at(keeper->table, tenure)->word;
     hf_session *s = session_open("s");
-    struct tenure_copy copy;
 
     *word += TENURE_WORN - 1;
     ck_assert(session_can_lock(s, KEY, HF_SHARE) && has_news(keeper, tenure));
-    ck_assert(tenure_read(keeper->table, tenure, &copy) && copy.is_worn);
     *word += TENURE_WORN - 2;
     ASSERT_OK(hf_lock(s, KEY, HF_SHARE, 0, 0));
     uint64_t last = token_of(s, KEY);
