@@ -279,6 +279,7 @@ static void on_timer(evutil_socket_t none, short events, void *argument)
                       "etcdctl endpoint health");
     } else {
         verdict_on_silence(&verdict, destination_of(call), exchange_was_sent(call->exchange));
+        http_distrust_connections(call->client->http);
         /* If most of its time went elsewhere, this endpoint is not to blame. */
         if (call->sent_ns - call->started_ns <= call->plan.timeout_ms * MILLISECOND_NS / 2)
             fail_over(call, &verdict.problem);

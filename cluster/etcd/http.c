@@ -1,5 +1,7 @@
 #include "cluster/etcd/http.h"
 
+#include "common/clock.h"
+
 #include <event2/buffer.h>
 #include <event2/event.h>
 #include <stdio.h>
@@ -16,6 +18,7 @@ struct http {
     CURLM *multi;
     struct event *timer;
     struct cds_list_head ready; /* exchanges that have a line or have ended */
+    int64_t distrusted_ms;      /* connections from before this time are not reused; or 0 */
 };
 
 struct exchange {
@@ -226,6 +229,11 @@ void http_free(struct http *http)
     curl_global_cleanup();
 }
 
+void http_distrust_connections(struct http *http)
+{
+    http->distrusted_ms = clock_now_ms();
+}
+
 #define SET(easy, option, value) (curl_easy_setopt(easy, CURLOPT_##option, value) == CURLE_OK)
 
 static bool set_connection(CURL *easy, long timeout_ms)
@@ -239,6 +247,14 @@ static bool set_connection(CURL *easy, long timeout_ms)
            SET(easy, CONNECTTIMEOUT_MS, timeout_ms) && SET(easy, TCP_KEEPALIVE, 1L) &&
            SET(easy, TCP_KEEPIDLE, (long)KEEPALIVE_S) &&
            SET(easy, TCP_KEEPINTVL, (long)KEEPALIVE_S);
+}
+
+/* libcurl counts whole seconds, and takes 0 for no limit. */
+static bool set_lifetime(CURL *easy, const struct http *http)
+{
+    long seconds = (long)((clock_now_ms() - http->distrusted_ms) / 1000);
+
+    return http->distrusted_ms == 0 || SET(easy, MAXLIFETIME_CONN, seconds > 1 ? seconds : 1L);
 }
 
 static bool set_tls(CURL *easy, const struct etcd_options *options)
@@ -314,8 +330,9 @@ struct exchange *exchange_start(struct http *http, const struct http_request *re
     exchange->input = evbuffer_new();
     if (exchange->easy != NULL && exchange->input != NULL &&
         set_connection(exchange->easy, request->connect_timeout_ms) &&
-        set_tls(exchange->easy, http->options) && set_request(exchange) &&
-        set_callbacks(exchange) && curl_multi_add_handle(http->multi, exchange->easy) == CURLM_OK)
+        set_lifetime(exchange->easy, http) && set_tls(exchange->easy, http->options) &&
+        set_request(exchange) && set_callbacks(exchange) &&
+        curl_multi_add_handle(http->multi, exchange->easy) == CURLM_OK)
         return exchange;
     exchange_free(exchange);
     return NULL;

@@ -46,6 +46,9 @@ struct http *http_new(struct event_base *base, const struct etcd_options *option
 /* Once it has no exchanges. NULL is fine. */
 void http_free(struct http *http);
 
+/* After a silence: the idle connections may be as dead, as when a firewall has forgotten them. */
+void http_distrust_connections(struct http *http);
+
 /* It has no time limit once it is connected. NULL without memory. */
 struct exchange *exchange_start(struct http *http, const struct http_request *request);
 

@@ -70,6 +70,25 @@ TEST(a_silent_member_is_left_and_its_watch_broken)
     REQUIRE(silent->request_count == 2 && good->request_count == 1);
 }
 
+/* As when a firewall has forgotten them: each would cost a heartbeat its whole time. */
+TEST(after_a_silence_the_older_connections_are_not_used)
+{
+    const char *done = mock_reply(200, PUT_DONE);
+    struct mock *mock = MOCK(done, done, done, MOCK_SILENCE, done);
+    struct etcd_client *client = client_open(mock->url, NULL);
+    struct record *calls[3];
+
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        calls[i] = put_start(client, ETCD_ORDINARY, WAIT_LIMIT_MS);
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        ASSERT_DONE(ended(calls[i]));
+    ASSERT_FAILED(ended(put_start(client, ETCD_URGENT, 2100)), ETCD_UNKNOWN, ETCD_UNREACHABLE,
+                  "did not answer in time");
+    ck_assert_uint_eq(mock->connection_count, COUNT_OF(calls));
+    ASSERT_DONE(put(client, "k", "v"));
+    ck_assert_uint_eq(mock->connection_count, COUNT_OF(calls) + 1);
+}
+
 TEST(an_answer_from_another_cluster_is_a_failure)
 {
     struct mock *mock = MOCK(mock_reply(200, PUT_DONE), MOCK_HANG_UP, mock_reply(200, PUT_DONE));
