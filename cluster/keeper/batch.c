@@ -1,6 +1,7 @@
 #include "cluster/keeper/batch.h"
 
 #include "cluster/keeper/claim.h"
+#include "cluster/keeper/heartbeat.h"
 #include "cluster/keeper/hosts.h"
 #include "cluster/keeper/key.h"
 #include "cluster/keeper/queue.h"
@@ -207,13 +208,20 @@ static void undo(const struct step *step)
         step->key->waiting = (struct claim){0};
 }
 
+static bool check_revision(const struct batch *batch, int64_t revision)
+{
+    if (batch->read_count == batch->step_count)
+        return heartbeat_check_read(batch->keeper, batch->floor, revision);
+    return term_check_revision(batch->keeper, batch->floor, revision);
+}
+
 void batch_finish(struct batch *batch, const struct etcd_reply *reply)
 {
     struct keeper *keeper = batch->keeper;
     bool is_applied = reply != NULL && reply->outcome == ETCD_DONE &&
                       batch->incarnation == keeper_incarnation(keeper) &&
-                      term_check_revision(keeper, batch->floor, reply->revision) &&
-                      reply->succeeded && reply->result_count == batch->step_count;
+                      check_revision(batch, reply->revision) && reply->succeeded &&
+                      reply->result_count == batch->step_count;
 
     for (size_t i = 0; i < batch->step_count; i++) {
         const struct step *step = &batch->steps[i];

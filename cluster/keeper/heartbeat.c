@@ -1,6 +1,6 @@
 #include "cluster/keeper/heartbeat.h"
 
-#include "cluster/keeper/eviction.h"
+#include "cluster/keeper/key.h"
 #include "cluster/keeper/mirror.h"
 #include "cluster/keeper/term.h"
 #include "cluster/keeper/trouble.h"
@@ -33,6 +33,14 @@ void heartbeat_commit(struct keeper *keeper, struct etcd_txn *txn, uint32_t time
         timer_set(heartbeat->timer, RETRY_MS * MILLISECOND_NS);
 }
 
+/* While etcd is full, keys that are settled leave their puts out. */
+static void set_full(struct keeper *keeper, bool is_full)
+{
+    if (keeper->heartbeat.is_full && !is_full)
+        keys_touch_all(keeper);
+    keeper->heartbeat.is_full = is_full;
+}
+
 bool heartbeat_is_answered(struct keeper *keeper, const struct etcd_reply *reply)
 {
     struct heartbeat *heartbeat = &keeper->heartbeat;
@@ -42,7 +50,7 @@ bool heartbeat_is_answered(struct keeper *keeper, const struct etcd_reply *reply
     if (reply->outcome == ETCD_DONE)
         return true;
     heartbeat->is_failing = true;
-    heartbeat->is_full = reply->failure == ETCD_FULL;
+    set_full(keeper, reply->failure == ETCD_FULL);
     keeper->stats.failed_heartbeats++;
     trouble_set(keeper, TROUBLE_HEARTBEAT, reply->problem);
     timer_set(heartbeat->timer, heartbeat->sent_ns - cluster_clock_ns() +
@@ -67,15 +75,13 @@ void heartbeat_succeeded(struct keeper *keeper, int64_t revision)
 
     if (!term_extend(keeper, heartbeat->sent_ns))
         return;
-    eviction_count(keeper, earlier(now_ns - heartbeat->beat_ns, 2 * interval_ns(keeper)));
-    heartbeat->beat_ns = now_ns;
     heartbeat->beat_revision = revision;
-    heartbeat->is_failing = heartbeat->is_full = false;
+    heartbeat->is_failing = false;
+    set_full(keeper, false);
     keeper->stats.heartbeats++;
     trouble_set(keeper, TROUBLE_HEARTBEAT, "");
     mirror_expect(keeper, revision, now_ns);
     timer_set(heartbeat->timer, heartbeat->sent_ns + interval_ns(keeper) - now_ns);
-    eviction_run(keeper);
 }
 
 /* Whether the host's key was older than the last heartbeat, whatever etcd's revision is now. */
@@ -105,16 +111,22 @@ void heartbeat_send(struct keeper *keeper)
     const struct membership *own = &keeper->term.membership;
     struct path_text text;
     struct etcd_bytes path = format_host_path(&text, keeper->prefix, own->incarnation);
-    struct etcd_txn *txn;
+    struct etcd_txn *txn = etcd_txn_new();
 
-    if (mirror_is_stalled(keeper, cluster_clock_ns())) {
-        term_end(keeper, "it cannot follow the changes in etcd, so it would not hear of a recall");
-        return;
-    }
-    txn = etcd_txn_new();
     etcd_txn_if(txn, path, ETCD_CREATE_REVISION, own->host_revision);
     etcd_txn_get(txn, ETCD_THEN, path, ETCD_KEY, 1);
     heartbeat_add_put(keeper, txn, own->incarnation);
     heartbeat_commit(keeper, txn, (uint32_t)earlier(own->ttl_ms / ATTEMPTS_PER_TTL, TIMEOUT_MAX_MS),
                      on_beat);
+}
+
+bool heartbeat_check_read(struct keeper *keeper, int64_t floor, int64_t revision)
+{
+    if (term_is_behind(keeper, floor, revision)) {
+        if (keeper->heartbeat.call == NULL)
+            timer_set(keeper->heartbeat.timer, 0);
+        return false;
+    }
+    term_note_revision(keeper, revision);
+    return true;
 }

@@ -6,6 +6,12 @@
 
 void heartbeat_send(struct keeper *keeper);
 
+/*
+ * As term_check_revision, for a transaction with no write. A member that has been paused may answer
+ * one from an old state, so this leaves it to an early heartbeat to tell that from a restore.
+ */
+bool heartbeat_check_read(struct keeper *keeper, int64_t floor, int64_t revision);
+
 /* The rest is also for joining and leaving, which take the place of a heartbeat. */
 
 /* Sends the one call. Its callback must begin with heartbeat_is_answered. */

@@ -203,5 +203,7 @@ void join_start(struct keeper *keeper)
 
     mirror_stop(keeper);
     etcd_txn_get(txn, ETCD_THEN, format_tokens_path(&path, keeper->prefix), ETCD_KEY, 1);
+    /* No host has this key. The delete takes the read through etcd's log, so it is never stale. */
+    etcd_txn_delete(txn, ETCD_THEN, format_host_path(&path, keeper->prefix, 0), ETCD_KEY);
     heartbeat_commit(keeper, txn, JOIN_TIMEOUT_MS, on_offset);
 }

@@ -75,7 +75,7 @@ static void on_tick(evutil_socket_t fd, short what, void *argument)
     term_check_deadline(keeper, now_ns);
     mirror_tick(keeper, now_ns);
     hosts_publish(keeper);
-    eviction_run(keeper);
+    eviction_tick(keeper, now_ns);
     /* A session that dies between leaving its news and ringing leaves it for this. */
     cluster_take_news(keeper->table, &(struct cluster_news){on_petition, on_tenure, keeper});
     if (keeper_is_ready(keeper, now_ns))

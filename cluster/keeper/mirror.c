@@ -3,6 +3,7 @@
 #include "cluster/etcd/list.h"
 #include "cluster/etcd/watch.h"
 #include "cluster/keeper/claim.h"
+#include "cluster/keeper/heartbeat.h"
 #include "cluster/keeper/hosts.h"
 #include "cluster/keeper/key.h"
 #include "cluster/keeper/queue.h"
@@ -191,7 +192,7 @@ static void on_listed(const struct etcd_reply *reply, void *argument)
         fail(keeper, reply->problem, RETRY_MS);
         return;
     }
-    if (!term_check_revision(keeper, mirror->floor, reply->revision)) {
+    if (!heartbeat_check_read(keeper, mirror->floor, reply->revision)) {
         fail(keeper, "", RETRY_MS);
         return;
     }
@@ -258,11 +259,20 @@ static bool is_silent(const struct mirror *mirror, int64_t now_ns)
            mirror->progress_ns < since_ns;
 }
 
+/* A listing that is under way is left to end, however long it is. */
+static bool is_stalled(const struct keeper *keeper, int64_t now_ns)
+{
+    return keeper->term.phase == PHASE_MEMBER && keeper->mirror.retry_ns != 0 &&
+           now_ns - keeper->mirror.progress_ns > keeper_ttl_ns(keeper) + STALL_MS * MILLISECOND_NS;
+}
+
 void mirror_tick(struct keeper *keeper, int64_t now_ns)
 {
     const struct mirror *mirror = &keeper->mirror;
 
-    if (is_silent(mirror, now_ns))
+    if (is_stalled(keeper, now_ns))
+        term_end(keeper, "it cannot follow the changes in etcd, so it would not hear of a recall");
+    else if (is_silent(mirror, now_ns))
         fail(keeper,
              "the watch on etcd does not show this host's heartbeats. If that goes on, look for a "
              "proxy in between that holds replies back",
@@ -271,10 +281,4 @@ void mirror_tick(struct keeper *keeper, int64_t now_ns)
              keeper->term.phase == PHASE_MEMBER &&
              (!keeper->heartbeat.is_failing || keeper->heartbeat.is_full))
         mirror_start(keeper);
-}
-
-bool mirror_is_stalled(const struct keeper *keeper, int64_t now_ns)
-{
-    return keeper->mirror.listing == NULL && !keeper->mirror.is_current &&
-           now_ns - keeper->mirror.progress_ns > keeper_ttl_ns(keeper) + STALL_MS * MILLISECOND_NS;
 }

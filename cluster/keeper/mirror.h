@@ -14,10 +14,10 @@ void mirror_stop(struct keeper *keeper);
 /* This host has written at that revision, so a watch that does not show it has fallen silent. */
 void mirror_expect(struct keeper *keeper, int64_t revision, int64_t now_ns);
 
-/* Starts again after a break, or if the watch is silent. */
+/*
+ * Starts again after a break, or if the watch is silent. Ends the term if nothing has come for so
+ * long that the host should give way to those that ask in vain.
+ */
 void mirror_tick(struct keeper *keeper, int64_t now_ns);
-
-/* Whether nothing has come for so long that the host should give way to those that ask in vain. */
-bool mirror_is_stalled(const struct keeper *keeper, int64_t now_ns);
 
 #endif

@@ -100,17 +100,18 @@ struct host {
     struct host_value value;
     int64_t mod_revision;
     int64_t seen_ns;
-    int64_t silent_ns; /* counted by this host's heartbeats; -1 until the first after a change */
+    int64_t silent_ns; /* as eviction.h counts it; -1 until the first tick after a change */
     int64_t evict_after_ns;
     bool is_listed;
 };
 
 struct hosts {
     LIST_HEAD(, host) all;
-    bool has_changed; /* since the table was told */
+    bool has_changed;   /* since the table was told */
+    int64_t counted_ns; /* when their silence was last added to */
     struct etcd_call *eviction;
-    uint64_t evicted; /* by that call */
-    struct host_value evicted_value;
+    struct host_value evicted_value; /* of the other host that the call is for ... */
+    uint64_t deleted;                /* ... or else this host's former incarnation */
 };
 
 enum phase {
@@ -129,8 +130,8 @@ struct term {
     int64_t offset, offset_revision; /* the value and mod_revision of PREFIX/tokens */
     int64_t highest;                 /* the greatest sum of offset and revision ever seen */
     int64_t join_after_ns;
-    uint64_t former;            /* the incarnation of the term before ... */
-    int64_t former_deadline_ns; /* ... and until when its holders were told that they are safe */
+    uint64_t former;         /* the incarnation of the term before, until its key is deleted */
+    int64_t former_until_ns; /* not before this: its holders were told that they are safe */
 };
 
 /* The one call at a time by which the host joins, stays or leaves. */
@@ -139,10 +140,10 @@ struct heartbeat {
     struct etcd_call *call;
     uint64_t incarnation; /* that the call is about */
     int64_t sent_ns;
-    int64_t floor;                  /* term.highest at that time */
-    int64_t beat_ns, beat_revision; /* of the latest that succeeded */
-    bool is_failing, is_full;       /* the latest did not, and whether for lack of space */
-    size_t strangers; /* attempts to join, in a row, that another cluster has answered */
+    int64_t floor;            /* term.highest at that time */
+    int64_t beat_revision;    /* of the latest that succeeded */
+    bool is_failing, is_full; /* the latest did not, and whether for lack of space */
+    size_t strangers;         /* attempts to join, in a row, that another cluster has answered */
 };
 
 struct mirror {

@@ -117,7 +117,7 @@ void term_end(struct keeper *keeper, const char *reason)
                   "this host has lost its cluster keys: %s", reason);
     }
     term->former = term->membership.incarnation;
-    term->former_deadline_ns = term->deadline_ns;
+    term->former_until_ns = term->deadline_ns;
     term->phase = PHASE_OUTSIDE;
     term->must_adopt = false;
     keeper->writer.put_revision = 0;
@@ -153,9 +153,14 @@ void term_note_revision(struct keeper *keeper, int64_t revision)
         term->highest = term->offset + revision;
 }
 
+bool term_is_behind(const struct keeper *keeper, int64_t floor, int64_t revision)
+{
+    return revision < floor - keeper->term.offset;
+}
+
 bool term_check_revision(struct keeper *keeper, int64_t floor, int64_t revision)
 {
-    if (revision < floor - keeper->term.offset) {
+    if (term_is_behind(keeper, floor, revision)) {
         term_end_restored(keeper);
         return false;
     }

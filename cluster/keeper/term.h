@@ -24,10 +24,10 @@ void term_check_deadline(struct keeper *keeper, int64_t now_ns);
 
 void term_note_revision(struct keeper *keeper, int64_t revision);
 
-/*
- * Checks a reply's revision against floor, which is what term.highest was when its call was sent.
- * If etcd has gone back, this calls term_end_restored and returns false.
- */
+/* Compares a reply's revision with floor, which is what term.highest was when its call was sent. */
+bool term_is_behind(const struct keeper *keeper, int64_t floor, int64_t revision);
+
+/* For a write. If it is behind, etcd has gone back: this calls term_end_restored, and is false. */
 bool term_check_revision(struct keeper *keeper, int64_t floor, int64_t revision);
 void term_end_restored(struct keeper *keeper);
 

@@ -1,6 +1,11 @@
 /* Hosts that fall silent, and an etcd that does. */
 #include "tests/cluster/keeper/scene.h"
 
+#undef fail /* check and the library each have one */
+#include "client/core/state.h"
+#include "common/mode.h"
+#include "shm/cluster/tenure.h"
+
 TEST(a_silent_host_lapses_before_it_is_evicted_and_then_joins_again)
 {
     struct etcd_server *etcd = etcd_start();
@@ -26,6 +31,18 @@ TEST(a_silent_host_lapses_before_it_is_evicted_and_then_joins_again)
     ck_assert_int_eq(hf_lock(a, KEY, HF_EXCLUSIVE, 0, 0), HF_BUSY);
     ASSERT_OK(hf_unlock_all(b));
     ck_assert_uint_gt(use_once(a, KEY, HF_EXCLUSIVE), newer);
+}
+
+TEST(a_silent_host_is_evicted_after_its_own_ttl_and_not_the_evictors)
+{
+    struct etcd_server *etcd = etcd_start();
+    struct test_host *silent = HOST_START(etcd, "ttl=2s");
+    hf_session *a = host_session(silent, "a"), *b = host_session(HOST_START(etcd, "ttl=1h"), "b");
+
+    ASSERT_OK(hf_lock(a, KEY, HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
+    host_kill(silent);
+    use_once(b, KEY, HF_EXCLUSIVE);
+    REQUIRE(has_lapsed(a, KEY));
 }
 
 TEST(an_outage_lapses_only_the_hosts_whose_ttl_it_outlasts)
@@ -100,4 +117,40 @@ TEST(a_full_etcd_is_reported_and_can_be_mended)
     etcd_launch(etcd);
     ETCDCTL(etcd, "alarm", "disarm");
     use_once(s, KEY, HF_EXCLUSIVE);
+}
+
+static bool host_has_mode(const hf_session *s, hf_mode mode)
+{
+    const struct table *table = s->agent.table;
+    struct tenure_copy tenure;
+
+    return !tenure_read(table, tenure_find(table, "k", 1), &tenure) ||
+           (tenure.modes & mode_bit(mode)) != 0;
+}
+
+TEST(a_mode_that_is_given_up_while_etcd_is_full_passes_on_afterwards)
+{
+    struct etcd_server *etcd = etcd_new("http");
+    const char *filler = memset(scratch_alloc(120001), 'x', 120000);
+    struct test_host *host;
+    struct actor *reader;
+    hf_session *s;
+
+    etcd_add_args(etcd, ARGS("--quota-backend-bytes", "120000"));
+    etcd_launch(etcd);
+    host = HOST_START(etcd, "ttl=20s");
+    reader = actor_on(HOST_START(etcd, "ttl=20s"), "reader");
+    s = host_session(host, "s");
+    ASSERT_OK(hf_lock(s, KEY, HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
+    ASSERT_OK(hf_lock(s, KEY, HF_SHARE, 0, WAIT_LIMIT_MS));
+    queue_in_etcd(etcd, reader, HF_SHARE, 2);
+
+    /* This raises the alarm, and takes no room. */
+    REQUIRE(program_finish(etcdctl_start(etcd, ARGS("put", "/filler", filler)))->status != 0);
+    host_await_log(host, "alarm disarm");
+    ASSERT_OK(hf_unlock(s, KEY, HF_EXCLUSIVE, 0));
+    WAIT_UNTIL(!host_has_mode(s, HF_EXCLUSIVE));
+    ETCDCTL(etcd, "alarm", "disarm");
+    ASSERT_OK(actor_result(reader));
+    ASSERT_OK(hf_fence(s, KEY, NULL, NULL));
 }

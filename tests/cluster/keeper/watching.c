@@ -1,98 +1,116 @@
-/* A watch that stays open and shows nothing. */
+/* A host that cannot follow etcd, or is shown an old state of it. */
+#include "cluster/keeper/queue.h"
+#include "tests/cluster/keeper/proxy.h"
 #include "tests/cluster/keeper/scene.h"
 
-#include <netinet/in.h>
-#include <poll.h>
-#include <sys/socket.h>
-#include <unistd.h>
+#include <limits.h>
 
-enum {
-    LINKS_MAX = 32
-};
-
-static struct sockaddr_in loopback(int port)
+static struct test_host *host_behind(const struct proxy *proxy, const char *ttl)
 {
-    return (struct sockaddr_in){
-        .sin_family = AF_INET,
-        .sin_port = htons((uint16_t)port),
-        .sin_addr.s_addr = htonl(INADDR_LOOPBACK),
-    };
-}
+    struct test_host *host = host_new(DAEMON_START(), proxy->url);
 
-/* Each link is two descriptors side by side: the client's, and then etcd's. */
-struct proxy {
-    struct pollfd fds[2 * LINKS_MAX + 1]; /* the listener follows those in use */
-    size_t used;
-    bool has_muted;
-};
-
-static void proxy_accept(struct proxy *proxy, int listener, int etcd_port)
-{
-    struct sockaddr_in address = loopback(etcd_port);
-    int server = socket(AF_INET, SOCK_STREAM, 0);
-
-    REQUIRE(proxy->used + 2 < COUNT_OF(proxy->fds));
-    REQUIRE(connect(server, (struct sockaddr *)&address, sizeof address) == 0);
-    proxy->fds[proxy->used++] = (struct pollfd){accept(listener, NULL, NULL), POLLIN, 0};
-    proxy->fds[proxy->used++] = (struct pollfd){server, POLLIN, 0};
-}
-
-static void proxy_forward(struct proxy *proxy, size_t from)
-{
-    char data[65536];
-    ssize_t size = read(proxy->fds[from].fd, data, sizeof data - 1);
-
-    if (size <= 0) {
-        shutdown(proxy->fds[from ^ 1].fd, SHUT_WR);
-        proxy->fds[from].fd = -1;
-        return;
-    }
-    data[size] = '\0';
-    send(proxy->fds[from ^ 1].fd, data, (size_t)size, MSG_NOSIGNAL);
-    if (!proxy->has_muted && strstr(data, "\"created\":true") != NULL) {
-        proxy->has_muted = true;
-        proxy->fds[from].fd = -1;
-    }
-}
-
-/* The URL of a proxy that passes on nothing of the first watch after etcd has confirmed it. */
-static const char *proxy_start(const struct etcd_server *etcd)
-{
-    int port = port_reserve();
-    struct sockaddr_in address = loopback(port);
-    int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    struct proxy proxy = {0};
-
-    REQUIRE(setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0);
-    REQUIRE(bind(listener, (struct sockaddr *)&address, sizeof address) == 0);
-    REQUIRE(listen(listener, LINKS_MAX) == 0);
-    if (child_fork() != 0)
-        return scratch_printf("http://127.0.0.1:%d", port);
-    for (;;) {
-        size_t used = proxy.used;
-
-        proxy.fds[used] = (struct pollfd){listener, POLLIN, 0};
-        if (poll(proxy.fds, used + 1, WAIT_LIMIT_MS) <= 0)
-            _exit(0);
-        for (size_t i = 0; i < used; i++)
-            if (proxy.fds[i].revents != 0)
-                proxy_forward(&proxy, i);
-        if (proxy.fds[used].revents != 0)
-            proxy_accept(&proxy, listener, etcd->port);
-    }
+    host_set(host, ttl);
+    host_launch(host);
+    return host;
 }
 
 TEST(a_host_whose_watch_is_silent_lists_again_and_hears_the_recall)
 {
     struct etcd_server *etcd = etcd_start();
-    struct test_host *deaf = host_new(DAEMON_START(), proxy_start(etcd));
-    hf_session *a;
+    struct proxy *proxy = proxy_start(etcd, NULL);
+    struct test_host *deaf;
 
-    host_set(deaf, "ttl=4s");
-    host_launch(deaf);
-    a = host_session(deaf, "a");
-    use_once(a, KEY, HF_EXCLUSIVE);
+    proxy->muted_watches = 1;
+    deaf = host_behind(proxy, "ttl=4s");
+    use_once(host_session(deaf, "a"), KEY, HF_EXCLUSIVE);
     use_once(host_session(HOST_START(etcd), "b"), KEY, HF_EXCLUSIVE);
     ASSERT_CONTAINS(host_log(deaf), "does not show this host's heartbeats");
     REQUIRE(strstr(host_log(deaf), "has lost") == NULL);
+}
+
+TEST(a_host_that_cannot_list_gives_its_keys_up)
+{
+    struct etcd_server *etcd = etcd_start();
+    struct proxy *proxy = proxy_start(etcd, NULL);
+    struct test_host *deaf = host_behind(proxy, "ttl=5s");
+    hf_session *s = host_session(deaf, "s");
+
+    ASSERT_OK(hf_lock(s, KEY, HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
+    host_kill(deaf);
+    proxy->lost_reads = INT_MAX;
+    host_launch(deaf);
+    host_await_log(deaf, "would not hear of a recall");
+    REQUIRE(has_lapsed(s, KEY));
+}
+
+TEST(stale_reads_at_a_restart_are_not_taken_for_a_restore)
+{
+    struct etcd_server *etcd = etcd_start();
+    struct proxy *proxy = proxy_start(etcd, stale_member_start(etcd));
+    struct test_host *host = host_behind(proxy, "ttl=60s");
+    hf_session *s = host_session(host, "s");
+
+    ASSERT_OK(hf_lock(s, KEY, HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
+    host_stop(host);
+    proxy->stale_reads = 3;
+    host_launch(host);
+    use_once(s, hf_cluster_name("another"), HF_EXCLUSIVE);
+    ck_assert_int_eq(proxy->stale_reads, 0);
+    ASSERT_OK(hf_fence(s, KEY, NULL, NULL));
+}
+
+TEST(a_stale_read_of_a_queue_neither_grants_nor_lapses)
+{
+    struct etcd_server *etcd = etcd_start();
+    struct proxy *proxy = proxy_start(etcd, stale_member_start(etcd));
+    struct test_host *host = host_behind(proxy, "ttl=5s");
+    struct actor *waiter = actor_on(host, "waiter");
+    hf_session *a = host_session(host, "a"), *b = host_session(HOST_START(etcd), "b");
+    hf_key kept = hf_cluster_name("kept");
+
+    ASSERT_OK(hf_lock(a, kept, HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
+    ASSERT_OK(hf_lock(b, KEY, HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
+    proxy->stale_reads = 1;
+    queue_in_etcd(etcd, waiter, HF_EXCLUSIVE, 2);
+    WAIT_UNTIL(proxy->stale_reads == 0);
+    use_once(a, hf_cluster_name("another"), HF_EXCLUSIVE);
+    REQUIRE(!actor_has_result(waiter));
+    ASSERT_OK(hf_unlock_all(b));
+    ASSERT_OK(actor_result(waiter));
+    ASSERT_OK(hf_fence(a, kept, NULL, NULL));
+}
+
+/* Gives the key "long" more entries than a host can follow. */
+static void overfill_a_queue(const struct etcd_server *etcd)
+{
+    const char *script =
+        "for n in $(seq 0 \"$3\"); do "
+        "{ echo; seq -f \"put /holdfast/locks/long/$n-%g x\" \"$2\"; echo; echo; } "
+        "| \"$0\" --endpoints \"$1\" --command-timeout=30s txn || exit; done";
+
+    REQUIRE(RUN("sh", "-c", script, etcd_tool("etcdctl"), etcd->url,
+                scratch_printf("%d", ETCD_TXN_OPS_MAX),
+                scratch_printf("%d", QUEUE_ENTRIES_MAX / ETCD_TXN_OPS_MAX))
+                ->status == 0);
+}
+
+TEST(a_host_that_has_too_much_to_follow_says_so_and_leaves_no_old_keys)
+{
+    struct etcd_server *etcd = etcd_start();
+    struct test_host *host = HOST_START(etcd, "ttl=3s");
+    hf_session *s = host_session(host, "s");
+    const char *first;
+
+    ASSERT_OK(hf_lock(s, KEY, HF_EXCLUSIVE, 0, WAIT_LIMIT_MS));
+    overfill_a_queue(etcd);
+    host_await_log(host, "Delete what does not belong there");
+    first = keys_under(etcd, "/holdfast/hosts/");
+    child_stop(host->pid);
+    WAIT_UNTIL(has_lapsed(s, KEY));
+    child_continue(host->pid);
+    WAIT_UNTIL(strstr(keys_under(etcd, "/holdfast/hosts/"), first) == NULL);
+
+    ETCDCTL(etcd, "del", "--prefix", "/holdfast/locks/long/");
+    ASSERT_OK(hf_unlock_all(s));
+    use_once(s, KEY, HF_EXCLUSIVE);
 }

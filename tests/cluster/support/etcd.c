@@ -17,8 +17,7 @@ int port_reserve(void)
     return ntohs(address.sin_port);
 }
 
-/* What tests/cluster/unpack-etcd has put in the build tree comes before PATH. */
-static const char *tool(const char *name)
+const char *etcd_tool(const char *name)
 {
     const char *unpacked = build_path(scratch_printf("tools/%s", name));
 
@@ -48,12 +47,12 @@ struct etcd_server *etcd_new(const char *scheme)
     etcd->data_dir = scratch_path(scratch_printf("etcd%u", ++serial));
     etcd->log_path = scratch_printf("%s.log", etcd->data_dir);
     /* With these short times, a lone member elects itself at once. */
-    etcd_add_args(etcd, ARGS(tool("etcd"), "--data-dir", etcd->data_dir, "--listen-client-urls",
-                             etcd->url, "--advertise-client-urls", etcd->url, "--listen-peer-urls",
-                             etcd->peer_url, "--initial-advertise-peer-urls", etcd->peer_url,
-                             "--initial-cluster", scratch_printf("default=%s", etcd->peer_url),
-                             "--heartbeat-interval", "10", "--election-timeout", "50",
-                             "--bcrypt-cost", "4"));
+    etcd_add_args(etcd, ARGS(etcd_tool("etcd"), "--data-dir", etcd->data_dir,
+                             "--listen-client-urls", etcd->url, "--advertise-client-urls",
+                             etcd->url, "--listen-peer-urls", etcd->peer_url,
+                             "--initial-advertise-peer-urls", etcd->peer_url, "--initial-cluster",
+                             scratch_printf("default=%s", etcd->peer_url), "--heartbeat-interval",
+                             "10", "--election-timeout", "50", "--bcrypt-cost", "4"));
     return etcd;
 }
 
@@ -87,7 +86,7 @@ void etcd_kill(struct etcd_server *etcd)
 
 struct program *etcdctl_start(const struct etcd_server *etcd, const char *const *args)
 {
-    const char *argv[ETCD_ARGS_MAX + 1] = {tool("etcdctl"), "--endpoints", etcd->url,
+    const char *argv[ETCD_ARGS_MAX + 1] = {etcd_tool("etcdctl"), "--endpoints", etcd->url,
                                            "--dial-timeout=30s", "--command-timeout=30s"};
     size_t count = 5;
 

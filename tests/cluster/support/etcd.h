@@ -16,6 +16,9 @@ struct etcd_server {
     size_t argc;
 };
 
+/* "etcd" or "etcdctl": what tests/cluster/unpack-etcd has put in the build tree, or else PATH's. */
+const char *etcd_tool(const char *name);
+
 /* Starts one and waits until it serves. Skips the test if there is no etcd. */
 struct etcd_server *etcd_start(void);
 
