@@ -39,10 +39,10 @@ before they lapse. *holdfast cluster* shows the time that is left.
 	The daemon's socket. The default is *$HOLDFAST_SOCKET*, or else
 	_/run/holdfast/socket_.
 
-*--help*
+*-h*, *--help*
 	Print a summary and exit.
 
-*--version*
+*-V*, *--version*
 	Print the version and exit.
 
 # ETCD

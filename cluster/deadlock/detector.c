@@ -184,12 +184,10 @@ static void wake(void *argument)
         scan_after(detector, PAUSE_MIN_MS);
 }
 
-static void on_report(uint64_t incarnation, int64_t mod_revision, const struct etcd_bytes *value,
-                      void *argument)
+static void on_report(uint64_t incarnation, const struct etcd_bytes *value, void *argument)
 {
     struct cluster_detector *detector = argument;
 
-    (void)mod_revision;
     if (board_note(&detector->board, incarnation, value))
         wake(detector);
 }

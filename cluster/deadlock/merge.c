@@ -1,6 +1,6 @@
 #include "cluster/deadlock/merge.h"
 
-#include "common/mode.h"
+#include "cluster/keeper/modes.h"
 #include "shm/lock/conflict.h"
 
 /* Where the edges have been worked out already, a request and its blockers get these modes. */
@@ -31,15 +31,6 @@ struct joining {
     uint32_t session_of[MERGE_ENTRIES_MAX]; /* of each entry that waits */
 };
 
-static unsigned conflicts_of(unsigned modes)
-{
-    unsigned conflicts = 0;
-
-    for (modes &= ALL_MODES; modes != 0; modes &= modes - 1)
-        conflicts |= mode_conflicts(mode_lowest(modes));
-    return conflicts;
-}
-
 static bool is_in_the_way(const struct view_entry *ahead, uint64_t incarnation, unsigned conflicts)
 {
     return (ahead->modes & conflicts) != 0 &&
@@ -54,7 +45,7 @@ void key_entries_read(struct key_entries *entries, const struct cluster_source *
     entries->count = 0;
     for (size_t i = 0; i < count && i < MERGE_ENTRIES_MAX; i++) {
         struct view_entry entry = entries->at[i];
-        unsigned conflicts = conflicts_of(entry.modes);
+        unsigned conflicts = modes_conflicts(entry.modes);
         bool waits = false;
 
         for (uint32_t j = 0; j < entries->count && !waits; j++)
@@ -188,7 +179,7 @@ static uint32_t add_entry(struct joining *joining, struct view_entry entry, uint
 {
     struct merged *merged = joining->merged;
     uint32_t session = add_session(merged, WAITGRAPH_NONE);
-    unsigned conflicts = conflicts_of(entry.modes);
+    unsigned conflicts = modes_conflicts(entry.modes);
 
     /* The search prefers the holds that are added last, and a holder tells more than an entry. */
     for (uint32_t i = place; i-- > 0;) {

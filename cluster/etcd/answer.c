@@ -158,20 +158,20 @@ static void read_range(struct answer *answer, json_object *range, struct etcd_re
 static void read_txn(struct answer *answer, json_object *root, const struct txn_shape *shape)
 {
     json_object *responses = member(answer, root, "responses", json_type_array);
-    enum etcd_branch branch;
+    size_t count;
 
     read_header(answer, root, 1);
     answer->succeeded = read_flag(answer, root, "succeeded");
     if (!answer->succeeded && shape->condition_count == 0)
         reject(answer, "succeeded");
-    branch = answer->succeeded ? ETCD_THEN : ETCD_ELSE;
-    if (length_of(responses) != shape->counts[branch])
+    count = answer->succeeded ? shape->operation_count : 0;
+    if (length_of(responses) != count)
         reject(answer, "responses");
-    for (size_t i = 0; i < shape->counts[branch] && answer->form == ANSWER_SOUND; i++) {
+    for (size_t i = 0; i < count && answer->form == ANSWER_SOUND; i++) {
         json_object *response = json_object_array_get_idx(responses, i);
         struct etcd_result *result = &answer->results[answer->result_count++];
 
-        switch ((enum operation)shape->operations[branch][i]) {
+        switch ((enum operation)shape->operations[i]) {
         case OPERATION_PUT:
             required_object(answer, response, "response_put");
             break;

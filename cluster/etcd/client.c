@@ -149,7 +149,7 @@ static void fail_over(const struct etcd_call *failed, const struct problem *why)
     client->endpoint = (client->endpoint + 1) % client->options->endpoint_count;
     client->stats.failovers++;
     log_event(&limit, LOG_WARNING, &(struct log_fields){.event = "failover"}, "%s. Trying %s",
-              why->text, etcd_client_endpoint(client));
+              why->text, client->options->endpoints[client->endpoint]);
     cds_list_for_each_entry_safe(call, next, &client->apart.calls, link)
     {
         if (call != failed && call->plan.kind == CALL_WATCH && call->exchange != NULL)
@@ -311,7 +311,7 @@ static void send_call(struct etcd_call *call)
     call->sent_ns = clock_now_ns();
     call->exchange =
         exchange_start(client->http, &(struct http_request){
-                                         .endpoint = etcd_client_endpoint(client),
+                                         .endpoint = client->options->endpoints[client->endpoint],
                                          .path = paths[kind],
                                          .body = call->plan.body,
                                          .token = kind != CALL_LOGIN ? client->login.token : NULL,
@@ -516,11 +516,6 @@ void etcd_client_free(struct etcd_client *client)
 uint64_t etcd_client_cluster_id(const struct etcd_client *client)
 {
     return client->cluster_id;
-}
-
-const char *etcd_client_endpoint(const struct etcd_client *client)
-{
-    return client->options->endpoints[client->endpoint];
 }
 
 const struct etcd_stats *etcd_client_stats(const struct etcd_client *client)

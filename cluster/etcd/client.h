@@ -63,9 +63,6 @@ void etcd_client_free(struct etcd_client *client);
 /* That of the first reply, or 0 before it. A reply from any other cluster is a failure. */
 uint64_t etcd_client_cluster_id(const struct etcd_client *client);
 
-/* Where the next call goes. */
-const char *etcd_client_endpoint(const struct etcd_client *client);
-
 const struct etcd_stats *etcd_client_stats(const struct etcd_client *client);
 
 /*

@@ -70,7 +70,7 @@ struct etcd_reply {
     uint64_t cluster_id;
     int64_t revision;
     bool succeeded; /* every comparison held */
-    /* One for each operation of the branch that was taken, in their order. */
+    /* One for each operation, in their order, if it succeeded. */
     const struct etcd_result *results;
     size_t result_count;
 };

@@ -14,8 +14,8 @@ struct etcd_list_handler {
     /* The next keys, in their order. */
     void (*page)(const struct etcd_kv *kvs, size_t count, void *argument);
     /*
-     * Runs once, when the listing is no longer valid. With ETCD_DONE, watch from the reply's
-     * revision + 1. Otherwise the pages so far are only a part.
+     * Runs once, when the listing is no longer valid. With ETCD_DONE, the pages were all as of
+     * the reply's revision. Otherwise the pages so far are only a part.
      */
     etcd_callback *end;
     void *argument;

@@ -15,7 +15,7 @@ struct draft {
 };
 
 struct etcd_txn {
-    struct draft conditions, branches[ETCD_ELSE + 1];
+    struct draft conditions, operations;
     struct txn_shape shape;
     size_t size_bytes;
     const char *refusal;
@@ -122,8 +122,7 @@ void etcd_txn_free(struct etcd_txn *txn)
     if (txn == NULL)
         return;
     draft_drop(&txn->conditions);
-    draft_drop(&txn->branches[ETCD_THEN]);
-    draft_drop(&txn->branches[ETCD_ELSE]);
+    draft_drop(&txn->operations);
     free(txn);
 }
 
@@ -154,30 +153,23 @@ void etcd_txn_if(struct etcd_txn *txn, struct etcd_bytes key, enum etcd_field fi
 }
 
 /* Opens an operation, which the caller closes with two braces. NULL if there is no room. */
-static struct draft *begin(struct etcd_txn *txn, enum etcd_branch branch, enum operation operation,
-                           size_t size_bytes)
+static struct draft *begin(struct etcd_txn *txn, enum operation operation, size_t size_bytes)
 {
     static const char *const names[] = {
         [OPERATION_PUT] = "put", [OPERATION_DELETE] = "delete_range", [OPERATION_GET] = "range"};
     uint32_t index;
 
-    if (txn == NULL || !has_room(txn, txn->shape.counts[branch], size_bytes))
+    if (txn == NULL || !has_room(txn, txn->shape.operation_count, size_bytes))
         return NULL;
-    index = txn->shape.counts[branch]++;
-    txn->shape.operations[branch][index] = (uint8_t)operation;
-    add(&txn->branches[branch], "%s{\"request_%s\":{", index > 0 ? "," : "", names[operation]);
-    return &txn->branches[branch];
+    index = txn->shape.operation_count++;
+    txn->shape.operations[index] = (uint8_t)operation;
+    add(&txn->operations, "%s{\"request_%s\":{", index > 0 ? "," : "", names[operation]);
+    return &txn->operations;
 }
 
-static size_t range_size(struct etcd_bytes key, enum etcd_scope scope)
+void etcd_txn_put(struct etcd_txn *txn, struct etcd_bytes key, struct etcd_bytes value)
 {
-    return scope == ETCD_PREFIX ? 2 * key.size : key.size;
-}
-
-void etcd_txn_put(struct etcd_txn *txn, enum etcd_branch branch, struct etcd_bytes key,
-                  struct etcd_bytes value)
-{
-    struct draft *draft = begin(txn, branch, OPERATION_PUT, key.size + value.size);
+    struct draft *draft = begin(txn, OPERATION_PUT, key.size + value.size);
 
     if (draft == NULL)
         return;
@@ -187,21 +179,20 @@ void etcd_txn_put(struct etcd_txn *txn, enum etcd_branch branch, struct etcd_byt
     add(draft, "}}");
 }
 
-void etcd_txn_delete(struct etcd_txn *txn, enum etcd_branch branch, struct etcd_bytes key,
-                     enum etcd_scope scope)
+void etcd_txn_delete(struct etcd_txn *txn, struct etcd_bytes key)
 {
-    struct draft *draft = begin(txn, branch, OPERATION_DELETE, range_size(key, scope));
+    struct draft *draft = begin(txn, OPERATION_DELETE, key.size);
 
     if (draft == NULL)
         return;
-    add_range(draft, key, scope);
+    add_bytes(draft, "key", key);
     add(draft, "}}");
 }
 
-void etcd_txn_get(struct etcd_txn *txn, enum etcd_branch branch, struct etcd_bytes key,
-                  enum etcd_scope scope, uint32_t limit)
+void etcd_txn_get(struct etcd_txn *txn, struct etcd_bytes key, enum etcd_scope scope,
+                  uint32_t limit)
 {
-    struct draft *draft = begin(txn, branch, OPERATION_GET, range_size(key, scope));
+    struct draft *draft = begin(txn, OPERATION_GET, scope == ETCD_PREFIX ? 2 * key.size : key.size);
 
     if (draft == NULL)
         return;
@@ -214,7 +205,7 @@ void etcd_txn_get(struct etcd_txn *txn, enum etcd_branch branch, struct etcd_byt
 void txn_get_page(struct etcd_txn *txn, struct etcd_bytes prefix, struct etcd_bytes first,
                   uint32_t limit, int64_t revision)
 {
-    struct draft *draft = begin(txn, ETCD_THEN, OPERATION_GET, first.size + prefix.size);
+    struct draft *draft = begin(txn, OPERATION_GET, first.size + prefix.size);
 
     if (draft == NULL)
         return;
@@ -235,9 +226,7 @@ char *request_for_txn(struct etcd_txn *txn, struct txn_shape *shape, const char 
     add(&draft, "{\"compare\":[");
     add_draft(&draft, &txn->conditions);
     add(&draft, "],\"success\":[");
-    add_draft(&draft, &txn->branches[ETCD_THEN]);
-    add(&draft, "],\"failure\":[");
-    add_draft(&draft, &txn->branches[ETCD_ELSE]);
+    add_draft(&draft, &txn->operations);
     add(&draft, "]}");
     etcd_txn_free(txn);
     return draft_finish(&draft);

@@ -12,9 +12,8 @@ enum operation {
 
 /* What the reply to a transaction must match. */
 struct txn_shape {
-    uint32_t condition_count;
-    uint32_t counts[ETCD_ELSE + 1];
-    uint8_t operations[ETCD_ELSE + 1][ETCD_TXN_OPS_MAX];
+    uint32_t condition_count, operation_count;
+    uint8_t operations[ETCD_TXN_OPS_MAX];
 };
 
 /* Gets the keys with the prefix from first on, as of revision, or of now if that is 0. */

@@ -2,7 +2,8 @@
  * Builds a transaction. No step returns an error: one that runs out of memory or passes a limit is
  * remembered, and etcd_commit reports it. So a NULL transaction is fine everywhere.
  *
- * etcd refuses a branch that writes one key twice. A get sees the writes before it in its branch.
+ * The operations are done if all conditions hold. etcd refuses a transaction that writes one key
+ * twice. A get sees the writes before it.
  */
 #ifndef CLUSTER_ETCD_TXN_H
 #define CLUSTER_ETCD_TXN_H
@@ -10,18 +11,13 @@
 #include "cluster/etcd/data.h"
 
 enum {
-    ETCD_TXN_OPS_MAX = 128,       /* comparisons, and operations in each branch */
+    ETCD_TXN_OPS_MAX = 128,       /* of conditions, and of operations */
     ETCD_TXN_BYTES_MAX = 1 << 20, /* of all its keys and values; a prefix counts twice */
 };
 
 enum etcd_field {
     ETCD_CREATE_REVISION,
     ETCD_MOD_REVISION,
-};
-
-enum etcd_branch {
-    ETCD_THEN,
-    ETCD_ELSE,
 };
 
 enum etcd_scope {
@@ -38,13 +34,11 @@ void etcd_txn_free(struct etcd_txn *txn);
 void etcd_txn_if(struct etcd_txn *txn, struct etcd_bytes key, enum etcd_field field,
                  int64_t revision);
 
-void etcd_txn_put(struct etcd_txn *txn, enum etcd_branch branch, struct etcd_bytes key,
-                  struct etcd_bytes value);
-void etcd_txn_delete(struct etcd_txn *txn, enum etcd_branch branch, struct etcd_bytes key,
-                     enum etcd_scope scope);
+void etcd_txn_put(struct etcd_txn *txn, struct etcd_bytes key, struct etcd_bytes value);
+void etcd_txn_delete(struct etcd_txn *txn, struct etcd_bytes key);
 
 /* A limit of 0 is none, but a reply over ETCD_REPLY_BYTES_MAX fails. For more, use etcd_list. */
-void etcd_txn_get(struct etcd_txn *txn, enum etcd_branch branch, struct etcd_bytes key,
-                  enum etcd_scope scope, uint32_t limit);
+void etcd_txn_get(struct etcd_txn *txn, struct etcd_bytes key, enum etcd_scope scope,
+                  uint32_t limit);
 
 #endif

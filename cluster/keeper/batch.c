@@ -91,7 +91,7 @@ static void add_put(struct batch *batch, struct cluster_key *key, const struct c
         etcd_txn_if(batch->txn, path, ETCD_MOD_REVISION, claim->mod_revision);
         batch->compare_count++;
     }
-    etcd_txn_put(batch->txn, ETCD_THEN, path, format_entry_value(&value, claim->wanted));
+    etcd_txn_put(batch->txn, path, format_entry_value(&value, claim->wanted));
     add_step(batch, (struct step){STEP_PUT, key, id, claim->wanted});
 }
 
@@ -100,7 +100,7 @@ static void add_read(struct batch *batch, struct cluster_key *key)
     struct path_text path;
 
     if (key->wants_read && batch->read_count < READS_MAX) {
-        etcd_txn_get(batch->txn, ETCD_THEN,
+        etcd_txn_get(batch->txn,
                      format_queue_path(&path, key->keeper->prefix, key->bytes, key->name.size),
                      ETCD_PREFIX, READ_ENTRIES_MAX);
         add_step(batch, (struct step){.kind = STEP_READ, .key = key});
@@ -117,7 +117,7 @@ static void add_deletes(struct batch *batch, struct cluster_key *key)
         if (batch->step_count == ETCD_TXN_OPS_MAX || !is_unwanted(key, entry))
             continue;
         entry->is_deleting = true;
-        etcd_txn_delete(batch->txn, ETCD_THEN, entry_path(&path, key, entry->id), ETCD_KEY);
+        etcd_txn_delete(batch->txn, entry_path(&path, key, entry->id));
         add_step(batch, (struct step){.kind = STEP_DELETE, .key = key, .id = entry->id});
     }
 }

@@ -15,9 +15,8 @@ void eviction_add_deletes(const struct keeper *keeper, struct etcd_txn *txn, uin
 {
     struct path_text path;
 
-    etcd_txn_delete(txn, ETCD_THEN, format_host_path(&path, keeper->prefix, incarnation), ETCD_KEY);
-    etcd_txn_delete(txn, ETCD_THEN, format_report_path(&path, keeper->prefix, incarnation),
-                    ETCD_KEY);
+    etcd_txn_delete(txn, format_host_path(&path, keeper->prefix, incarnation));
+    etcd_txn_delete(txn, format_report_path(&path, keeper->prefix, incarnation));
 }
 
 static bool is_due(const struct keeper *keeper, const struct host *host, int64_t now_ns)

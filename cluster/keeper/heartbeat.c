@@ -64,7 +64,7 @@ void heartbeat_add_put(const struct keeper *keeper, struct etcd_txn *txn, uint64
     struct path_text path;
     struct value_text value;
 
-    etcd_txn_put(txn, ETCD_THEN, format_host_path(&path, keeper->prefix, incarnation),
+    etcd_txn_put(txn, format_host_path(&path, keeper->prefix, incarnation),
                  format_host_value(&value, own->ttl_ms, own->host));
 }
 
@@ -114,7 +114,7 @@ void heartbeat_send(struct keeper *keeper)
     struct etcd_txn *txn = etcd_txn_new();
 
     etcd_txn_if(txn, path, ETCD_CREATE_REVISION, own->host_revision);
-    etcd_txn_get(txn, ETCD_THEN, path, ETCD_KEY, 1);
+    etcd_txn_get(txn, path, ETCD_KEY, 1);
     heartbeat_add_put(keeper, txn, own->incarnation);
     heartbeat_commit(keeper, txn, (uint32_t)earlier(own->ttl_ms / ATTEMPTS_PER_TTL, TIMEOUT_MAX_MS),
                      on_beat);

@@ -93,7 +93,7 @@ static void raise_offset(struct keeper *keeper)
         return;
     txn = etcd_txn_new();
     etcd_txn_if(txn, path, ETCD_MOD_REVISION, keeper->term.offset_revision);
-    etcd_txn_put(txn, ETCD_THEN, path,
+    etcd_txn_put(txn, path,
                  format_number_value(&value, "offset", keeper->options.config->token_offset));
     heartbeat_commit(keeper, txn, JOIN_TIMEOUT_MS, on_raised);
 }
@@ -202,8 +202,8 @@ void join_start(struct keeper *keeper)
     struct path_text path;
 
     mirror_stop(keeper);
-    etcd_txn_get(txn, ETCD_THEN, format_tokens_path(&path, keeper->prefix), ETCD_KEY, 1);
+    etcd_txn_get(txn, format_tokens_path(&path, keeper->prefix), ETCD_KEY, 1);
     /* No host has this key. The delete takes the read through etcd's log, so it is never stale. */
-    etcd_txn_delete(txn, ETCD_THEN, format_host_path(&path, keeper->prefix, 0), ETCD_KEY);
+    etcd_txn_delete(txn, format_host_path(&path, keeper->prefix, 0));
     heartbeat_commit(keeper, txn, JOIN_TIMEOUT_MS, on_offset);
 }

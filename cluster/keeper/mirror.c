@@ -52,12 +52,11 @@ static void overflow(struct keeper *keeper)
     fail(keeper, problem.text, OVERFLOW_RETRY_MS);
 }
 
-static void report(const struct keeper *keeper, const struct path *path, const struct etcd_kv *kv,
+static void report(const struct keeper *keeper, const struct path *path,
                    const struct etcd_bytes *value)
 {
     if (keeper->observer.report != NULL)
-        keeper->observer.report(path->id.incarnation, kv->mod_revision, value,
-                                keeper->observer.argument);
+        keeper->observer.report(path->id.incarnation, value, keeper->observer.argument);
 }
 
 static bool put_entry(struct keeper *keeper, const struct path *path, const struct etcd_kv *kv)
@@ -72,8 +71,6 @@ static bool put_entry(struct keeper *keeper, const struct path *path, const stru
     if (!queue_put(key, &entry))
         return false;
     keeper->has_unsaved_tokens = true;
-    if (keeper->observer.queue != NULL)
-        keeper->observer.queue(keeper->observer.argument);
     return true;
 }
 
@@ -88,7 +85,7 @@ static bool apply_put(struct keeper *keeper, const struct etcd_kv *kv)
     if (path.kind == PATH_HOST)
         return host_put(keeper, path.id.incarnation, kv);
     if (path.kind == PATH_REPORT)
-        report(keeper, &path, kv, &kv->value);
+        report(keeper, &path, &kv->value);
     else if (path.kind == PATH_TOKENS)
         keeper->mirror.offset_revision = kv->mod_revision;
     return true;
@@ -126,7 +123,7 @@ static void apply_delete(struct keeper *keeper, const struct etcd_kv *kv)
     else if (path.kind == PATH_HOST)
         delete_host(keeper, path.id.incarnation);
     else if (path.kind == PATH_REPORT)
-        report(keeper, &path, kv, NULL);
+        report(keeper, &path, NULL);
     else if (path.kind == PATH_TOKENS)
         keeper->mirror.offset_revision = 0;
 }

@@ -43,22 +43,6 @@ static void take_hints(struct keeper *keeper, const struct petition_copy *petiti
     }
 }
 
-/* Any client can write to the table. */
-static bool is_well_formed(const struct petition_copy *petition)
-{
-    size_t total = 0;
-
-    if (petition->mode == 0 || petition->mode > MODE_LAST || petition->name_count == 0 ||
-        petition->name_count > PETITION_NAMES_MAX)
-        return false;
-    for (uint32_t i = 0; i < petition->name_count; i++) {
-        if (petition->lengths[i] == 0 || petition->lengths[i] > CLUSTER_NAME_MAX)
-            return false;
-        total += petition->lengths[i];
-    }
-    return total <= PETITION_BYTES;
-}
-
 static void request_add(struct keeper *keeper, const struct petition_copy *petition)
 {
     struct request *request = malloc(sizeof *request);
@@ -102,7 +86,7 @@ void request_read(struct keeper *keeper, uint32_t slot)
             return;
         request_free(known);
     }
-    if (is_live && is_well_formed(&petition))
+    if (is_live)
         request_add(keeper, &petition);
 }
 

@@ -20,9 +20,7 @@ void view_standing(const struct keeper *keeper, struct view_standing *out)
 {
     *out = (struct view_standing){
         .is_current = keeper_is_ready(keeper, cluster_clock_ns()),
-        .revision = keeper->mirror.revision,
         .incarnation = keeper_incarnation(keeper),
-        .host_revision = keeper->term.membership.host_revision,
     };
 }
 
@@ -81,8 +79,8 @@ struct etcd_txn *view_report_txn(const struct keeper *keeper, const struct etcd_
                 ETCD_CREATE_REVISION, own->incarnation == 0 ? 1 : own->host_revision);
     path = format_report_path(&text, keeper->prefix, own->incarnation);
     if (value == NULL)
-        etcd_txn_delete(txn, ETCD_THEN, path, ETCD_KEY);
+        etcd_txn_delete(txn, path);
     else
-        etcd_txn_put(txn, ETCD_THEN, path, *value);
+        etcd_txn_put(txn, path, *value);
     return txn;
 }

@@ -5,10 +5,8 @@
 #include "cluster/keeper/keeper.h"
 
 struct view_standing {
-    bool is_current;       /* the host is in touch, and the view follows etcd */
-    int64_t revision;      /* the view has every change up to this one */
-    uint64_t incarnation;  /* 0 between terms */
-    int64_t host_revision; /* the create_revision of the host's key */
+    bool is_current;      /* the host is in touch, and the view follows etcd */
+    uint64_t incarnation; /* 0 between terms */
 };
 
 struct view_entry {
@@ -21,10 +19,8 @@ struct view_entry {
 /* Each runs from the loop, and may read the view. */
 struct view_observer {
     void (*petition)(void *argument); /* one was posted */
-    void (*queue)(void *argument);    /* an entry was added or changed */
     /* A host's report was written or listed, or was deleted if value is NULL. */
-    void (*report)(uint64_t incarnation, int64_t mod_revision, const struct etcd_bytes *value,
-                   void *argument);
+    void (*report)(uint64_t incarnation, const struct etcd_bytes *value, void *argument);
     void (*forget_reports)(void *argument); /* all are about to be listed again */
     void *argument;
 };

@@ -11,12 +11,11 @@ static struct etcd_txn *txn_that_claims(enum etcd_field field, int64_t revision,
     struct etcd_txn *txn = txn_that_puts("/a/1", value);
 
     etcd_txn_if(txn, etcd_text("/a/1"), field, revision);
-    etcd_txn_get(txn, ETCD_THEN, etcd_text("/a/"), ETCD_PREFIX, 0);
-    etcd_txn_get(txn, ETCD_ELSE, etcd_text("/a/1"), ETCD_KEY, 0);
+    etcd_txn_get(txn, etcd_text("/a/"), ETCD_PREFIX, 0);
     return txn;
 }
 
-TEST(a_transaction_takes_the_branch_that_its_conditions_choose)
+TEST(a_transaction_is_done_only_if_its_conditions_hold)
 {
     struct etcd_client *client = client_open(etcd_start()->url, NULL);
     struct record *first, *record;
@@ -32,7 +31,7 @@ TEST(a_transaction_takes_the_branch_that_its_conditions_choose)
     record = commit(client, txn_that_claims(ETCD_CREATE_REVISION, 0, "y"));
     ASSERT_DONE(record);
     REQUIRE(!record->reply.succeeded && record->reply.revision == first->reply.revision);
-    ck_assert_str_eq(record->text, "[1] /a/1=x ");
+    ck_assert_str_eq(record->text, "");
 
     int64_t created = first->reply.revision;
     REQUIRE(commit(client, txn_that_claims(ETCD_MOD_REVISION, created, "y"))->reply.succeeded);
@@ -40,10 +39,10 @@ TEST(a_transaction_takes_the_branch_that_its_conditions_choose)
     REQUIRE(commit(client, txn_that_claims(ETCD_CREATE_REVISION, created, "yz"))->reply.succeeded);
 
     txn = etcd_txn_new();
-    etcd_txn_get(txn, ETCD_THEN, etcd_text("/a/"), ETCD_PREFIX, 1);
-    etcd_txn_delete(txn, ETCD_THEN, etcd_text("/a/"), ETCD_PREFIX);
-    etcd_txn_delete(txn, ETCD_THEN, etcd_text("/a"), ETCD_KEY);
-    ck_assert_str_eq(commit(client, txn)->text, "[2+] /a/1=yz [2] [0] ");
+    etcd_txn_get(txn, etcd_text("/a/"), ETCD_PREFIX, 1);
+    etcd_txn_delete(txn, etcd_text("/a/2"));
+    etcd_txn_delete(txn, etcd_text("/a"));
+    ck_assert_str_eq(commit(client, txn)->text, "[2+] /a/1=yz [1] [0] ");
 
     ASSERT_DONE(put(client, "b\xff\xff\"", "\xff\n"));
     ASSERT_DONE(put(client, "c", ""));
@@ -55,7 +54,7 @@ static struct etcd_txn *txn_of_many(size_t first, size_t count)
     struct etcd_txn *txn = etcd_txn_new();
 
     for (size_t i = first; i < first + count; i++)
-        etcd_txn_put(txn, ETCD_THEN, etcd_text(scratch_printf("/k/%zu", i)), etcd_text("v"));
+        etcd_txn_put(txn, etcd_text(scratch_printf("/k/%zu", i)), etcd_text("v"));
     return txn;
 }
 
@@ -136,7 +135,7 @@ TEST(a_full_etcd_is_named_and_still_deletes)
     ASSERT_DONE(put(client, "a", "1"));
     ASSERT_FAILED(put(client, "b", repeated('v', 200000)), ETCD_UNKNOWN, ETCD_FULL,
                   "etcdctl alarm disarm");
-    etcd_txn_delete(txn, ETCD_THEN, etcd_text("a"), ETCD_KEY);
+    etcd_txn_delete(txn, etcd_text("a"));
     ck_assert_str_eq(commit(client, txn)->text, "[1] ");
 }
 

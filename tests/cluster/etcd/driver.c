@@ -133,7 +133,7 @@ struct etcd_txn *txn_that_puts(const char *key, const char *value)
 {
     struct etcd_txn *txn = etcd_txn_new();
 
-    etcd_txn_put(txn, ETCD_THEN, etcd_text(key), etcd_text(value));
+    etcd_txn_put(txn, etcd_text(key), etcd_text(value));
     return txn;
 }
 

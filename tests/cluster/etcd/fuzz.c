@@ -9,8 +9,8 @@
 
 static const struct txn_shape shape = {
     .condition_count = 1,
-    .counts = {3, 1},
-    .operations = {{OPERATION_PUT, OPERATION_GET, OPERATION_DELETE}, {OPERATION_GET}},
+    .operation_count = 3,
+    .operations = {OPERATION_PUT, OPERATION_GET, OPERATION_DELETE},
 };
 
 static void check_text(const char *text)
@@ -31,7 +31,7 @@ static void check_sound(const struct answer *answer, enum call_kind kind)
 {
     MUST(answer->cluster_id != 0);
     if (kind == CALL_TXN)
-        MUST(answer->result_count == shape.counts[answer->succeeded ? ETCD_THEN : ETCD_ELSE]);
+        MUST(answer->result_count == (answer->succeeded ? shape.operation_count : 0));
     if (kind == CALL_LOGIN)
         check_text(answer->token);
     for (size_t i = 0; i < answer->result_count; i++) {

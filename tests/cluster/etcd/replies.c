@@ -17,7 +17,7 @@ static struct record *get(struct etcd_client *client)
 {
     struct etcd_txn *txn = etcd_txn_new();
 
-    etcd_txn_get(txn, ETCD_THEN, etcd_text("k"), ETCD_PREFIX, 0);
+    etcd_txn_get(txn, etcd_text("k"), ETCD_PREFIX, 0);
     return commit(client, txn);
 }
 
