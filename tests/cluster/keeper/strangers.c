@@ -1,4 +1,4 @@
-/* What other programs put under the prefix. */
+/* Sharing an etcd with other programs, and what they put under the prefix. */
 #include "tests/cluster/keeper/scene.h"
 
 #include <signal.h>
@@ -59,4 +59,28 @@ TEST(names_are_text_in_etcd)
     ck_assert_int_eq(hf_lock(b, odd, HF_EXCLUSIVE, 0, 0), HF_BUSY);
     ck_assert_int_eq(hf_lock(b, longest, HF_EXCLUSIVE, 0, 0), HF_BUSY);
     use_once(b, KEY, HF_EXCLUSIVE);
+}
+
+TEST(the_role_that_the_manual_gives_is_enough)
+{
+    struct etcd_server *etcd = etcd_start();
+    const char *password = scratch_path("password");
+    const char *setting = scratch_printf("password_file=%s", password);
+    struct test_host *first, *second;
+    uint64_t token;
+
+    file_write(password, "secret\n");
+    ETCDCTL(etcd, "user", "add", "root:root");
+    ETCDCTL(etcd, "role", "add", "holdfast");
+    ETCDCTL(etcd, "role", "grant-permission", "--prefix", "holdfast", "readwrite", "/holdfast/");
+    ETCDCTL(etcd, "user", "add", "holdfast:secret");
+    ETCDCTL(etcd, "user", "grant-role", "holdfast", "holdfast");
+    ETCDCTL(etcd, "auth", "enable");
+    first = HOST_START(etcd, "user=holdfast", setting);
+    second = HOST_START(etcd, "user=holdfast", setting);
+    token = use_once(host_session(first, "a"), KEY, HF_EXCLUSIVE);
+    ck_assert_uint_gt(use_once(host_session(second, "b"), KEY, HF_EXCLUSIVE), token);
+    host_stop(first);
+    host_stop(second);
+    ck_assert_str_eq(ETCDCTL(etcd, "--user=root:root", "get", "--prefix", "/")->out, "");
 }
