@@ -47,10 +47,10 @@ before they lapse. *holdfast cluster* shows the time that is left.
 
 # ETCD
 
-It needs etcd 3.4 or later, with these:
+It needs etcd 3.4.21 or later, or 3.5.6 or later, with these:
 
-- The JSON gateway. An etcd that has a *--config-file* serves it only if the file
-  says *enable-grpc-gateway: true*.
+- The JSON gateway. In 3.4, a *--config-file* must say *enable-grpc-gateway: true*.
+  An etcd that has *--listen-client-http-urls* serves it only there.
 - *--auto-compaction-retention*, since each heartbeat is a write.
 - With *--client-cert-auth*, a server certificate that also has the clientAuth usage.
 
