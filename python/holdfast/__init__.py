@@ -20,7 +20,6 @@ from ._core import (
     SHARE_UPDATE_EXCLUSIVE,
     Canceled,
     Deadlock,
-    Denied,
     Error,
     Full,
     Held,
@@ -39,7 +38,7 @@ __all__ = [
     "Lock", "Semaphore", "transaction", "Held", "Session", "Snapshot",
     "ACCESS_SHARE", "ROW_SHARE", "ROW_EXCLUSIVE", "SHARE_UPDATE_EXCLUSIVE",
     "SHARE", "SHARE_ROW_EXCLUSIVE", "EXCLUSIVE", "ACCESS_EXCLUSIVE",
-    "Error", "Timeout", "Deadlock", "Canceled", "Full", "Unavailable", "Denied", "Lost", "Lapsed",
+    "Error", "Timeout", "Deadlock", "Canceled", "Full", "Unavailable", "Lost", "Lapsed",
 ]
 
 _atexit.register(_core.at_exit)

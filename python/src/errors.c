@@ -13,7 +13,6 @@ static struct {
     {HF_DEADLOCK, "holdfast.Deadlock", "The wait could never end. Release and try again.", NULL},
     {HF_FULL, "holdfast.Full", "One of the daemon's limits is reached.", NULL},
     {HF_UNAVAILABLE, "holdfast.Unavailable", "No daemon answers.", NULL},
-    {HF_DENIED, "holdfast.Denied", "The daemon does not admit this user.", NULL},
     {HF_LOST, "holdfast.Lost", "The lock table was retired. Stop the guarded work.", NULL},
     {HF_LAPSED, "holdfast.Lapsed", "The host lost its cluster keys. Stop the guarded work.", NULL},
 };
