@@ -22,11 +22,16 @@ static bool handles_signals(void)
 
 static hf_status ask_without_gil(struct request *request, unsigned flags)
 {
-    PyThreadState *saved = PyEval_SaveThread();
-    hf_status status = holds_ask(request->locker, request->what, flags,
-                                 request_time_left_ms(request), &request->grant);
+    struct locker *locker = request->locker;
+    PyThreadState *saved;
+    hf_status status;
 
+    locker->is_in_call = true;
+    saved = PyEval_SaveThread();
+    status =
+        holds_ask(locker, request->what, flags, request_time_left_ms(request), &request->grant);
     PyEval_RestoreThread(saved);
+    locker->is_in_call = false;
     return status;
 }
 

@@ -10,6 +10,7 @@ struct held {
     struct holder *holder;
     struct description *what;
     uint64_t token; /* the latest that was seen, or 0 */
+    struct fence_link fence;
     bool is_abandoned;
 };
 
@@ -34,6 +35,19 @@ struct statement hold_statement(const struct description *what)
     return (struct statement){what, frame, code};
 }
 
+/* The locker that a hold of this description would be on, or NULL. */
+static struct locker *find_locker(const struct holder *holder, const struct description *what)
+{
+    struct locker *locker = holds_locker_in(holder, what->pool);
+    struct pool *pool;
+
+    if (locker != NULL || what->pool != NULL || holder->lockers == NULL)
+        return locker;
+    pool = pool_default();
+    PyErr_Clear();
+    return pool != NULL ? holds_locker_in(holder, pool) : NULL;
+}
+
 static PyObject *held_new(struct holder *holder, struct description *what,
                           const struct grant *grant)
 {
@@ -45,6 +59,12 @@ static PyObject *held_new(struct holder *holder, struct description *what,
     held->what = (struct description *)Py_NewRef((PyObject *)what);
     held->token = grant->token;
     held->is_abandoned = grant->is_abandoned;
+    held->fence.locker = what->is_cluster ? find_locker(holder, what) : NULL;
+    if (held->fence.locker != NULL) {
+        held->fence.key = &what->key;
+        held->fence.mode = what->mode;
+        LIST_INSERT_HEAD(&held->fence.locker->fences, &held->fence, link);
+    }
     return (PyObject *)held;
 }
 
@@ -71,19 +91,6 @@ PyObject *hold_result(struct holder *holder, struct description *what, bool is_b
     what->open_blocks++;
     holder->open_blocks++;
     return result;
-}
-
-/* The locker that a hold of this description would be on, or NULL. */
-static struct locker *find_locker(const struct holder *holder, const struct description *what)
-{
-    struct locker *locker = holds_locker_in(holder, what->pool);
-    struct pool *pool;
-
-    if (locker != NULL || what->pool != NULL || holder->lockers == NULL)
-        return locker;
-    pool = pool_default();
-    PyErr_Clear();
-    return pool != NULL ? holds_locker_in(holder, pool) : NULL;
 }
 
 static PyObject *fail_not_held(const struct description *what, const struct locker *locker)
@@ -165,28 +172,31 @@ static PyObject *held_mark_consistent(PyObject *self, PyObject *Py_UNUSED(unused
 static PyObject *held_token(PyObject *self, void *Py_UNUSED(closure))
 {
     struct held *held = (struct held *)self;
-    struct locker *locker = NULL;
+    struct locker *locker;
 
+    if (!held->what->is_cluster)
+        Py_RETURN_NONE;
     fork_check();
-    /* While its holder waits, the session may be in use on another thread. */
-    if (held->what->is_cluster && held->holder->request == NULL)
-        locker = find_locker(held->holder, held->what);
-    if (locker != NULL) {
-        uint64_t token;
-        hf_status status = hf_fence(locker->session, held->what->key.value, &token, NULL);
+    locker = held->fence.locker;
+    if (locker != NULL && !locker->is_in_call) {
+        hf_status status = hf_fence(locker->session, held->what->key.value, &held->token, NULL);
 
-        if (status == HF_OK)
-            held->token = token;
-        else if (status != HF_NOT_HELD)
-            return holds_fail(locker, status);
+        if (status != HF_OK)
+            return error_raise(status, error_text(locker->session));
     }
-    return held->token != 0 ? PyLong_FromUnsignedLongLong(held->token) : Py_NewRef(Py_None);
+    if (held->token == 0)
+        return error_raise(HF_LAPSED,
+                           PyUnicode_FromFormat("%R lapsed as it was granted, because this host "
+                                                "lost touch with its cluster: acquire it anew",
+                                                held->what));
+    return PyLong_FromUnsignedLongLong(held->token);
 }
 
 static void held_dealloc(PyObject *self)
 {
     struct held *held = (struct held *)self;
 
+    holds_end_fence(&held->fence);
     Py_DECREF(held->holder);
     Py_DECREF(held->what);
     object_free(self);

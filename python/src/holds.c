@@ -63,6 +63,25 @@ static void drop_snapshots(struct locker *locker, size_t least_depth)
     }
 }
 
+void holds_end_fence(struct fence_link *fence)
+{
+    if (fence->locker != NULL)
+        LIST_REMOVE(fence, link);
+    fence->locker = NULL;
+}
+
+/* After a release of that key or, with NULL, of any. A lost session's holds go on saying so. */
+static void end_released_fences(struct locker *locker, const struct key *key)
+{
+    for (struct fence_link *fence = LIST_FIRST(&locker->fences), *next; fence != NULL;
+         fence = next) {
+        next = LIST_NEXT(fence, link);
+        if ((key == NULL || key_equals(key, fence->key)) && hf_check(locker->session) == HF_OK &&
+            !hf_holds(locker->session, fence->key->value, fence->mode))
+            holds_end_fence(fence);
+    }
+}
+
 void holds_forget(struct locker *locker)
 {
     struct locker **link = &locker->holder->lockers;
@@ -73,6 +92,8 @@ void holds_forget(struct locker *locker)
     locker->holder = NULL;
     drop_notes(locker, 0);
     drop_snapshots(locker, 0);
+    while (!LIST_EMPTY(&locker->fences))
+        holds_end_fence(LIST_FIRST(&locker->fences));
 }
 
 void holds_settle(struct locker *locker)
@@ -249,11 +270,16 @@ hf_status holds_release(struct locker *locker, const struct description *what, u
 {
     hf_status status;
 
-    if (what->kind == KIND_TRANSACTION)
-        return end_transaction(locker, commit);
+    if (what->kind == KIND_TRANSACTION) {
+        status = end_transaction(locker, commit);
+        end_released_fences(locker, NULL);
+        return status;
+    }
     status = release_at(locker, what, permit, locker->depth);
     if (status == HF_NOT_HELD && locker->depth > 0)
         status = release_at(locker, what, permit, 0);
+    if (what->is_cluster)
+        end_released_fences(locker, &what->key);
     return status;
 }
 

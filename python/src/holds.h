@@ -72,6 +72,9 @@ uint32_t holds_choose_permit(const struct locker *locker, const struct descripti
 hf_status holds_release(struct locker *locker, const struct description *what, uint32_t permit,
                         bool commit);
 
+/* Parts a Held from its hold, unless that has been done. */
+void holds_end_fence(struct fence_link *fence);
+
 /* Ends the locker's session. The robust keys that it has for writing are marked. */
 void holds_give_up(struct locker *locker);
 

@@ -27,6 +27,14 @@ struct snapshot_link {
     size_t depth;
 };
 
+/* Lets a Held of a cluster key learn that its hold has ended. A later one has another token. */
+struct fence_link {
+    LIST_ENTRY(fence_link) link;
+    struct locker *locker; /* NULL once it has ended */
+    const struct key *key;
+    hf_mode mode;
+};
+
 /* A session, and what its present holder has on it. */
 struct locker {
     hf_session *session;
@@ -36,11 +44,13 @@ struct locker {
     struct locker *next_of_holder;
     uint64_t labelled_for; /* the serial of the holder that its label names */
     bool is_default;       /* it is what socket=None means to its holder */
+    bool is_in_call;       /* a thread uses the session without the GIL */
     size_t session_holds;  /* locks and permits outside any transaction */
     size_t depth;          /* open transactions */
     struct note *notes;    /* in the order of their depths */
     size_t note_count, note_capacity;
     LIST_HEAD(, snapshot_link) snapshots; /* the newest first */
+    LIST_HEAD(, fence_link) fences;
 };
 
 /* A pool lasts as long as the process. */

@@ -2,16 +2,18 @@
 
 import asyncio
 import contextlib
+import ctypes
 import os
 import pickle
 import shutil
 import signal
 import socket
 import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
-from support import LONG, until
+from support import LONG, spawn, tool, until
 
 import holdfast
 from holdfast._pytest_plugin import private_daemon
@@ -125,7 +127,7 @@ def test_the_loop_runs_while_a_task_waits_for_its_host(start_host):
 
 
 def test_a_hold_lapses_for_good_when_its_host_goes_silent(start_host):
-    a, b = start_host("a", ttl="1s"), start_host("b")
+    a, b = start_host("a", ttl="1s"), start_host("b", ttl="10s")
     with lock_on(a) as old:
         a.keeper.send_signal(signal.SIGSTOP)
         with lock_on(b, timeout=LONG) as new:
@@ -137,6 +139,106 @@ def test_a_hold_lapses_for_good_when_its_host_goes_silent(start_host):
             lock_on(a).acquire()
     assert lock_on(a).acquire(timeout=LONG)
     lock_on(a).release()
+
+
+@pytest.mark.parametrize("ends_with_transaction", [False, True])
+def test_an_ended_hold_does_not_lend_the_next_ones_token(start_host, ends_with_transaction):
+    with holdfast.Session(start_host("a").socket) as session:
+        with session.transaction() if ends_with_transaction else contextlib.nullcontext():
+            old = session.lock("leader", cluster=True)
+            token = old.token
+            if not ends_with_transaction:
+                session.unlock("leader", cluster=True)
+        assert session.lock("leader", cluster=True).token > token
+        assert old.token == token
+
+
+def test_nor_does_one_of_an_earlier_with_block(start_host):
+    lock = lock_on(start_host("a"))
+    with lock as old:
+        token = old.token
+    with lock as new:
+        assert old.token == token < new.token
+
+
+def test_a_hold_follows_its_token_when_its_holder_gains_a_mode(start_host):
+    a = start_host("a")
+    with lock_on(a) as outer:
+        token = outer.token
+        with lock_on(a):
+            pass
+        with lock_on(a, mode=holdfast.SHARE) as inner:
+            assert inner.token > token
+        assert outer.token == inner.token
+
+
+def has_lapsed(held):
+    try:
+        return held.token is None
+    except holdfast.Lapsed:
+        return True
+
+
+def test_a_lapse_shows_while_the_holder_awaits_another_lock(start_host):
+    a = start_host("a", ttl="1s")
+
+    async def main(rival):
+        witness = rival.lock("witness", cluster=True)
+        rival.lock("busy")
+        async with lock_on(a) as held:
+            waiter = asyncio.create_task(holdfast.Lock("busy", socket=a.socket).acquire_async())
+            await asyncio.sleep(0)
+            a.keeper.send_signal(signal.SIGSTOP)
+            until(lambda: has_lapsed(witness))
+            shows = has_lapsed(held)
+            waiter.cancel()
+            await asyncio.wait([waiter])
+        assert shows
+
+    with holdfast.Session(a.socket) as rival:
+        asyncio.run(main(rival))
+
+
+def test_a_hold_that_lapses_before_its_thread_has_the_gil_never_has_none_for_a_token(start_host):
+    a = start_host("a", ttl="1s")
+    listing = f"holdfast locks --json --socket {a.socket}"
+    run_with_gil = ctypes.PyDLL(None).system
+
+    def take():
+        with lock_on(a, timeout=LONG) as held:
+            return held
+
+    with holdfast.Session(a.socket) as rival, contextlib.ExitStack() as stack:
+        witness = rival.lock("witness", cluster=True)
+        rival.lock("leader", cluster=True)
+        taker = spawn(take)
+        until(lambda: not all(row["granted"] for row in tool("locks", "--socket", a.socket)))
+        stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(LONG)
+        rival.unlock("leader", cluster=True)
+        run_with_gil(f"while {listing} | grep -q 'granted.: *false'; do :; done".encode())
+        run_with_gil(f"kill -STOP {a.keeper.pid}".encode())
+        while not has_lapsed(witness):
+            pass
+    with pytest.raises(holdfast.Lapsed):
+        taker.result(LONG).token
+
+
+def test_a_blocking_wait_for_a_tasks_key_is_a_deadlock_even_during_a_recall(start_host):
+    a, b = start_host("a"), start_host("b")
+
+    async def block():
+        lock_on(a).acquire(timeout=LONG)
+
+    async def main():
+        async with lock_on(a):
+            remote = spawn(lambda: lock_on(b).acquire() and lock_on(b).release())
+            until(lambda: tool("cluster", "--socket", a.socket)["keys"][0]["recalled"])
+            with pytest.raises(holdfast.Deadlock):
+                await asyncio.create_task(block())
+        remote.result(LONG)
+
+    asyncio.run(main())
 
 
 def test_a_host_in_no_cluster_does_not_fall_back():
