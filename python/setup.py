@@ -14,7 +14,7 @@ run "make install" in holdfast and set PKG_CONFIG_PATH to PREFIX/lib/pkgconfig."
 
 
 def pkg_config(option):
-    command = [os.environ.get("PKG_CONFIG", "pkg-config"), option, "holdfast"]
+    command = [os.environ.get("PKG_CONFIG", "pkg-config"), option, "holdfast >= 0.2"]
     try:
         return shlex.split(subprocess.check_output(command, text=True))
     except (OSError, subprocess.CalledProcessError):
