@@ -3,7 +3,8 @@ check_PROGRAMS += tests/sweep/test-sweep
 TESTS += tests/sweep/test-sweep
 # The operations leave out the fields that they do not need.
 tests_sweep_test_sweep_CFLAGS = $(TEST_CFLAGS) -Wno-missing-field-initializers
-tests_sweep_test_sweep_LDFLAGS = $(TEST_LINK_FLAGS) -Wl,--wrap=clock_gettime -Wl,--wrap=futex_wait
+tests_sweep_test_sweep_LDFLAGS = $(TEST_LINK_FLAGS) \
+	-Wl,--wrap=clock_gettime,--wrap=futex_wait,--wrap=futex_wait_any
 tests_sweep_test_sweep_LDADD = tests/client/libcommon.la $(INSIDE_TEST_LIBS)
 tests_sweep_test_sweep_SOURCES = \
 	tests/client/cluster/common.c tests/support/keeper.c \

@@ -14,6 +14,8 @@ int __real_clock_gettime(clockid_t clock, struct timespec *now);
 int __wrap_clock_gettime(clockid_t clock, struct timespec *now);
 int __real_futex_wait(const void *word, uint32_t expected, int64_t deadline_ns);
 int __wrap_futex_wait(const void *word, uint32_t expected, int64_t deadline_ns);
+int __real_futex_wait_any(const struct futex_word *words, unsigned count, int64_t deadline_ns);
+int __wrap_futex_wait_any(const struct futex_word *words, unsigned count, int64_t deadline_ns);
 
 static struct range slots;
 static _Atomic int64_t *skipped_s;
@@ -57,9 +59,14 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
     return 0;
 }
 
+static bool is_in_a_slot(uintptr_t address)
+{
+    return address >= slots.start && address < slots.end;
+}
+
 int __wrap_futex_wait(const void *word, uint32_t expected, int64_t deadline_ns)
 {
-    bool is_for_result = (uintptr_t)word >= slots.start && (uintptr_t)word < slots.end;
+    bool is_for_result = is_in_a_slot((uintptr_t)word);
 
     if (is_for_result && own_pace >= PACE_FROZEN) {
         give_cue();
@@ -73,4 +80,16 @@ int __wrap_futex_wait(const void *word, uint32_t expected, int64_t deadline_ns)
         deadline_ns += AN_HOUR_NS;
     }
     return __real_futex_wait(word, expected, deadline_ns);
+}
+
+/* The thread that watches HF_ASYNC requests must not poll either. */
+int __wrap_futex_wait_any(const struct futex_word *words, unsigned count, int64_t deadline_ns)
+{
+    bool is_for_result = false;
+
+    for (unsigned i = 0; i < count; i++)
+        is_for_result |= is_in_a_slot(words[i].address);
+    if (is_for_result && deadline_ns != NO_DEADLINE)
+        deadline_ns += AN_HOUR_NS;
+    return __real_futex_wait_any(words, count, deadline_ns);
 }
