@@ -3,7 +3,7 @@
 
 cross_objects := $(patsubst $(srcdir)/%.c,aarch64/%.o, \
 	$(wildcard $(srcdir)/shm/*/*.c $(srcdir)/common/*.c $(srcdir)/protocol/*.c \
-		 $(srcdir)/client/*/*.c))
+		 $(srcdir)/client/*/*.c $(srcdir)/client/*/*/*.c))
 
 $(cross_objects): aarch64/%.o: $(srcdir)/%.c
 	@$(MKDIR_P) $(@D)
