@@ -206,7 +206,9 @@ TEST(the_listener_serves_the_metrics_and_nothing_else)
     session_open("one");
     const char *response = response_on(send_to(&port, scrape_request));
     ASSERT_CONTAINS(response, "Content-Type: text/plain; version=0.0.4");
-    ASSERT_CONTAINS(response, strstr(EXPECT(0, "metrics")->out, "# TYPE"));
+    char *printed = EXPECT(0, "metrics")->out;
+    *strstr(printed, "# HELP holdfast_table_bytes") = '\0'; /* free space changes by itself */
+    ASSERT_CONTAINS(response, printed);
     ASSERT_CONTAINS(response_on(send_to(&port, "GET /locks HTTP/1.0\r\n\r\n")), " 404 ");
     REQUIRE(!strstr(response_on(send_to(&port, "POST /metrics HTTP/1.0\r\n\r\n")), " 200 "));
 }
