@@ -100,7 +100,7 @@ boot() {
     timeout --foreground 900 qemu-system-x86_64 -accel tcg -cpu max -m 1024 -smp "${GUEST_CPUS:-2}" \
         -nodefaults -nic none -display none -no-reboot -serial "file:$log" \
         -kernel "$root"/boot/vmlinuz-* -initrd "$root"/boot/initrd.img-* \
-        -drive "file=$work/disk,format=raw,if=virtio" \
+        -drive "file=$work/disk,format=raw,if=virtio,cache=unsafe" \
         -append "$kernel systemd.show_status=0 systemd.unit=guest-test.service" </dev/null
 }
 

@@ -12,7 +12,7 @@ config=/etc/holdfast/holdfastd.conf
 
 finish() {
     local status=$?
-    [ $status = 0 ] || journalctl -n 60 -u 'holdfast*' -u holder
+    [ $status = 0 ] || journalctl -n 60 -u 'holdfast*' -u holder -u leader -u store
     printf '\nRESULT=%s\n' $status
 }
 trap finish EXIT
@@ -31,7 +31,10 @@ exits_with() {
 eventually() {
     local deadline=$((SECONDS + 90))
     until "$@"; do
-        [ $SECONDS -lt $deadline ] || return
+        if [ $SECONDS -ge $deadline ]; then
+            echo "gave up waiting for: $*" >&2
+            return 1
+        fi
         sleep 0.2
     done
 }
@@ -285,11 +288,13 @@ a_users_lock_survives_a_restart_of_the_users_daemon() {
     as_dave holdfast run -w 30 mine true
 }
 
+# etcd's default peer URL names localhost, which the guest cannot resolve.
 the_host_joins_a_cluster_once_it_is_told_to() {
-    local url=http://127.0.0.1:23790
+    local url=http://127.0.0.1:23790 peer=http://127.0.0.1:23800
     exits_with 3 systemctl --quiet is-active holdfast-etcd.service
     systemd-run --quiet --unit store /opt/guest/etcd --data-dir /run/store \
-        --listen-client-urls $url --advertise-client-urls $url
+        --listen-client-urls $url --advertise-client-urls $url --listen-peer-urls $peer \
+        --initial-advertise-peer-urls $peer --initial-cluster default=$peer
     printf 'endpoints = %s\nttl = 5m\n' $url >>/etc/holdfast/holdfast-etcd.conf
     systemctl --quiet enable --now holdfast-etcd.service
     eventually as bob holdfast cluster >/dev/null
@@ -313,12 +318,14 @@ with holdfast.Lock("other", cluster=True, timeout=60) as held: assert held.token
 }
 
 the_lock_survives_a_reinstall() {
-    local old instance
+    local old instance keeper
     old=$(property MainPID)
     instance=$(property MainPID holdfastd@blue.service)
+    keeper=$(property MainPID holdfast-etcd.service)
     dpkg -i /opt/guest/*.deb >/dev/null
     replaced "$old"
     [ "$(property MainPID holdfastd@blue.service)" != "$instance" ]
+    [ "$(property MainPID holdfast-etcd.service)" != "$keeper" ]
     grep -qx 'allow_users = eve' $config
     lock_survived
     eventually still_leads
@@ -329,12 +336,14 @@ killing_the_holder_frees_the_lock() {
     as bob holdfast run -w 30 held true
 }
 
-purging_stops_every_daemon_and_keeps_the_ids() {
+purging_stops_the_services_and_keeps_the_ids() {
     dpkg --purge holdfast holdfast-etcd >/dev/null
     [ "$(property ActiveState)" != active ]
     [ "$(property ActiveState holdfastd@blue.service)" != active ]
+    [ "$(property ActiveState holdfast-etcd.service)" != active ]
     test ! -e $config
     test -f /var/lib/holdfast/xids
+    says . ls /var/lib/holdfast-etcd
 }
 
 for check in \
@@ -363,7 +372,7 @@ for check in \
     the_cluster_key_survives_restarts \
     the_lock_survives_a_reinstall \
     killing_the_holder_frees_the_lock \
-    purging_stops_every_daemon_and_keeps_the_ids; do
+    purging_stops_the_services_and_keeps_the_ids; do
     $check
     echo "ok: ${check//_/ }"
 done
