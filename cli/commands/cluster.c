@@ -3,6 +3,7 @@
 #include "cli/common/grid.h"
 #include "cli/common/listing.h"
 #include "cli/common/row.h"
+#include "common/mode.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -72,14 +73,38 @@ static void add_wait(json_object *row)
     });
 }
 
+static unsigned modes_of(json_object *names)
+{
+    unsigned modes = 0;
+
+    for (size_t i = 0; names != NULL && i < json_object_array_length(names); i++) {
+        const char *name = json_object_get_string(json_object_array_get_idx(names, i));
+
+        for (unsigned mode = 1; name != NULL && mode <= MODE_LAST; mode++)
+            modes |= strcmp(name, mode_name(mode)) == 0 ? mode_bit(mode) : 0;
+    }
+    return modes;
+}
+
+/* Whether another of the modes conflicts with all that this one does. */
+static bool is_covered(unsigned mode, unsigned modes)
+{
+    for (unsigned other = mode + 1; other <= MODE_LAST; other++) {
+        if ((modes & mode_bit(other)) && (mode_conflicts(mode) & ~mode_conflicts(other)) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A host that has a mode has all the weaker ones, so the table leaves those out. */
 static void add_key(json_object *row)
 {
-    json_object *modes = row_field(row, "modes");
+    unsigned modes = modes_of(row_field(row, "modes"));
     const char *text = "";
 
-    for (size_t i = 0; modes != NULL && i < json_object_array_length(modes); i++) {
-        text = show("%s%s%s", text, i > 0 ? "," : "",
-                    json_object_get_string(json_object_array_get_idx(modes, i)));
+    for (unsigned mode = 1; mode <= MODE_LAST; mode++) {
+        if ((modes & mode_bit(mode)) && !is_covered(mode, modes))
+            text = show("%s%s%s", text, *text != '\0' ? "," : "", mode_name(mode));
     }
     add_row((const char *[]){
         show_field(row, "token"),

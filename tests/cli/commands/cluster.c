@@ -114,8 +114,7 @@ TEST(cluster_lists_hosts_waits_and_keys)
     ck_assert_uint_eq(number_at(cluster, "keys/0/token"), token);
     ASSERT_CONTAINS(text, "10s  there\n");
     ASSERT_CONTAINS(text, "there     \"away\"\n");
-    ASSERT_CONTAINS(text,
-                    scratch_printf("%s  cached  row_share,share  \"cached\"", decimal(token)));
+    ASSERT_CONTAINS(text, scratch_printf("%s  cached  share  \"cached\"", decimal(token)));
     ASSERT_CONTAINS(EXPECT(0, "metrics")->out, "\nholdfast_cluster_keys 1\n");
     ASSERT_CONTAINS(EXPECT(0, "metrics")->out, "\nholdfast_cluster_waiters 1\n");
 
