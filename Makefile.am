@@ -14,7 +14,8 @@ check_LTLIBRARIES =
 TESTS =
 dist_doc_DATA =
 CLEANFILES =
-EXTRA_DIST = CONTRIBUTING.md LICENSE quickstart examples/cluster-demo.sh examples/demo.sh
+EXTRA_DIST = CONTRIBUTING.md LICENSE quickstart \
+	examples/README.md examples/cluster-demo.sh examples/demo.sh
 
 include common/local.mk
 include protocol/local.mk

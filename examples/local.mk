@@ -1,7 +1,5 @@
 # The examples see the public header and nothing else of the tree.
 EXAMPLE_CPP_FLAGS = -D_GNU_SOURCE -I$(top_srcdir)/client
-EXTRA_DIST += examples/README.md
-
 noinst_PROGRAMS += examples/event-loop
 examples_event_loop_CPPFLAGS = $(EXAMPLE_CPP_FLAGS) $(LIBEVENT_CFLAGS)
 examples_event_loop_LDADD = libholdfast.la $(LIBEVENT_LIBS)

@@ -1,4 +1,5 @@
-EXTRA_DIST += tests/cluster/long-stress tests/cluster/unpack-etcd
+EXTRA_DIST += tests/cluster/long-stress tests/cluster/unpack-etcd \
+	tests/cluster/etcd/fuzz tests/cluster/etcd/surface.txt
 include tests/cluster/etcd/fuzz.mk
 
 if BUILD_CLUSTER

@@ -14,4 +14,3 @@ tests_cluster_etcd_test_etcd_SOURCES = \
 	tests/cluster/etcd/program.c \
 	tests/cluster/etcd/replies.c \
 	tests/cluster/etcd/settings.c
-EXTRA_DIST += tests/cluster/etcd/fuzz tests/cluster/etcd/surface.txt
