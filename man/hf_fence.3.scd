@@ -17,6 +17,8 @@ hf_status hf_fence(hf_session *s, hf_key key, uint64_t *token, int64_t *valid_ms
 *hf_fence*() reports on a cluster key (see *hf_name*(3)) that the session holds
 in any mode. \*_token_ receives the hold's fencing token. \*_valid_ms_ receives
 the milliseconds for which, at least, no other host can be granted the key.
+They count from a moment within the call, so add them to a time that was read
+before it.
 Either pointer may be NULL, and a failure writes to neither.
 
 It makes no system call, and may be called while an *HF_ASYNC* request is

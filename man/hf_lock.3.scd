@@ -76,7 +76,8 @@ differences.
   can end that wait, and with *HF_ASYNC* it can return *HF_PENDING*.
 - With any other timeout, a request waits while the host is out of touch.
 - *hf_lock_many*() takes cluster keys before all others, in the order of their
-  bytes, and asks the cluster for up to 128 at a time.
+  bytes, and asks the cluster for up to 128 at a time. If they lapse while it
+  waits for a later key, it gives all back and starts again.
 - A nested session gets no exemption from its ancestors' holds, since its token
   would fence them out. A request that would need one returns *HF_STATE*.
 - *HF_ROBUST* is refused with *HF_INVALID*.
