@@ -288,11 +288,12 @@ a_users_lock_survives_a_restart_of_the_users_daemon() {
     as_dave holdfast run -w 30 mine true
 }
 
-# etcd's default peer URL names localhost, which the guest cannot resolve.
+# etcd's default peer URL names localhost, which the guest cannot resolve. Its data would fill /run,
+# and systemd would then refuse to reload.
 the_host_joins_a_cluster_once_it_is_told_to() {
     local url=http://127.0.0.1:23790 peer=http://127.0.0.1:23800
     exits_with 3 systemctl --quiet is-active holdfast-etcd.service
-    systemd-run --quiet --unit store /opt/guest/etcd --data-dir /run/store \
+    systemd-run --quiet --unit store /opt/guest/etcd --data-dir /var/lib/store \
         --listen-client-urls $url --advertise-client-urls $url --listen-peer-urls $peer \
         --initial-advertise-peer-urls $peer --initial-cluster default=$peer
     printf 'endpoints = %s\nttl = 5m\n' $url >>/etc/holdfast/holdfast-etcd.conf
