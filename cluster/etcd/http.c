@@ -106,6 +106,9 @@ static void report_end(struct exchange *exchange)
     curl_easy_getinfo(exchange->easy, CURLINFO_RESPONSE_CODE, &end->status);
     curl_easy_getinfo(exchange->easy, CURLINFO_OS_ERRNO, &system_error);
     curl_multi_remove_handle(exchange->http->multi, exchange->easy);
+#if CURL_AT_LEAST_VERSION(8, 6, 0)
+    end->is_oversized |= end->error == CURLE_TOO_LARGE; /* libcurl has limits of its own */
+#endif
     if (body == NULL)
         end->error = CURLE_OUT_OF_MEMORY;
     end->body = body != NULL ? (struct etcd_bytes){body, size} : etcd_text("");

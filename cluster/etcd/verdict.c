@@ -56,6 +56,9 @@ static const char *remedy_in_settings(const struct http_end *end)
         (strstr(end->detail, "certificate") != NULL || strstr(end->detail, "unknown ca") != NULL))
         return "it wants a client certificate from an authority in its --trusted-ca-file, so "
                "check cert_file and key_file";
+    /* Later releases give a key that cannot be used a code that has other meanings too. */
+    if (end->error == CURLE_SSL_CERTPROBLEM || strstr(end->detail, "private key") != NULL)
+        return "cert_file and key_file must be a readable pair in PEM, with no passphrase";
     switch (end->error) {
     case CURLE_COULDNT_RESOLVE_HOST:
         return "check the host's name in endpoints";
@@ -64,8 +67,6 @@ static const char *remedy_in_settings(const struct http_end *end)
                "address in endpoints that the certificate has";
     case CURLE_SSL_CACERT_BADFILE:
         return "ca_file must be readable, and hold certificates in PEM";
-    case CURLE_SSL_CERTPROBLEM:
-        return "cert_file and key_file must be a readable pair in PEM, with no passphrase";
     case CURLE_SSL_CONNECT_ERROR:
         return "if it does not use TLS, write http:// in endpoints";
     case CURLE_UNSUPPORTED_PROTOCOL:
