@@ -11,6 +11,7 @@ bench_cluster_holdfast_cluster_bench_SOURCES = \
 	bench/cluster/capacity.c \
 	bench/cluster/contention.c \
 	bench/cluster/crew.c bench/cluster/crew.h \
+	bench/cluster/deadlock.c \
 	bench/cluster/gateway.c bench/cluster/gateway.h \
 	bench/cluster/latency.c \
 	bench/cluster/load.c \

@@ -17,10 +17,15 @@ static const struct workload {
     workload_run *run;
     unsigned hosts;
 } workloads[] = {
-    {"cached", measure_cached, 2},         {"first", measure_first, 2},
-    {"contention", measure_contention, 2}, {"capacity", measure_capacity, 2},
-    {"handoffs-2", measure_handoffs, 2},   {"handoffs-32", measure_handoffs, RIG_HOSTS_MAX},
-    {"idle-2", measure_idle, 2},           {"idle-32", measure_idle, RIG_HOSTS_MAX},
+    {"cached", measure_cached, 2},
+    {"first", measure_first, 2},
+    {"contention", measure_contention, 2},
+    {"deadlock", measure_deadlock, 2},
+    {"capacity", measure_capacity, 2},
+    {"handoffs-2", measure_handoffs, 2},
+    {"handoffs-32", measure_handoffs, RIG_HOSTS_MAX},
+    {"idle-2", measure_idle, 2},
+    {"idle-32", measure_idle, RIG_HOSTS_MAX},
 };
 
 enum {

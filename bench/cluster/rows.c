@@ -54,14 +54,24 @@ void row_alone(const char *what, double value, enum unit unit)
     print_row((const char *[COLUMNS]){what, figure.text});
 }
 
-void row_at_least(const char *what, double value, enum unit unit, double least)
+static void row_bounded(const char *what, double value, enum unit unit, const char *relation,
+                        double bound, bool is_met)
 {
-    const struct quantity figure = quantity_of(value, unit), bound = quantity_of(least, unit);
+    const struct quantity figure = quantity_of(value, unit), limit = quantity_of(bound, unit);
     char target[CELL_SIZE];
 
-    snprintf(target, sizeof target, "≥ %s", bound.text);
-    print_row(
-        (const char *[COLUMNS]){what, figure.text, NULL, NULL, target, verdict(value >= least)});
+    snprintf(target, sizeof target, "%s %s", relation, limit.text);
+    print_row((const char *[COLUMNS]){what, figure.text, NULL, NULL, target, verdict(is_met)});
+}
+
+void row_at_least(const char *what, double value, enum unit unit, double least)
+{
+    row_bounded(what, value, unit, "≥", least, value >= least);
+}
+
+void row_at_most(const char *what, double value, enum unit unit, double most)
+{
+    row_bounded(what, value, unit, "≤", most, value <= most);
 }
 
 void row_beside(const char *what, double value, enum unit unit, const char *peer, double peers,

@@ -9,6 +9,7 @@ typedef void workload_run(const struct rig *rig, double effort);
 
 workload_run measure_cached, measure_first;  /* latency.c */
 workload_run measure_contention;             /* contention.c */
+workload_run measure_deadlock;               /* deadlock.c */
 workload_run measure_capacity;               /* capacity.c */
 workload_run measure_handoffs, measure_idle; /* load.c */
 

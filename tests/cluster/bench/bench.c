@@ -12,7 +12,8 @@ TEST(each_kind_of_workload_gives_its_figures)
     setenv("PATH", scratch_printf("%s:%s", build_path("tools"), getenv("PATH")), true);
     setenv("TMPDIR", scratch_dir(), true);
 
-    struct program *bench = BENCH("--quick", "cached", "first", "contention", "capacity", "*-2");
+    struct program *bench =
+        BENCH("--quick", "cached", "first", "contention", "deadlock", "capacity", "*-2");
 
     ck_assert_msg(bench->status == 0, "%s", bench->err);
     ck_assert_ptr_nonnull(strstr(bench->out, "| that of one `holdfast-etcd`"));
