@@ -11,6 +11,7 @@ tests_cluster_etcd_test_etcd_SOURCES = \
 	tests/cluster/etcd/failover.c \
 	tests/cluster/etcd/fuzz.c tests/cluster/etcd/fuzz.h \
 	tests/cluster/etcd/mock.c tests/cluster/etcd/mock.h \
+	tests/cluster/etcd/no_grant.c \
 	tests/cluster/etcd/program.c \
 	tests/cluster/etcd/replies.c \
 	tests/cluster/etcd/settings.c
