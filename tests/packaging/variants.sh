@@ -1,6 +1,6 @@
 #!/bin/bash
 # Builds, installs and uses what configure's options leave, where pkg-config finds only what each
-# is said to need: the library alone, and everything without libsystemd.
+# is said to need: the library alone, and everything without libsystemd or libcurl.
 #
 #   variants.sh SOURCE_DIRECTORY
 set -Eeuo pipefail
@@ -23,14 +23,23 @@ install_variant() {
 }
 
 install_variant library libxxhash --disable-programs
+# Automake makes bin/ even if conditionals have left it no program.
+[ ! -d prefix/bin ] || rmdir prefix/bin
 for unwanted in bin etc libexec lib/systemd; do
     test ! -e prefix/$unwanted
 done
 read -ra flags < <(PKG_CONFIG_PATH=$PWD/prefix/lib/pkgconfig pkg-config --static --cflags --libs holdfast)
 cc -static -o "$work/holder" "$source/tests/guest/holder.c" "${flags[@]}"
 
+# A release has every file, however little the tree that makes it is configured to build.
+make -s distdir >/dev/null
+git -C "$source" ls-files ':!.*' | while read -r file; do
+    [ -e "$(echo holdfast-[0-9]*/)$file" ] || { echo "make dist leaves out $file" >&2 && false; }
+done
+
 install_variant programs "libxxhash libevent libevent_pthreads liburcu-memb json-c ncursesw"
 test ! -e prefix/lib/systemd
+test ! -e prefix/bin/holdfast-etcd
 [[ $(ldd prefix/bin/holdfastd) != *systemd* ]]
 prefix/bin/holdfastd --private -- prefix/bin/holdfast run name true
 # The statically linked program prints this once it has its locks, and ends when nobody reads.
