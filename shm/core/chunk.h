@@ -60,6 +60,12 @@ static inline bool warm_chunks_are_on(const struct table *table)
            GET(table->slots[word % FIRST_CLIENT_SLOT].active_id) == word / FIRST_CLIENT_SLOT;
 }
 
+/* The daemon turns warm chunks off before it admits a library of release 0.1. */
+static inline bool table_may_have_old_library(const struct table *table)
+{
+    return !warm_chunks_are_on(table);
+}
+
 static inline bool chunk_is_warm(uint32_t owner_entry)
 {
     return (owner_entry & ~CHUNK_AGED) == CHUNK_WARM;

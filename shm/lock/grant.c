@@ -23,6 +23,7 @@
  */
 #include "shm/lock/grant.h"
 
+#include "shm/core/chunk.h"
 #include "shm/lock/ancestor.h"
 #include "shm/lock/blocker.h"
 #include "shm/lock/late.h"
@@ -326,6 +327,9 @@ void grant_pass(struct queue *queue)
 
 void grant_pass_lazily(struct queue *queue, unsigned mode)
 {
-    if (!try_pass(queue, HANDOFF_LAZY, mode_bit(mode)))
+    /* A lazy pass of release 0.1 wakes two waiters, and leaves the rest to the first that runs. */
+    unsigned freed = table_may_have_old_library(queue->latch->table) ? ALL_MODES : mode_bit(mode);
+
+    if (!try_pass(queue, HANDOFF_LAZY, freed))
         grant_pass(queue);
 }

@@ -1,5 +1,6 @@
 #include "shm/lock/latch.h"
 
+#include "shm/core/chunk.h"
 #include "shm/core/doorbell.h"
 #include "shm/core/liveness.h"
 #include "shm/core/slot.h"
@@ -30,6 +31,15 @@ enum {
 static const void *futex_word(const _Atomic uint64_t *word)
 {
     return (const char *)word + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 4 : 0);
+}
+
+/* A sleeper of release 0.1 passes no wake-up on. */
+static void wake_sleepers(const struct latch *latch)
+{
+    if (table_may_have_old_library(latch->table))
+        futex_wake(futex_word(latch->word));
+    else
+        futex_wake_some(futex_word(latch->word), WAKES_AT_ONCE);
 }
 
 static bool try_take(struct latch *latch, uint64_t seen)
@@ -121,7 +131,7 @@ static bool sleep_on_latch(struct latch *latch, uint64_t word, struct deadline *
                        earlier(deadline_resolve(deadline), now_ns + latch_wait->sleep_ns));
     /* If the flag is set again, the next unlatcher goes on with this. */
     if (slept == 0 && !(GET(*latch->word) & BUCKET_SLEEPERS))
-        futex_wake_some(futex_word(latch->word), WAKES_AT_ONCE);
+        wake_sleepers(latch);
     latch_wait->overdue = slept != 0;
     if (slept == -ETIMEDOUT) {
         latch_wait->sleep_ns = earlier(latch_wait->sleep_ns * 2, LONGEST_SLEEP_NS);
@@ -213,7 +223,7 @@ bool latch_release(struct latch *latch)
         memory_order_release, memory_order_relaxed));
     /* The caller may have just got the lock, and would keep it while it woke a whole crowd. */
     if (word & BUCKET_SLEEPERS)
-        futex_wake_some(futex_word(latch->word), WAKES_AT_ONCE);
+        wake_sleepers(latch);
     wake_now(latch);
     return true;
 }

@@ -55,11 +55,6 @@ enum peek_result {
 enum peek_result bucket_peek(const struct agent *agent, uint32_t bucket, struct bucket_copy *copy);
 void bucket_copy_deinit(struct bucket_copy *copy);
 
-static inline bool bucket_is_empty(const struct table *table, uint32_t bucket)
-{
-    return (GET(table->buckets[bucket]) & BUCKET_HEAD) == 0;
-}
-
 /* Copies one record, but for group and name_offset. False if it is not there, or not linked. */
 bool record_peek(const struct table *table, uint32_t index, struct record_copy *out);
 

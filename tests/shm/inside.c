@@ -2,6 +2,7 @@
 
 #include "client/core/key.h"
 #include "shm/lock/peek.h"
+#include "shm/recovery/trim.h"
 
 static struct key table_key(const hf_session *s, hf_key key)
 {
@@ -21,6 +22,12 @@ uint64_t id_in_bucket(const hf_session *s, uint32_t bucket, uint64_t after)
     while (key_bucket(&s->table, key_make(KEY_ID, ++after, 0)) != bucket)
         continue;
     return after;
+}
+
+void pose_as_old_library(const hf_session *s)
+{
+    SET(s->agent.slot->new_library, 0);
+    trim_disable_warm(&s->table);
 }
 
 uint32_t record_index(const hf_session *s, hf_key key, hf_mode mode)

@@ -19,6 +19,9 @@ uint64_t id_in_bucket(const hf_session *s, uint32_t bucket, uint64_t after);
 /* A session's linked record of a key that no other in the bucket shares a hash with, or 0. */
 uint32_t record_index(const hf_session *s, hf_key key, hf_mode mode);
 
+/* Leaves the table as if the session had been admitted with the library of release 0.1. */
+void pose_as_old_library(const hf_session *s);
+
 /* Runs the checker as s. It waits for a stuck latch for a moment only. */
 const struct verification *verify_as(const hf_session *s);
 

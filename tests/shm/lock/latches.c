@@ -58,6 +58,28 @@ TEST(waits_in_a_stuck_bucket_time_out_and_can_be_canceled)
     ck_assert_uint_eq(verify_as(holder)->records, 2);
 }
 
+/* The children sleep as release 0.1 does: one that is woken wakes nobody else. */
+TEST(unlatching_wakes_every_sleeper_beside_an_old_library)
+{
+    DAEMON_START(SMALL_TABLE);
+    hf_session *owner = session_open("owner");
+    struct latch latch;
+    pid_t sleepers[5];
+
+    pose_as_old_library(session_open("old"));
+    latch_key(&latch, owner, hf_id(1));
+    uint64_t word = atomic_fetch_or(latch.word, BUCKET_SLEEPERS) | BUCKET_SLEEPERS;
+    for (size_t i = 0; i < COUNT_OF(sleepers); i++) {
+        sleepers[i] = child_fork();
+        if (sleepers[i] == 0)
+            _exit(futex_wait(latch.word, (uint32_t)word, NO_DEADLINE) != 0);
+        WAIT_UNTIL(is_asleep(sleepers[i]));
+    }
+    bucket_leave(&latch);
+    for (size_t i = 0; i < COUNT_OF(sleepers); i++)
+        WAIT_UNTIL(child_has_ended(sleepers[i]));
+}
+
 TEST(a_stuck_bucket_is_reported_as_not_checked)
 {
     DAEMON_START(SMALL_TABLE);

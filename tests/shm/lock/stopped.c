@@ -142,6 +142,21 @@ TEST(a_reader_that_comes_reserves_nothing_for_one_that_has_not)
     assert_sound(s);
 }
 
+TEST(a_reader_that_comes_wakes_those_that_an_old_library_left_asleep)
+{
+    start("max_overtakes=16");
+    pose_as_old_library(s);
+    ASSERT_OK(hf_lock(s, key, HF_EXCLUSIVE, 0, 0));
+    struct actor *first = stop(queue(HF_SHARE));
+    stop(queue(HF_SHARE));
+    struct actor *third = stop(queue(HF_SHARE));
+    ASSERT_OK(hf_unlock_all(s));
+    SET(request_of(third)->woken, WAKE_NONE); /* release 0.1 wakes two at most */
+    child_continue(first->pid);
+    ASSERT_OK(actor_result(first));
+    ck_assert_int_eq(GET(request_of(third)->woken), WAKE_SENT);
+}
+
 TEST(nobody_overtakes_after_a_long_hold)
 {
     start("max_overtakes=16");
