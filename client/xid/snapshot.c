@@ -306,12 +306,15 @@ enum progress {
 };
 
 /* An inner id runs as long as its outermost, unless it had aborted by itself. */
-static NOINLINE enum progress progress_as_inner(const hf_snapshot *snapshot, hf_xid xid)
+static NOINLINE enum progress progress_among_inner(const hf_snapshot *snapshot, hf_xid xid)
 {
     struct view *view = snapshot->view;
     struct inner_facts inner;
-    enum inner_answer answer = find_inner(snapshot, xid, &inner);
+    enum inner_answer answer;
 
+    if (idset_has(&view->running, (uint32_t)xid))
+        return PROGRESS_RUNNING;
+    answer = find_inner(snapshot, xid, &inner);
     /* A horizon that the snapshot holds back passes only ids that had finished or were unused. */
     if (answer == INNER_TRIMMED && !holds_history(snapshot->session))
         return PROGRESS_UNKNOWN;
@@ -328,9 +331,10 @@ ALWAYS_INLINE enum progress progress_of(const hf_snapshot *snapshot, hf_xid xid)
 
     if (xid < view->cut.xmin || xid >= view->cut.xmax)
         return xid >= view->cut.xmax ? PROGRESS_RUNNING : PROGRESS_FINISHED;
-    if (idset_has(&view->running, (uint32_t)xid))
-        return PROGRESS_RUNNING;
-    return likely(!view->cut.has_inner) ? PROGRESS_FINISHED : progress_as_inner(snapshot, xid);
+    /* First, so that the usual case has no branch on an answer that is hard to predict. */
+    if (unlikely(view->cut.has_inner))
+        return progress_among_inner(snapshot, xid);
+    return idset_has(&view->running, (uint32_t)xid) ? PROGRESS_RUNNING : PROGRESS_FINISHED;
 }
 
 bool hf_snapshot_running(hf_snapshot *snapshot, hf_xid xid)
