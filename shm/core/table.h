@@ -63,6 +63,7 @@ struct table {
     struct annex_view annexes[ANNEX_COUNT];
     struct cluster_view cluster;
     struct late_mapping *cluster_mapping; /* in a client, and shared by all copies */
+    _Atomic uint64_t mapped_runs[8];      /* of records; only a hint. See prefault.h */
 };
 
 /* Semaphores have buckets of their own, which are numbered on from those of the locks. */

@@ -178,8 +178,7 @@ enum lock_result lock_request(const struct agent *agent, const struct lock_reque
     enum latch_result entered;
     enum lock_result result;
 
-    prefault_bucket(agent->table, request->bucket);
-    entered = bucket_enter(&latch, agent, request->bucket, deadline);
+    entered = prefault_enter(&latch, agent, request->bucket, deadline);
     if (entered != LATCH_TAKEN)
         return entered == LATCH_TIMEOUT    ? LOCK_TIMEOUT
                : entered == LATCH_CANCELED ? LOCK_CANCELED
@@ -268,8 +267,7 @@ enum latch_result lock_claim(const struct agent *agent, uint32_t index, struct d
     bool was_skipped;
 
     *due_ns = NO_DEADLINE;
-    prefault_bucket(agent->table, bucket);
-    entered = bucket_enter(&latch, agent, bucket, deadline);
+    entered = prefault_enter(&latch, agent, bucket, deadline);
     if (entered != LATCH_TAKEN)
         return entered;
     was_skipped = record_is_skipped(record);

@@ -1,40 +1,111 @@
 #include "shm/lock/prefault.h"
 
-#include "shm/lock/latch.h"
+#include "shm/lock/bucket.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#endif
 
 enum {
-    /*
-     * The kernel maps 16 pages at a fault, so this many sessions cost two or three in all. Reading
-     * their records early would only take the cache lines from whoever has the latch.
-     */
+    /* The kernel maps an aligned run of this size at one fault, as far as it is backed. */
+    RUN_BYTES = 65536,
+    /* So many sessions cost two or three faults in all. */
     FEW_SESSIONS = 32,
     LISTS = 3,
-    WAITERS = 3, /* of each list */
+    LINKS = 3, /* followed from each list's first record */
+    ROUNDS = 2 * LISTS,
 };
 
-/* The record may have been unlinked since its index was read. NULL if there is none to read. */
-static const struct record *touch(const struct table *table, uint32_t index)
-{
-    const struct record *record = index != 0 ? table_record(table, index) : NULL;
+/* What a look at a bucket has found to be unmapped. */
+struct missing {
+    const struct record *records[LISTS * LINKS + 1];
+    unsigned count;
+};
 
-    if (record != NULL)
-        (void)GET(*(const volatile _Atomic uint64_t *)&record->key_lo);
-    return record;
+/* Far runs share a bit with near ones, which only costs a fault under the latch. */
+static _Atomic uint64_t *run_word(const struct table *table, const struct record *record,
+                                  uint64_t *bit)
+{
+    size_t words = sizeof table->mapped_runs / sizeof *table->mapped_runs;
+    size_t run = (uintptr_t)record / RUN_BYTES;
+
+    *bit = UINT64_C(1) << run % 64;
+    return &((struct table *)table)->mapped_runs[run / 64 % words];
 }
 
-void prefault_bucket(const struct table *table, uint32_t bucket)
+/* The record at a link, if there is one and it is mapped. */
+static const struct record *follow(const struct table *table, uint32_t index,
+                                   struct missing *missing)
 {
-    const struct record *first;
+    const struct record *record = index != 0 ? table_record(table, index) : NULL;
+    uint64_t bit;
+
+    if (record == NULL)
+        return NULL;
+    __builtin_prefetch(record);
+    if (GET(*run_word(table, record, &bit)) & bit)
+        return record;
+    missing->records[missing->count++] = record;
+    return NULL;
+}
+
+/* Each list's first record, its first two waiters, and its last, behind which a request queues. */
+static void find_missing(const struct latch *latch, struct missing *missing)
+{
+    const struct table *table = latch->table;
+    uint32_t index = latch->head;
+
+    for (int lists = 0; lists < LISTS; lists++) {
+        const struct record *first = follow(table, index, missing);
+        const struct record *waiter;
+
+        if (first == NULL)
+            return;
+        follow(table, GET(first->prev), missing);
+        waiter = follow(table, GET(first->first_waiter), missing);
+        if (waiter != NULL)
+            follow(table, GET(waiter->next), missing);
+        index = GET(first->chain);
+    }
+}
+
+/* Unlike a load, this merely fails if the page has gone and there is no room to back it. */
+static void map_run(const struct table *table, const struct record *record)
+{
+    uint64_t bit;
+    _Atomic uint64_t *word = run_word(table, record, &bit);
+    int saved = errno;
+
+    if (GET(*word) & bit)
+        return;
+    SET(*word, GET(*word) | bit);
+    madvise((char *)record - (uintptr_t)record % (size_t)getpagesize(), 1, MADV_POPULATE_READ);
+    errno = saved;
+}
+
+enum latch_result prefault_enter(struct latch *latch, const struct agent *agent, uint32_t bucket,
+                                 struct deadline *deadline)
+{
+    const struct table *table = agent->table;
+    struct missing missing = {.count = 0};
 
     if (GET(table->header->slots_used) <= FIRST_CLIENT_SLOT + FEW_SESSIONS)
-        return;
-    first = touch(table, bucket_head(GET(table->buckets[bucket])));
-    for (int lists = 0; first != NULL && lists < LISTS; lists++) {
-        const struct record *waiter = touch(table, GET(first->first_waiter));
+        return bucket_enter(latch, agent, bucket, deadline);
+    follow(table, bucket_head(GET(table->buckets[bucket])), &missing);
+    for (int rounds = 0;; rounds++) {
+        enum latch_result entered;
 
-        for (int waiters = 1; waiter != NULL && waiters < WAITERS; waiters++)
-            waiter = touch(table, GET(waiter->next));
-        touch(table, GET(first->prev)); /* the last, behind which a request queues */
-        first = touch(table, GET(first->chain));
+        while (missing.count > 0)
+            map_run(table, missing.records[--missing.count]);
+        entered = bucket_enter(latch, agent, bucket, deadline);
+        if (entered == LATCH_TAKEN && rounds < ROUNDS)
+            find_missing(latch, &missing);
+        if (missing.count == 0)
+            return entered;
+        bucket_leave(latch);
     }
 }

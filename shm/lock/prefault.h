@@ -1,17 +1,18 @@
 /*
- * Each session has its records in a page of its own, so in a crowd nearly every record of another
- * session costs a process a page fault, or at least a miss in the TLB. Under the latch, that would
- * keep the key from everybody else for several times as long as the work itself.
+ * A process takes a page fault at its first look at another session's records. Under a latch that
+ * makes others queue, and each of them then does the same. So a session keeps a note of the runs of
+ * pages that it has mapped, and lets go of the latch while it maps one more.
+ *
+ * It reads no record without the latch. Such a record's page might have been given back, and
+ * reading that raises SIGBUS if the file system is full.
  */
 #ifndef SHM_LOCK_PREFAULT_H
 #define SHM_LOCK_PREFAULT_H
 
-#include "shm/core/table.h"
+#include "shm/lock/latch.h"
 
-/*
- * Reads the few records of a bucket that a request or a claim, and the release after it, are likely
- * to need. Call it without the latch. It changes nothing, and relies on nothing that it reads.
- */
-void prefault_bucket(const struct table *table, uint32_t bucket);
+/* bucket_enter, once the records that a request or a claim is likely to read have been mapped. */
+enum latch_result prefault_enter(struct latch *latch, const struct agent *agent, uint32_t bucket,
+                                 struct deadline *deadline);
 
 #endif

@@ -2,6 +2,7 @@
 #include "shm/lock/prefault.h"
 
 #include "shm/core/slot.h"
+#include "shm/lock/bucket.h"
 #include "tests/shm/inside.h"
 #include "tests/support/actor.h"
 
@@ -25,7 +26,16 @@ static bool is_mapped(const void *address)
     return entry >> PRESENT_BIT;
 }
 
-TEST(the_first_waiters_are_mapped_without_the_latch)
+static void enter_and_leave(const hf_session *s, hf_key key)
+{
+    struct deadline deadline = {.deadline_ns = NO_DEADLINE};
+    struct latch latch;
+
+    REQUIRE(prefault_enter(&latch, &s->agent, bucket_of(s, key), &deadline) == LATCH_TAKEN);
+    bucket_leave(&latch);
+}
+
+TEST(the_first_waiters_are_mapped_on_the_way_in)
 {
     const struct record *requests[2];
 
@@ -45,6 +55,29 @@ TEST(the_first_waiters_are_mapped_without_the_latch)
     REQUIRE(madvise(s->table.records, (size_t)s->table.slot_count * CHUNK_SIZE, MADV_DONTNEED) ==
             0);
     ck_assert(!is_mapped(requests[0]) && !is_mapped(requests[1]));
-    prefault_bucket(&s->table, bucket_of(s, hf_id(1)));
+    enter_and_leave(s, hf_id(1));
     ck_assert(is_mapped(requests[0]) && is_mapped(requests[1]));
+}
+
+/* A page that is readable by no load stands in for one that a full file system cannot back. */
+TEST(no_record_is_read_without_the_latch)
+{
+    struct deadline none = {0};
+    struct latch stuck, latch;
+
+    DAEMON_START("max_sessions=128", "max_locks=1024");
+    hf_session *s = session_open("asker");
+    for (int idle = 0; idle < SPACING; idle++)
+        session_open("idle");
+    hf_session *holder = session_open("holder");
+    uint32_t bucket = bucket_of(s, hf_id(1));
+    ASSERT_OK(hf_lock(holder, hf_id(1), HF_EXCLUSIVE, 0, 0));
+    char *record = (char *)table_record(&s->table, record_index(holder, hf_id(1), HF_EXCLUSIVE));
+    char *page = record - (uintptr_t)record % (size_t)getpagesize();
+
+    REQUIRE(bucket_enter_by(&stuck, &holder->agent, bucket, NO_DEADLINE));
+    REQUIRE(mprotect(page, 1, PROT_NONE) == 0);
+    ck_assert_int_eq(prefault_enter(&latch, &s->agent, bucket, &none), LATCH_TIMEOUT);
+    REQUIRE(mprotect(page, 1, PROT_READ | PROT_WRITE) == 0);
+    bucket_leave(&stuck);
 }
