@@ -5,8 +5,8 @@
  * one of three ways:
  *
  *   lazily    It is woken, and new requests may overtake it until it runs, max_overtakes times at
- *             most. Only a release or a claim does this, and only if the first such waiter is
- *             asleep. It keeps the key from lying idle for as long as a wake-up takes.
+ *             most. Only a release or a claim does this, and only if the first such waiter has
+ *             not just queued. It keeps the key from lying idle for as long as a wake-up takes.
  *   reserved  It is woken, and nobody may overtake it. It grants itself in lock_claim, so that a
  *             stopped process never becomes a holder. See late.h.
  *   directly  The pass makes it a holder. This is for a waiter of release 0.1, for one that still
@@ -144,15 +144,19 @@ bool grant_waiter(struct queue *queue, uint32_t index)
     return true;
 }
 
-/* Whether new requests may use the key while this waiter is on its way. */
+/*
+ * Whether new requests may use the key while this waiter is on its way. One that is not asleep may
+ * have been preempted, unless it has only just queued, and is then as slow to come.
+ */
 static bool can_be_woken_lazily(const struct queue *queue, const struct record *waiter)
 {
     const struct table *table = queue->latch->table;
     uint32_t slot = GET(waiter->slot);
 
     return !GET(waiter->eager) && GET(waiter->state) == RECORD_WAITING &&
-           (GET(waiter->woken) || (slot < table->slot_count && GET(table->slots[slot].asleep))) &&
-           can_be_overtaken(queue, waiter);
+           slot < table->slot_count && can_be_overtaken(queue, waiter) &&
+           (GET(waiter->woken) || GET(table->slots[slot].asleep) ||
+            !late_has_just_run(&table->slots[slot], clock_now_ns()));
 }
 
 bool grant_is_near(const struct queue *queue, unsigned mode)

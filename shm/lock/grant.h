@@ -38,8 +38,8 @@ void grant_pass(struct queue *queue);
 
 /*
  * The same after a hold of a mode has gone, or a waiter for it has taken its lock. But if the
- * oldest waiter is asleep and may still be overtaken, the waiters are only woken, so that the key
- * is not idle until they run.
+ * oldest waiter has not just queued and may still be overtaken, the waiters are only woken, so that
+ * the key is not idle until they run.
  */
 void grant_pass_lazily(struct queue *queue, unsigned mode);
 

@@ -157,6 +157,20 @@ TEST(a_reader_that_comes_wakes_those_that_an_old_library_left_asleep)
     ck_assert_int_eq(GET(request_of(third)->woken), WAKE_SENT);
 }
 
+TEST(a_waiter_that_was_preempted_is_overtaken_like_one_that_sleeps)
+{
+    start("max_overtakes=16");
+    ASSERT_OK(hf_lock(s, key, HF_EXCLUSIVE, 0, 0));
+    struct actor *waiter = stop(queue(HF_EXCLUSIVE));
+    SET(slot_of(waiter)->asleep, 0);
+    atomic_fetch_sub(&slot_of(waiter)->wait_since_ns, MILLISECOND_NS);
+    ASSERT_OK(hf_unlock_all(s));
+    ck_assert_int_eq(count_overtakes(HF_EXCLUSIVE), 16);
+    child_continue(waiter->pid);
+    ASSERT_OK(actor_result(waiter));
+    assert_sound(s);
+}
+
 TEST(nobody_overtakes_after_a_long_hold)
 {
     start("max_overtakes=16");
@@ -255,8 +269,9 @@ TEST_LOOP(a_stopped_waiter_never_becomes_a_holder, WAYS)
         ASSERT_OK(actor_result(other));
         actor_finish(other);
     }
-    /* Only one that was woken lazily, as the reader before it may have been, can be overtaken. */
-    ck_assert_int_le(count_overtakes(HF_EXCLUSIVE), _i == BY_ANOTHER_READER ? 16 : 0);
+    /* Only one that was woken lazily can be overtaken. */
+    ck_assert_int_le(count_overtakes(HF_EXCLUSIVE),
+                     _i == BY_ANOTHER_READER || _i == BY_SPINNING ? 16 : 0);
     age(stopped);
     ck_assert(session_can_lock(s, key, HF_EXCLUSIVE));
     assert_sound(s);
