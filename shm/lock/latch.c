@@ -33,7 +33,10 @@ static const void *futex_word(const _Atomic uint64_t *word)
     return (const char *)word + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 4 : 0);
 }
 
-/* A sleeper of release 0.1 passes no wake-up on. */
+/*
+ * A sleeper of release 0.1 passes no wake-up on. The test for one is only a hint: if it is stale,
+ * some sleepers are left to their timeout.
+ */
 static void wake_sleepers(const struct latch *latch)
 {
     if (table_may_have_old_library(latch->table))

@@ -73,17 +73,35 @@ static void find_missing(const struct latch *latch, struct missing *missing)
     }
 }
 
-/* Unlike a load, this merely fails if the page has gone and there is no room to back it. */
-static void map_run(const struct table *table, const struct record *record)
+/* Whether this session, or one of the few after it, has begun a wait in the last second. */
+static bool is_in_a_crowd(const struct agent *agent)
+{
+    const struct table *table = agent->table;
+    uint32_t used = table_slots_used(table);
+    int64_t since_ns = clock_now_ns() - SECOND_NS;
+
+    for (uint32_t i = 0; i < FEW_SESSIONS; i++) {
+        if (GET(table->slots[(agent->index + i) % used].wait_since_ns) > since_ns)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * Unlike a load, madvise merely fails if the page has gone and there is no room to back it. Where
+ * nobody waits, the fault is left to the latch's owner, so that its lock makes no system call.
+ */
+static void map_run(const struct agent *agent, const struct record *record)
 {
     uint64_t bit;
-    _Atomic uint64_t *word = run_word(table, record, &bit);
+    _Atomic uint64_t *word = run_word(agent->table, record, &bit);
     int saved = errno;
 
     if (GET(*word) & bit)
         return;
     SET(*word, GET(*word) | bit);
-    madvise((char *)record - (uintptr_t)record % (size_t)getpagesize(), 1, MADV_POPULATE_READ);
+    if (is_in_a_crowd(agent))
+        madvise((char *)record - (uintptr_t)record % (size_t)getpagesize(), 1, MADV_POPULATE_READ);
     errno = saved;
 }
 
@@ -100,12 +118,14 @@ enum latch_result prefault_enter(struct latch *latch, const struct agent *agent,
         enum latch_result entered;
 
         while (missing.count > 0)
-            map_run(table, missing.records[--missing.count]);
+            map_run(agent, missing.records[--missing.count]);
         entered = bucket_enter(latch, agent, bucket, deadline);
         if (entered == LATCH_TAKEN && rounds < ROUNDS)
             find_missing(latch, &missing);
         if (missing.count == 0)
             return entered;
         bucket_leave(latch);
+        if (latch->steps_left == 0)
+            return LATCH_LOST;
     }
 }

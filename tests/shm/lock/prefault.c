@@ -55,8 +55,42 @@ TEST(the_first_waiters_are_mapped_on_the_way_in)
     REQUIRE(madvise(s->table.records, (size_t)s->table.slot_count * CHUNK_SIZE, MADV_DONTNEED) ==
             0);
     ck_assert(!is_mapped(requests[0]) && !is_mapped(requests[1]));
+    SET(s->agent.slot->wait_since_ns, NO_DEADLINE); /* in a crowd, however slow the machine */
     enter_and_leave(s, hf_id(1));
     ck_assert(is_mapped(requests[0]) && is_mapped(requests[1]));
+}
+
+/* Returns the record of a session's hold on id 1, in a page that the asker has not mapped. */
+static const struct record *hold_far_away(const hf_session *asker)
+{
+    for (int idle = 0; idle < SPACING; idle++)
+        session_open("idle");
+    hf_session *holder = session_open("holder");
+    ASSERT_OK(hf_lock(holder, hf_id(1), HF_EXCLUSIVE, 0, 0));
+    uint32_t index = record_index(holder, hf_id(1), HF_EXCLUSIVE);
+
+    REQUIRE(madvise(asker->table.records, (size_t)asker->table.slot_count * CHUNK_SIZE,
+                    MADV_DONTNEED) == 0);
+    return table_record(&asker->table, index);
+}
+
+/* The latch is stuck, so only the system call could map the page. */
+TEST_LOOP(a_page_is_mapped_early_only_while_sessions_wait, 2)
+{
+    struct deadline none = {0};
+    struct latch stuck, latch;
+
+    DAEMON_START("max_sessions=128", "max_locks=1024");
+    hf_session *s = session_open("asker"), *neighbour = session_open("neighbour");
+    const struct record *record = hold_far_away(s);
+    uint32_t bucket = bucket_of(s, hf_id(1));
+
+    if (_i == 1)
+        SET(neighbour->agent.slot->wait_since_ns, NO_DEADLINE);
+    REQUIRE(bucket_enter_by(&stuck, &neighbour->agent, bucket, NO_DEADLINE));
+    ck_assert_int_eq(prefault_enter(&latch, &s->agent, bucket, &none), LATCH_TIMEOUT);
+    ck_assert_int_eq(is_mapped(record), _i == 1);
+    bucket_leave(&stuck);
 }
 
 /* A page that is readable by no load stands in for one that a full file system cannot back. */
@@ -80,4 +114,22 @@ TEST(no_record_is_read_without_the_latch)
     ck_assert_int_eq(prefault_enter(&latch, &s->agent, bucket, &none), LATCH_TIMEOUT);
     REQUIRE(mprotect(page, 1, PROT_READ | PROT_WRITE) == 0);
     bucket_leave(&stuck);
+}
+
+TEST(damage_that_is_found_while_letting_go_is_not_forgotten)
+{
+    struct deadline deadline = {.deadline_ns = NO_DEADLINE};
+    struct daemon *daemon = DAEMON_START("max_sessions=128", "max_locks=1024");
+    hf_session *s = session_open("asker");
+    struct record *held = (struct record *)hold_far_away(s);
+    uint32_t bucket = bucket_of(s, hf_id(1));
+    struct latch latch;
+
+    /* The link to an unmapped record makes it unlatch, and the flag makes that a repair. */
+    daemon->damaged = true;
+    ASSERT_OK(hf_lock(s, hf_id(id_in_bucket(s, bucket ^ 1, 1)), HF_EXCLUSIVE, 0, 0));
+    SET(held->prev, record_index(s, hf_id(id_in_bucket(s, bucket ^ 1, 1)), HF_EXCLUSIVE));
+    SET(held->next, UINT32_MAX);
+    atomic_fetch_or(table_bucket(&s->table, bucket), BUCKET_RECHECK);
+    ck_assert_int_eq(prefault_enter(&latch, &s->agent, bucket, &deadline), LATCH_LOST);
 }
