@@ -244,8 +244,8 @@ static void start(struct plan *plan)
                                                .first_ended = WAITGRAPH_NONE};
         mark_dirty(plan, i);
     }
-    for (const struct mixed_request *request = graph->requests;
-         request < graph->requests + graph->request_count; request++) {
+    for (uint32_t i = 0; i < graph->request_count; i++) {
+        const struct mixed_request *request = &graph->requests[i];
         struct mixed_turns *turns = &space->turns[request->queue];
 
         if (request->limit == 0)
