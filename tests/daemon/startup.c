@@ -284,6 +284,8 @@ TEST_LOOP(a_daemon_killed_while_reaping_loses_nothing, getenv("DAEMON_SWEEP") ? 
 {
     if (SANITIZED)
         test_skip("a sanitizer makes stepping too slow");
+    if (getenv("TEST_EMULATED") != NULL)
+        test_skip("an emulator makes stepping too slow");
 
     struct scene scene = scene_new();
     bool more = true;

@@ -6,6 +6,7 @@
 #
 # GUEST_CACHE keeps the unpacked Debian packages, which are both the compiler's sysroot and the
 # guest's root. GUEST_CPUS is 2 by default, and GUEST_TESTS names other test programs.
+# Run it on an idle machine: on a busy one the emulated tests run out of time.
 set -euo pipefail
 
 source=$(realpath "$1")
@@ -58,7 +59,7 @@ build() {
 write_init() {
     cat <<END
 #!/bin/bash
-export PATH=/usr/sbin:/usr/bin:/sbin:/bin LD_LIBRARY_PATH=$PWD/.libs
+export PATH=/usr/sbin:/usr/bin:/sbin:/bin LD_LIBRARY_PATH=$PWD/.libs TEST_EMULATED=1
 if [ ! -e /switched ]; then
     # Mount namespaces need a root that is not the initramfs itself.
     touch /switched && mount --bind / /mnt && cd /mnt && mount --move . / && exec chroot . /init

@@ -7,8 +7,9 @@
 
 TEST(nothing_overlaps_or_stalls_while_workers_and_the_daemon_are_killed)
 {
+    const char *duration = getenv("TEST_EMULATED") != NULL ? "--duration=15s" : "--duration=3s";
     struct program *run =
-        TOOL("stress", "--clients=24", "--duration=3s", "--kill=12000", "--kill-daemon=120");
+        TOOL("stress", "--clients=24", duration, "--kill=12000", "--kill-daemon=120");
 
     stress_assert_clean(run);
     ck_assert_int_gt(stress_figure(run, "kills"), 0);
