@@ -76,10 +76,12 @@ TEST(a_second_one_for_a_table_is_refused_and_a_new_table_is_joined)
 
     retire(host->daemon);
     host_await_log(host, "the lock table was replaced");
-    s = host_session(host, "s");
+    /* It says so before it leaves the old table, and only then can the daemon make the new one. */
+    WAIT_UNTIL(hf_connect(host->daemon->socket, "s", &s) == HF_OK);
     WAIT_UNTIL((status = hf_lock(s, hf_cluster_name("k"), HF_EXCLUSIVE, 0, WAIT_LIMIT_MS)) !=
                HF_UNAVAILABLE);
     ASSERT_OK(status);
+    hf_disconnect(s);
     host_stop(host);
 }
 
