@@ -172,7 +172,10 @@ hf_mode worker_pick_mode(struct worker *worker, uint32_t key)
     return HF_ACCESS_SHARE + worker_random(worker, 8);
 }
 
-/* The other families need what cluster keys lack, or guard facts that only this run knows. */
+/*
+ * The other families use features that refuse cluster keys, such as HF_ROBUST, or guard data in the
+ * ledger, which a run on another host cannot see.
+ */
 bool worker_is_cluster_key(const struct worker *worker, uint32_t key)
 {
     enum family family = ledger_family(worker->ledger, key);

@@ -28,8 +28,8 @@ static void add_use(const struct queue *queue, unsigned mode, struct key_use *ou
 }
 
 /*
- * This takes the latch, since a key may go to another host on its word. bucket_peek can miss a hold
- * if the caller is stopped until the bucket's version has come round.
+ * This takes the latch, since its answer can give the key to another host. bucket_peek can miss a
+ * hold if the caller is stopped until the bucket's version has wrapped around.
  */
 bool tenure_use(const struct agent *agent, uint32_t index, struct key_use *out)
 {

@@ -145,8 +145,8 @@ bool grant_waiter(struct queue *queue, uint32_t index)
 }
 
 /*
- * Whether new requests may use the key while this waiter is on its way. One that is not asleep may
- * have been preempted, unless it has only just queued, and is then as slow to come.
+ * Whether new requests may use the key while this waiter is on its way. A waiter that is not asleep
+ * may have been preempted, so only one that has just queued is assumed to be running.
  */
 static bool can_be_woken_lazily(const struct queue *queue, const struct record *waiter)
 {

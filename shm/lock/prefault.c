@@ -88,8 +88,9 @@ static bool is_in_a_crowd(const struct agent *agent)
 }
 
 /*
- * Unlike a load, madvise merely fails if the page has gone and there is no room to back it. Where
- * nobody waits, the fault is left to the latch's owner, so that its lock makes no system call.
+ * A load raises SIGBUS if the page was freed and the file system is full; madvise only fails. If
+ * nobody waits, the call is skipped and the page faults under the latch, so that an uncontended
+ * lock makes no system call.
  */
 static void map_run(const struct agent *agent, const struct record *record)
 {
