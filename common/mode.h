@@ -39,6 +39,22 @@ static inline unsigned mode_highest(unsigned modes)
     return 32 - (unsigned)__builtin_clz(modes);
 }
 
+/* The modes that conflict with any of the set. */
+static inline unsigned modes_conflicts(unsigned modes)
+{
+    unsigned conflicts = 0;
+
+    for (; modes != 0; modes &= modes - 1)
+        conflicts |= mode_conflicts(mode_lowest(modes));
+    return conflicts;
+}
+
+/* The set, with every mode that can be added to it without a new conflict. */
+static inline unsigned modes_covered(unsigned modes)
+{
+    return ALL_MODES & ~modes_conflicts(ALL_MODES & ~modes_conflicts(modes));
+}
+
 /* The public name, in lower case and without the prefix: "row_exclusive". */
 static inline const char *mode_name(unsigned mode)
 {

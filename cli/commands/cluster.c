@@ -86,26 +86,27 @@ static unsigned modes_of(json_object *names)
     return modes;
 }
 
-/* Whether another of the modes conflicts with all that this one does. */
-static bool is_covered(unsigned mode, unsigned modes)
+/* Those of the set that no other mode of it covers. */
+static unsigned strongest_of(unsigned modes)
 {
-    for (unsigned other = mode + 1; other <= MODE_LAST; other++) {
-        if ((modes & mode_bit(other)) && (mode_conflicts(mode) & ~mode_conflicts(other)) == 0)
-            return true;
+    unsigned weaker = 0;
+
+    for (unsigned rest = modes; rest != 0; rest &= rest - 1) {
+        unsigned bit = mode_bit(mode_lowest(rest));
+
+        weaker |= modes_covered(bit) & ~bit;
     }
-    return false;
+    return modes & ~weaker;
 }
 
 /* A host that has a mode has all the weaker ones, so the table leaves those out. */
 static void add_key(json_object *row)
 {
-    unsigned modes = modes_of(row_field(row, "modes"));
     const char *text = "";
 
-    for (unsigned mode = 1; mode <= MODE_LAST; mode++) {
-        if ((modes & mode_bit(mode)) && !is_covered(mode, modes))
-            text = show("%s%s%s", text, *text != '\0' ? "," : "", mode_name(mode));
-    }
+    for (unsigned modes = strongest_of(modes_of(row_field(row, "modes"))); modes != 0;
+         modes &= modes - 1)
+        text = show("%s%s%s", text, *text != '\0' ? "," : "", mode_name(mode_lowest(modes)));
     add_row((const char *[]){
         show_field(row, "token"),
         row_flag(row, "recalled") ? "recalled" : "cached",

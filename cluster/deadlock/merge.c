@@ -1,6 +1,6 @@
 #include "cluster/deadlock/merge.h"
 
-#include "cluster/keeper/modes.h"
+#include "common/mode.h"
 #include "shm/lock/conflict.h"
 
 /* Where the edges have been worked out already, a request and its blockers get these modes. */

@@ -2,9 +2,9 @@
 
 #include "cluster/keeper/claim.h"
 #include "cluster/keeper/key.h"
-#include "cluster/keeper/modes.h"
 #include "cluster/keeper/queue.h"
 #include "cluster/keeper/request.h"
+#include "common/mode.h"
 #include "shm/cluster/tenure.h"
 
 static bool is_worn(const struct cluster_key *key)

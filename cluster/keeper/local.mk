@@ -14,7 +14,6 @@ libcluster_la_SOURCES += \
 	cluster/keeper/key.c cluster/keeper/key.h \
 	cluster/keeper/leave.c cluster/keeper/leave.h \
 	cluster/keeper/mirror.c cluster/keeper/mirror.h \
-	cluster/keeper/modes.h \
 	cluster/keeper/queue.c cluster/keeper/queue.h \
 	cluster/keeper/recall.c cluster/keeper/recall.h \
 	cluster/keeper/request.c cluster/keeper/request.h \

@@ -1,6 +1,6 @@
 #include "cluster/keeper/queue.h"
 
-#include "cluster/keeper/modes.h"
+#include "common/mode.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 #include "cluster/keeper/recall.h"
 
 #include "cluster/keeper/key.h"
-#include "cluster/keeper/modes.h"
 #include "cluster/keeper/queue.h"
 #include "cluster/keeper/request.h"
+#include "common/mode.h"
 #include "shm/cluster/tenure.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* The format in etcd, which is permanent. */
 #include "cluster/keeper/format.h"
-#include "cluster/keeper/modes.h"
+#include "common/mode.h"
 #include "tests/support/harness.h"
 
 static struct path parsed(const char *key)
