@@ -27,6 +27,7 @@ struct member {
     uint32_t limit; /* of the semaphore that it asks for, or 0 */
     hf_session *parent;
     _Atomic uint32_t *gate; /* if not NULL, the request waits for this to be 1 */
+    pthread_barrier_t *all_done;
     pthread_t thread;
     int64_t ended_ns;
     bool was_victim;
@@ -58,6 +59,16 @@ static void *run_member(void *argument)
     return NULL;
 }
 
+/* Thousands of threads that exit would take the processors from the waits that are left. */
+static void *run_member_and_stay(void *argument)
+{
+    struct member *member = argument;
+
+    run_member(member);
+    pthread_barrier_wait(member->all_done);
+    return NULL;
+}
+
 static void await_blocked(hf_session *observer, hf_session *waiter)
 {
     uint64_t blocker;
@@ -86,9 +97,11 @@ static void close_cycles(struct stage *stage, const struct role *roles, uint32_t
     uint32_t count = stage->size * role_count;
     struct member *members = stage_array(count, sizeof *members);
     _Atomic uint32_t gate = 0;
+    pthread_barrier_t all_done;
     uint32_t victims = 0;
     int64_t ended_ns = 0;
 
+    pthread_barrier_init(&all_done, NULL, count);
     stage_start(stage, "max_sessions",
                 count + (roles[0].is_nested ? stage->size : 0) + SPARE_SESSIONS);
 
@@ -104,6 +117,7 @@ static void close_cycles(struct stage *stage, const struct role *roles, uint32_t
             .mode = role->wanted,
             .limit = role->limit,
             .gate = role == &roles[role_count - 1] ? &gate : NULL,
+            .all_done = &all_done,
         };
         if (role->held != 0)
             take_unless_victim(members[i].session, hf_id(first_key + role->held_key), role->held,
@@ -112,7 +126,7 @@ static void close_cycles(struct stage *stage, const struct role *roles, uint32_t
             nest(stage, &members[i]);
     }
     for (uint32_t i = 0; i < count; i++)
-        members[i].thread = stage_thread(run_member, &members[i]);
+        members[i].thread = stage_thread(run_member_and_stay, &members[i]);
     for (uint32_t i = 0; i < count; i++)
         if (members[i].gate == NULL)
             await_blocked(observer, members[i].session);
@@ -129,6 +143,7 @@ static void close_cycles(struct stage *stage, const struct role *roles, uint32_t
     if (victims != expected_victims)
         bench_fail("%u cycles had %u victims, not %u", stage->size, victims, expected_victims);
     stage->figures[FIGURE_TIME] = (double)(ended_ns - began_ns);
+    pthread_barrier_destroy(&all_done);
     free(members);
 }
 
