@@ -1,6 +1,7 @@
 #include "client/xid/pin.h"
 
 #include "client/core/cancellation.h"
+#include "shm/core/regions.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -25,7 +26,7 @@ hf_status xids_map_windows(hf_session *s)
         return fail(s, HF_NO_MEMORY,
                     "there is no address space for the history of transaction ids (%zu MiB): "
                     "raise ulimit -v, or lower the daemon's xid_history",
-                    table_windows_size(&s->table) >> 20);
+                    regions_windows_size(&s->table) >> 20);
     return error == 0 ? HF_OK : fail(s, HF_SYSTEM, "cannot map the history of transaction ids: %m");
 }
 

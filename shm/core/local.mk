@@ -8,7 +8,9 @@ libshm_la_SOURCES += \
 	shm/core/key.c shm/core/key.h \
 	shm/core/layout.h \
 	shm/core/liveness.c shm/core/liveness.h \
+	shm/core/mapping.c shm/core/mapping.h \
 	shm/core/reach.c shm/core/reach.h \
+	shm/core/regions.c shm/core/regions.h \
 	shm/core/retire.c shm/core/retire.h \
 	shm/core/slot.c shm/core/slot.h \
 	shm/core/table.c shm/core/table.h

@@ -1,5 +1,8 @@
 #include "shm/core/table.h"
 
+#include "shm/core/mapping.h"
+#include "shm/core/regions.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -17,18 +20,6 @@
 #define MADV_COLLAPSE 25
 #endif
 
-enum {
-    HUGE_PAGE_SIZE = 2 << 20,
-    LEAST_BUCKETS = 4096,
-    LEAST_NAME_CHUNKS = 16, /* so that the smallest table takes the longest names */
-    HISTORY_FACTOR = 8,     /* an old snapshot may hold this many times xid_history */
-    IDS_PER_BYTE = 4,
-    HISTORY_STEP = TABLE_ALIGN * IDS_PER_BYTE,
-    LOCKS_PER_TENURE = 16,
-    LEAST_TENURES = 1024,
-    CELLS_PER_TENURE = 8, /* on average, which is room for names of 448 bytes */
-};
-
 /* One page of a region, from which a mapping of it all is grown at the first use. */
 struct late_mapping {
     char *base;
@@ -43,148 +34,6 @@ static bool geometry_is_valid(const struct geometry *geometry)
            geometry->xid_history >= 1 && geometry->xid_history <= XID_HISTORY_LIMIT;
 }
 
-static uint64_t round_up(uint64_t value, uint64_t unit)
-{
-    return (value + unit - 1) / unit * unit;
-}
-
-static uint64_t power_of_two(uint64_t wanted, uint64_t least)
-{
-    while (least < wanted)
-        least *= 2;
-    return least;
-}
-
-static struct chunk_pool chunk_pool_sized(uint32_t slots, uint32_t shared)
-{
-    return (struct chunk_pool){
-        .first_shared = slots, .first_kept = slots + shared, .count = slots + 2 * shared};
-}
-
-/* The next region after the first *used bytes. With no base, only the size is of use. */
-static void *place_after(size_t *used, char *base, size_t size)
-{
-    size_t offset = *used;
-
-    *used += table_align(size);
-    return base != NULL ? base + offset : NULL;
-}
-
-static void *place(struct table *table, char *base, size_t size)
-{
-    return place_after(&table->size, base, size);
-}
-
-static void lay_out_cluster(struct table *table, char *base)
-{
-    struct cluster_view *view = &table->cluster;
-    struct annex_view *annex = &table->annexes[ANNEX_CLUSTER];
-    size_t slots = table->slot_count;
-    size_t tenures = LEAST_TENURES + table->geometry.max_locks / LOCKS_PER_TENURE;
-    size_t heads = power_of_two(tenures, 1);
-    size_t size = 0;
-
-    view->header = place_after(&size, base, CLUSTER_HEADER_SIZE);
-    view->slot_news = place_after(&size, base, round_up(slots, 64) / 8);
-    view->tenure_news = place_after(&size, base, round_up(tenures, 64) / 8);
-    view->petitions = place_after(&size, base, slots * PETITION_SIZE);
-    view->heads = place_after(&size, base, heads * sizeof *view->heads);
-    view->head_mask = (uint32_t)heads - 1;
-    annex->dense_size = size;
-
-    view->bodies.count = (uint32_t)slots;
-    view->bodies.base = place_after(&size, base, slots * PETITION_BODY_SIZE);
-    view->tenures.count = (uint32_t)tenures;
-    view->tenures.base = place_after(&size, base, tenures * TENURE_SIZE);
-    view->cells.count = (uint32_t)tenures * CELLS_PER_TENURE;
-    view->cells.base = place_after(&size, base, tenures * CELLS_PER_TENURE * TENURE_CELL_SIZE);
-    annex->size = size;
-    annex->base = base;
-}
-
-/* All but the id windows and the annexes, which table->size leaves out. */
-static void lay_out(struct table *table, const struct table_header *header, char *base)
-{
-    const struct geometry *geometry = &header->geometry;
-    uint32_t slots = FIRST_CLIENT_SLOT + geometry->max_sessions;
-    uint32_t chunks = (geometry->max_locks + CHUNK_RECORDS - 1) / CHUNK_RECORDS;
-    uint64_t history = power_of_two(geometry->xid_history, HISTORY_STEP);
-    struct chunk_pool *records = &table->record_pool;
-    struct chunk_pool *names = &table->name_pool;
-
-    *table = (struct table){
-        .id = header->id,
-        .geometry = *geometry,
-        .slot_count = slots,
-        .bucket_count = (uint32_t)power_of_two(geometry->max_locks / 4, LEAST_BUCKETS),
-        .record_pool = chunk_pool_sized(slots, chunks),
-        .name_pool = chunk_pool_sized(slots, chunks + LEAST_NAME_CHUNKS),
-        .extension_size = sizeof(struct extension) + round_up(slots, 512) / 8,
-        .windows = {{.capacity = history * HISTORY_FACTOR, .step = HISTORY_STEP},
-                    {.capacity = history, .step = TABLE_ALIGN / sizeof(struct inner_id)}}};
-    table->bucket_mask = table->bucket_count - 1;
-    table->semaphore_bucket_count =
-        (uint32_t)power_of_two(table->bucket_count / 16, TABLE_ALIGN / sizeof *table->buckets);
-    table->annexes[ANNEX_SEMAPHORES].size = table->semaphore_bucket_count * sizeof *table->buckets;
-    table->annexes[ANNEX_WAIT_NOTES].size = WAIT_NOTES_ANNEX_SIZE;
-    for (enum annex annex = 0; annex < ANNEX_CLUSTER; annex++)
-        table->annexes[annex].dense_size = table->annexes[annex].size;
-    lay_out_cluster(table, NULL);
-
-    table->header = place(table, base, sizeof *table->header);
-    table->slots = place(table, base, slots * sizeof *table->slots);
-    table->xid_cells = place(table, base, slots * sizeof *table->xid_cells);
-    table->completions = place(table, base, COMPLETION_RING_SIZE * sizeof *table->completions);
-    table->extensions = place(table, base, geometry->relext_slots * table->extension_size);
-    records->owners = place(table, base, records->count * sizeof *records->owners);
-    names->owners = place(table, base, names->count * sizeof *names->owners);
-    table->buckets = place(table, base, table->bucket_count * sizeof *table->buckets);
-    table->dense_size = table->size;
-
-    table->reports = place(table, base, (size_t)slots * REPORT_SIZE);
-    table->records = place(table, base, (size_t)records->count * CHUNK_SIZE);
-    table->names = place(table, base, (size_t)names->count * CHUNK_SIZE);
-    records->base = (char *)table->records;
-    names->base = (char *)table->names;
-}
-
-size_t table_windows_size(const struct table *table)
-{
-    return window_size(&table->windows[WINDOW_HISTORY]) +
-           window_size(&table->windows[WINDOW_INNER]);
-}
-
-static void place_windows(struct table *table, char *start)
-{
-    table->windows[WINDOW_HISTORY].base = start;
-    table->windows[WINDOW_INNER].base = start + window_size(&table->windows[WINDOW_HISTORY]);
-}
-
-/* Of the annexes that come before end. */
-static size_t annexes_size(const struct table *table, enum annex end)
-{
-    size_t size = 0;
-
-    for (enum annex annex = 0; annex < end; annex++)
-        size += table->annexes[annex].size;
-    return size;
-}
-
-/* Of the file, for a table that has been laid out without a base. */
-static size_t whole_size(const struct table *table)
-{
-    return table->size + table_windows_size(table) + annexes_size(table, ANNEX_COUNT);
-}
-
-/* All but the cluster's, which is the last. */
-static void place_annexes(struct table *table, char *start)
-{
-    for (enum annex annex = 0; annex < ANNEX_CLUSTER; annex++) {
-        table->annexes[annex].base = start;
-        start += table->annexes[annex].size;
-    }
-}
-
 /* FNV-1a over the fields that never change. */
 static uint64_t header_checksum(const struct table_header *header)
 {
@@ -196,67 +45,18 @@ static uint64_t header_checksum(const struct table_header *header)
     return sum;
 }
 
-/* Grows a mapping of one page, which may move. The page stays as it is on failure. */
-static char *grow_page(void *page, size_t size)
-{
-    munlock(page, (size_t)getpagesize());
-    return mremap(page, (size_t)getpagesize(), size, MREMAP_MAYMOVE);
-}
-
-/*
- * mmap, without access and never locked in memory. After mlockall(MCL_FUTURE) a new mapping counts
- * against RLIMIT_MEMLOCK at its full size, but one that has been unlocked may grow freely.
- */
-static char *map_closed(void *hint, size_t size, int flags, int fd, size_t offset)
-{
-    void *page =
-        mmap(hint, (size_t)getpagesize(), PROT_NONE, flags | MAP_NORESERVE, fd, (off_t)offset);
-    char *base = page != MAP_FAILED ? grow_page(page, size) : MAP_FAILED;
-    int error = errno;
-
-    if (page != MAP_FAILED && base == MAP_FAILED)
-        munmap(page, (size_t)getpagesize());
-    errno = error;
-    return base;
-}
-
-/*
- * Maps size bytes of the file and opens the first open_size. Unless another thread takes the room,
- * the address is one at which huge pages can be mapped whole.
- */
-static char *map_file(int fd, size_t size, size_t open_size)
-{
-    char *room = map_closed(NULL, size + HUGE_PAGE_SIZE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    char *base;
-    int error;
-
-    if (room == MAP_FAILED)
-        return MAP_FAILED;
-    munmap(room, size + HUGE_PAGE_SIZE);
-    base = map_closed(room + -(uintptr_t)room % HUGE_PAGE_SIZE, size, MAP_SHARED, fd, 0);
-    if (base == MAP_FAILED)
-        return MAP_FAILED;
-    madvise(base, size, MADV_DONTDUMP); /* a core dump would fill every hole */
-    if (mprotect(base, open_size, PROT_READ | PROT_WRITE) == 0)
-        return base;
-    error = errno;
-    munmap(base, size);
-    errno = error;
-    return MAP_FAILED;
-}
-
 /* Maps and opens all of a table that has been laid out without a base. */
 static int map_whole(struct table *table, int fd, const struct table_header *header)
 {
-    size_t size = whole_size(table);
-    char *base = map_file(fd, size, size);
+    size_t size = regions_file_size(table);
+    char *base = mapping_of_file(fd, size, size);
 
     if (base == MAP_FAILED)
         return -errno;
-    lay_out(table, header, base);
-    place_windows(table, base + table->size);
-    place_annexes(table, base + size - annexes_size(table, ANNEX_COUNT));
-    lay_out_cluster(table, base + size - table->annexes[ANNEX_CLUSTER].size);
+    regions_lay_out(table, header, base);
+    regions_place_windows(table, base + table->size);
+    regions_place_annexes(table, base + size - regions_annexes_size(table, ANNEX_COUNT));
+    regions_lay_out_cluster(table, base + size - table->annexes[ANNEX_CLUSTER].size);
     table->size = size;
     /* As if the first range were the whole pool, so that every check ends at its first test. */
     SET(table->record_pool.open[0], table->record_pool.count);
@@ -296,8 +96,8 @@ int table_create(struct table *table, int fd, const struct geometry *geometry, u
         if (getrandom(&header.id, sizeof header.id, GRND_INSECURE) < 0 && errno != EINTR)
             return -errno;
     header.checksum = header_checksum(&header);
-    lay_out(table, &header, NULL);
-    if (ftruncate(fd, (off_t)whole_size(table)) < 0)
+    regions_lay_out(table, &header, NULL);
+    if (ftruncate(fd, (off_t)regions_file_size(table)) < 0)
         return -errno;
     error = map_whole(table, fd, &header);
     if (error < 0)
@@ -334,8 +134,8 @@ static int read_header(struct table *table, int fd, struct table_header *header)
         return -EPROTONOSUPPORT;
     if (header->checksum != header_checksum(header) || !geometry_is_valid(&header->geometry))
         return -EBADMSG;
-    lay_out(table, header, NULL);
-    return (size_t)file.st_size < table->size + table_windows_size(table) ? -EBADMSG : 0;
+    regions_lay_out(table, header, NULL);
+    return (size_t)file.st_size < table->size + regions_windows_size(table) ? -EBADMSG : 0;
 }
 
 /* Makes room for the annexes, unless the file has been cut short after one came into use. */
@@ -347,11 +147,11 @@ static int lengthen(const struct table *table, int fd)
 
     if (fstat(fd, &file) < 0 || pread(fd, &used, sizeof used, used_at) != sizeof used)
         return -EIO;
-    if ((size_t)file.st_size >= whole_size(table))
+    if ((size_t)file.st_size >= regions_file_size(table))
         return 0;
     if (used != 0)
         return -EBADMSG;
-    return ftruncate(fd, (off_t)whole_size(table)) < 0 ? -errno : 0;
+    return ftruncate(fd, (off_t)regions_file_size(table)) < 0 ? -errno : 0;
 }
 
 int table_attach(struct table *table, int fd)
@@ -369,23 +169,23 @@ static int map_for_client(struct table *table, int fd, const struct table_header
                           struct late_mapping *cluster)
 {
     size_t page = (size_t)getpagesize();
-    size_t early_size = annexes_size(table, ANNEX_CLUSTER);
+    size_t early_size = regions_annexes_size(table, ANNEX_CLUSTER);
     /* They may lie beyond the end of the file, until a later daemon adds them. */
-    char *annexes = map_closed(NULL, early_size + page, MAP_SHARED, fd,
-                               table->size + table_windows_size(table));
+    char *annexes = mapping_closed(NULL, early_size + page, MAP_SHARED, fd,
+                                   table->size + regions_windows_size(table));
     char *base;
 
     if (annexes == MAP_FAILED)
         return -errno;
-    base = map_file(fd, table->size + page, table->dense_size);
+    base = mapping_of_file(fd, table->size + page, table->dense_size);
     if (base == MAP_FAILED) {
         int error = -errno;
 
         munmap(annexes, early_size + page);
         return error;
     }
-    lay_out(table, header, base);
-    place_annexes(table, annexes);
+    regions_lay_out(table, header, base);
+    regions_place_annexes(table, annexes);
     table->window_seed = base + table->size;
     *cluster = (struct late_mapping){annexes + early_size, page};
     return 0;
@@ -418,12 +218,12 @@ int table_map_cluster(struct table *table)
 
     if (table->annexes[ANNEX_CLUSTER].base != NULL)
         return 0;
-    base = mapping->size == size ? mapping->base : grow_page(mapping->base, size);
+    base = mapping->size == size ? mapping->base : mapping_grow(mapping->base, size);
     if (base == MAP_FAILED)
         return -errno;
     if (mapping->size != size)
         *mapping = (struct late_mapping){base, size};
-    lay_out_cluster(table, base);
+    regions_lay_out_cluster(table, base);
     return 0;
 }
 
@@ -434,11 +234,11 @@ int table_map_windows(struct table *table)
 
     if (table->windows[WINDOW_HISTORY].base != NULL)
         return 0;
-    start = grow_page(table->window_seed, table_windows_size(table));
+    start = mapping_grow(table->window_seed, regions_windows_size(table));
     if (start == MAP_FAILED)
         return -errno;
     table->window_seed = start;
-    place_windows(table, start);
+    regions_place_windows(table, start);
     return 0;
 }
 
@@ -462,8 +262,9 @@ void table_detach(struct table *table)
         return;
     munmap(table->header, table->size);
     if (table->window_seed != NULL) {
-        munmap(table->window_seed, has_windows ? table_windows_size(table) : (size_t)getpagesize());
-        munmap(table->annexes[0].base, annexes_size(table, ANNEX_CLUSTER));
+        munmap(table->window_seed,
+               has_windows ? regions_windows_size(table) : (size_t)getpagesize());
+        munmap(table->annexes[0].base, regions_annexes_size(table, ANNEX_CLUSTER));
         munmap(table->cluster_mapping->base, table->cluster_mapping->size);
         free(table->cluster_mapping);
     }

@@ -110,9 +110,6 @@ int table_map_windows(struct table *table);
 /* The same for the cluster's annex. For one copy of the table at a time, until one has it. */
 int table_map_cluster(struct table *table);
 
-/* The address space that both windows take. */
-size_t table_windows_size(const struct table *table);
-
 /* Opens what a slot's session uses from the start: its report, and the first chunks. */
 void table_reach_slot(struct table *table, uint32_t slot);
 
