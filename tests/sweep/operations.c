@@ -16,12 +16,14 @@
 #include "tests/sweep/pace.h"
 
 #include <poll.h>
+#include <sys/mman.h>
 
 #define REACHES(function) .reaches = (void (*)(void))(function)
 
 enum {
     TIMEOUT_MS = 100,
     HOUR_MS = 3600000,
+    CROWD = 28, /* with the stage's sessions, enough for prefault_enter */
     /* A session with two chunks of records gives one back when it holds fewer locks than this. */
     LEAST_FOR_TWO_CHUNKS = CHUNK_RECORDS * 4 / 5 + 1,
 };
@@ -191,6 +193,24 @@ static void leave_skipped_waiter(void)
     queue_silently(connect_silent())->woken = WAKE_SKIPPED;
 }
 
+/*
+ * The victim has mapped the holder's record, and learns of the waiter's only under the latch. That
+ * is in another run of pages, since each session in between has a chunk of its own.
+ */
+static void leave_unmapped_waiter(void)
+{
+    hf_session *idle;
+
+    for (int i = 0; i < CROWD; i++)
+        ASSERT_OK(hf_connect(NULL, "idle", &idle));
+    hf_session *silent = connect_silent();
+
+    ASSERT_STATUS(party_lock(PARTY_VICTIM, victim, operation->mode, 0, 0), HF_BUSY);
+    queue_silently(silent)->woken = WAKE_SKIPPED;
+    /* Only a recent wait makes a crowd, however long the victim now waits for its tracer. */
+    silent->agent.slot->wait_since_ns += HOUR_MS * MILLISECOND_NS;
+}
+
 static void leave_late_waiter(void)
 {
     hf_session *silent = connect_silent();
@@ -332,6 +352,8 @@ const struct operation operations[] = {
      REACHES(late_skip_waiters)},
     {"granting itself past a skipped waiter", .holders = {X}, .prepare = leave_skipped_waiter,
      .run = lock, .mode = X, REACHES(queue_move_waiter), .behind = {X}},
+    {"mapping a waiter's record", .holders = {X}, .prepare = leave_unmapped_waiter, .run = lock,
+     .mode = X, .refusal = HF_BUSY, REACHES(madvise)},
     {"timeout", .holders = {S}, .prepare = warm_up, .run = lock, .mode = X, .refusal = HF_TIMEOUT,
      REACHES(lock_withdraw), .behind = {S}},
     {"cancel", .holders = {X}, .held = HF_ACCESS_SHARE, .prepare = cancel, .waiters = {{X}},

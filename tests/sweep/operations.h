@@ -5,7 +5,7 @@
 #include "tests/sweep/stage.h"
 
 enum {
-    OPERATION_COUNT = 45
+    OPERATION_COUNT = 46
 };
 
 enum key_choice {

@@ -144,7 +144,7 @@ unsigned waiters_finish(hf_status other)
 /* With two shared chunks of records, a session gives one back as soon as it can. */
 void stage_open(hf_key key)
 {
-    stage.daemon = DAEMON_START("max_sessions=12", "max_locks=128", "max_locks_per_session=128",
+    stage.daemon = DAEMON_START("max_sessions=40", "max_locks=128", "max_locks_per_session=128",
                                 "relext_slots=2", "xid_history=1000", "log_lock_waits=off",
                                 "deadlock_timeout=1ms");
     stage.prober = session_open("prober");
