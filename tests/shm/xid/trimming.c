@@ -1,7 +1,10 @@
 /* Whoever is the last to hold the history back trims it, since no further id may ever be drawn. */
 #include "client/core/state.h"
+#include "shm/lock/bucket.h"
 #include "shm/xid/horizon.h"
+#include "shm/xid/xid.h"
 #include "tests/client/xid/ids.h"
+#include "tests/support/wrap.h"
 
 #include <signal.h>
 #include <sys/ptrace.h>
@@ -48,6 +51,40 @@ TEST(a_snapshot_trims_if_its_oldest_id_was_never_given)
     REQUIRE(!is_trimmed());
     hf_snapshot_release(snapshot);
     REQUIRE(is_trimmed());
+}
+
+static const hf_session *unlucky;
+static unsigned unlucky_draws;
+
+/* Much happens after its first draw, and then it finds the bucket of that id's lock latched. */
+WRAP(enum xid_result, xid_assign, (const struct agent *agent, uint64_t *out))
+{
+    static struct latch latch;
+
+    if (unlucky == NULL || agent != &unlucky->agent)
+        return real_xid_assign(agent, out);
+    if (++unlucky_draws == 1) {
+        REQUIRE(real_xid_assign(agent, out) == XID_OK);
+        move_far_on();
+        REQUIRE(!is_trimmed());
+        REQUIRE(bucket_enter_by(&latch, &s->agent,
+                                key_bucket(&s->table, key_make(KEY_XID, *out, 0)), NO_DEADLINE));
+        return XID_OK;
+    }
+    bucket_leave(&latch);
+    unlucky = NULL;
+    REQUIRE(is_trimmed());
+    return real_xid_assign(agent, out);
+}
+
+TEST(a_session_trims_if_it_throws_an_old_id_away)
+{
+    start();
+    hf_session *drawer = session_open("drawer");
+
+    unlucky = drawer;
+    begin_with_xid(drawer);
+    ck_assert_uint_eq(unlucky_draws, 2);
 }
 
 static void release_snapshots(void)
