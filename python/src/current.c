@@ -18,9 +18,11 @@ static struct optional running_task = {.module = "asyncio", .name = "current_tas
  */
 static struct optional task_of_loop = {.module = "asyncio.tasks", .name = "_current_tasks"};
 static struct optional *task_source;
+static struct optional standard_loop = {.module = "asyncio", .name = "BaseEventLoop"};
 static struct optional running_greenlet = {.module = "greenlet", .name = "getcurrent"};
 
 static PyTypeObject *thread_type, *holder_type;
+static PyObject *thread_id_name;
 static PyObject *modules; /* sys.modules */
 static PyObject *tasks;   /* from a task's address to its holder, without keeping the task alive */
 
@@ -112,12 +114,15 @@ struct thread *current_thread(void)
 }
 
 /* A wait would block every greenlet of the thread, so only the thread's own may be a holder. */
-static bool admit_greenlet(struct thread *thread, PyObject *getcurrent)
+static bool admit_greenlet(struct thread *thread)
 {
-    PyObject *greenlet = PyObject_CallNoArgs(getcurrent);
-    PyObject *parent;
+    PyObject *getcurrent = optional_find(&running_greenlet);
+    PyObject *greenlet, *parent;
     bool is_main;
 
+    if (getcurrent == NULL)
+        return true;
+    greenlet = PyObject_CallNoArgs(getcurrent);
     if (greenlet == NULL) {
         /* greenlet refuses to answer late in shutdown, when it no longer switches either. */
         if (!Py_IsInitialized())
@@ -255,18 +260,53 @@ static PyObject *find_task(void)
 
 struct holder *current_holder(struct thread *thread)
 {
-    PyObject *getcurrent = optional_find(&running_greenlet);
+    PyObject *task = admit_greenlet(thread) ? find_task() : NULL;
     struct holder *holder;
-    PyObject *task;
 
-    if (getcurrent != NULL && !admit_greenlet(thread, getcurrent))
-        return NULL;
-    task = find_task();
     if (task == NULL)
         return NULL;
     holder = task == Py_None ? thread->holder : task_holder(thread, task);
+    if (task != Py_None && holder != NULL)
+        thread->last_generation = fork_generation;
     Py_DECREF(task);
     return holder;
+}
+
+/*
+ * Before 3.12, _get_running_loop makes a system call to notice a fork. There is no need to ask it
+ * if the only task that runs in the process is this thread's last one, on a loop that says that it
+ * runs in this thread. Returns 1 if that is so, 0, or -1 with an exception.
+ */
+static int last_task_runs_here(const struct thread *thread)
+{
+    PyObject *loop, *task, *thread_id;
+    Py_ssize_t position = 0;
+    bool is_here;
+
+    if (task_source != &task_of_loop || thread->last_task == NULL ||
+        thread->last_generation != fork_generation || optional_find(&standard_loop) == NULL)
+        return 0;
+    if (PyDict_Size(task_of_loop.value) != 1 ||
+        !PyDict_Next(task_of_loop.value, &position, &loop, &task) ||
+        task != thread->last_task->task ||
+        !PyObject_TypeCheck(loop, (PyTypeObject *)standard_loop.value))
+        return 0;
+    thread_id = PyObject_GetAttr(loop, thread_id_name);
+    if (thread_id == NULL)
+        return -1;
+    is_here = PyLong_Check(thread_id) &&
+              PyLong_AsUnsignedLongMask(thread_id) == PyThread_get_thread_ident();
+    Py_DECREF(thread_id);
+    return is_here;
+}
+
+struct holder *current_async_holder(struct thread *thread)
+{
+    int is_last = last_task_runs_here(thread);
+
+    if (is_last == 0)
+        return current_holder(thread);
+    return is_last > 0 && admit_greenlet(thread) ? thread->last_task : NULL;
 }
 
 /* 1, 0, or -1 with an exception. */
@@ -336,7 +376,8 @@ bool current_init(PyObject *module)
     if (tasks == NULL) {
         task_source = python_is_at_least("3.12") ? &running_task : &task_of_loop;
         if (!optional_init(&running_loop) || !optional_init(task_source) ||
-            !optional_init(&running_greenlet))
+            !optional_init(&standard_loop) || !optional_init(&running_greenlet) ||
+            (thread_id_name = PyUnicode_InternFromString("_thread_id")) == NULL)
             return false;
         modules = Py_NewRef(PyImport_GetModuleDict());
         tasks = PyDict_New();

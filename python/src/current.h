@@ -9,6 +9,7 @@ struct thread {
     PyObject ob_base;
     struct holder *holder;
     struct holder *last_task; /* the holder of the last task that called, or NULL */
+    uint64_t last_generation; /* fork_generation when asyncio last named that task */
     const void *main_greenlet;
     size_t lost_blocks; /* see current_is_closing_lost_task */
 };
@@ -18,6 +19,9 @@ bool current_init(PyObject *module);
 /* Both are borrowed references, or NULL with an exception. */
 struct thread *current_thread(void);
 struct holder *current_holder(struct thread *thread);
+
+/* current_holder for "async with", whose caller should be a task. */
+struct holder *current_async_holder(struct thread *thread);
 
 /*
  * Whether a with statement that is being left by this exception is that of a task which was freed

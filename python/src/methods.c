@@ -64,6 +64,12 @@ static struct holder *caller(struct thread **thread)
     return *thread != NULL ? current_holder(*thread) : NULL;
 }
 
+static struct holder *async_caller(struct thread **thread)
+{
+    *thread = current_thread();
+    return *thread != NULL ? current_async_holder(*thread) : NULL;
+}
+
 PyObject *method_enter(PyObject *self, PyObject *Py_UNUSED(unused))
 {
     struct description *what = (struct description *)self;
@@ -93,7 +99,7 @@ static PyObject *enter_async(struct description *what, struct holder **granted)
 {
     struct grant grant = {.statement = hold_statement(what)};
     struct thread *thread;
-    struct holder *holder = caller(&thread);
+    struct holder *holder = async_caller(&thread);
     enum outcome outcome;
     PyObject *result;
 
@@ -149,13 +155,14 @@ PyObject *method_release(PyObject *self, PyObject *Py_UNUSED(unused))
     return hold_release(holder, (struct description *)self, ANY_PERMIT, true);
 }
 
-PyObject *method_exit(PyObject *self, PyObject *const *args, Py_ssize_t count)
+static PyObject *leave_block(struct holder *(*find_caller)(struct thread **), PyObject *self,
+                             PyObject *const *args, Py_ssize_t count)
 {
     struct description *what = (struct description *)self;
     struct statement statement = hold_statement(what);
     PyObject *exception_type = count > 0 ? args[0] : Py_None;
     struct thread *thread;
-    struct holder *holder = caller(&thread);
+    struct holder *holder = find_caller(&thread);
 
     if (holder == NULL)
         return NULL;
@@ -164,7 +171,12 @@ PyObject *method_exit(PyObject *self, PyObject *const *args, Py_ssize_t count)
     return hold_leave_block(holder, what, &statement, exception_type == Py_None);
 }
 
+PyObject *method_exit(PyObject *self, PyObject *const *args, Py_ssize_t count)
+{
+    return leave_block(caller, self, args, count);
+}
+
 PyObject *method_aexit(PyObject *self, PyObject *const *args, Py_ssize_t count)
 {
-    return ready_new(method_exit(self, args, count));
+    return ready_new(leave_block(async_caller, self, args, count));
 }

@@ -8,6 +8,7 @@ import signal
 import socket
 import struct
 import sys
+import threading
 
 import pytest
 from support import (
@@ -257,6 +258,55 @@ def test_awaiting_the_threads_hold_is_a_deadlock():
 def test_async_with_needs_asyncio():
     with pytest.raises(RuntimeError, match="asyncio"):
         use(Lock("a")).send(None)
+
+
+def test_a_task_whose_loop_has_moved_is_not_the_old_threads_caller():
+    loop, go = asyncio.new_event_loop(), asyncio.Event()
+    is_running, may_end = threading.Event(), threading.Event()
+
+    async def work():
+        async with Lock("a"):
+            loop.stop()
+            await go.wait()
+            is_running.set()
+            may_end.wait(LONG)
+
+    task = loop.create_task(work())
+    while is_free("a"):
+        loop.run_forever()
+    go.set()
+    other = spawn(loop.run_until_complete, task)
+    assert is_running.wait(LONG)
+    try:
+        with pytest.raises(RuntimeError, match="asyncio"):
+            use(Lock("a")).send(None)
+    finally:
+        may_end.set()
+        other.result(LONG)
+        loop.close()
+
+
+def test_a_task_is_not_the_caller_in_its_fork_child():
+    run_python("""
+        import asyncio, os, holdfast
+
+        async def enter():
+            async with holdfast.Lock("a", timeout=0):
+                pass
+
+        async def main():
+            await enter()
+            if os.fork() == 0:
+                try:
+                    enter().send(None)
+                except RuntimeError as error:
+                    os._exit("asyncio" not in str(error))
+                finally:
+                    os._exit(1)
+            assert os.wait()[1] == 0
+
+        asyncio.run(main())
+    """)
 
 
 @in_loop
