@@ -10,6 +10,9 @@
 
 #define AN_HOUR_NS (3600 * SECOND_NS)
 
+/* Longer than a watcher's pause before it tries a latch again, and far shorter than its poll. */
+#define RETRY_NS (50 * MILLISECOND_NS)
+
 int __real_clock_gettime(clockid_t clock, struct timespec *now);
 int __wrap_clock_gettime(clockid_t clock, struct timespec *now);
 int __real_futex_wait(const void *word, uint32_t expected, int64_t deadline_ns);
@@ -82,14 +85,17 @@ int __wrap_futex_wait(const void *word, uint32_t expected, int64_t deadline_ns)
     return __real_futex_wait(word, expected, deadline_ns);
 }
 
-/* The thread that watches HF_ASYNC requests must not poll either. */
+/*
+ * The thread that watches HF_ASYNC requests must not poll either. But it waits only briefly for a
+ * latch whose owner was preempted, and no wake-up is owed to it for its next try.
+ */
 int __wrap_futex_wait_any(const struct futex_word *words, unsigned count, int64_t deadline_ns)
 {
     bool is_for_result = false;
 
     for (unsigned i = 0; i < count; i++)
         is_for_result |= is_in_a_slot(words[i].address);
-    if (is_for_result && deadline_ns != NO_DEADLINE)
+    if (is_for_result && deadline_ns != NO_DEADLINE && deadline_ns > clock_now_ns() + RETRY_NS)
         deadline_ns += AN_HOUR_NS;
     return __real_futex_wait_any(words, count, deadline_ns);
 }
