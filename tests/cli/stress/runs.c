@@ -5,11 +5,18 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+static bool is_emulated(void)
+{
+    return getenv("TEST_EMULATED") != NULL;
+}
+
 TEST(nothing_overlaps_or_stalls_while_workers_and_the_daemon_are_killed)
 {
-    const char *duration = getenv("TEST_EMULATED") != NULL ? "--duration=15s" : "--duration=3s";
+    /* An emulator is so slow that the usual rates would leave no time between the deaths. */
     struct program *run =
-        TOOL("stress", "--clients=24", duration, "--kill=12000", "--kill-daemon=120");
+        is_emulated()
+            ? TOOL("stress", "--clients=24", "--duration=15s", "--kill=600", "--kill-daemon=12")
+            : TOOL("stress", "--clients=24", "--duration=5s", "--kill=12000", "--kill-daemon=120");
 
     stress_assert_clean(run);
     ck_assert_int_gt(stress_figure(run, "kills"), 0);
@@ -74,8 +81,10 @@ TEST(a_stall_is_a_violation)
 static struct program *run_with_bug(const char *bug, const char *stall_timeout)
 {
     setenv("SEEDED_BUG", bug, true);
+    /* An emulator needs a longer time between the waiters' polls, to sample a standstill. */
     return RUN(build_path("tests/cli/stress/buggy-holdfast"), "stress", "--clients=8",
-               "--duration=25s", "--stall-timeout", stall_timeout);
+               "--duration=25s", "--stall-timeout", stall_timeout, "--set",
+               is_emulated() ? "claim_timeout=2s" : "claim_timeout=1s");
 }
 
 static const struct {
