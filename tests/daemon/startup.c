@@ -284,7 +284,7 @@ TEST_LOOP(a_daemon_killed_while_reaping_loses_nothing, getenv("DAEMON_SWEEP") ? 
 {
     if (SANITIZED)
         test_skip("a sanitizer makes stepping too slow");
-    if (getenv("TEST_EMULATED") != NULL)
+    if (test_is_emulated())
         test_skip("an emulator makes stepping too slow");
 
     struct scene scene = scene_new();

@@ -7,6 +7,7 @@
 #include <check.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -71,6 +72,12 @@ struct backoff {
 
 /* Sleeps a little longer each time. False once WAIT_LIMIT_MS have passed since the first call. */
 bool backoff_pause(struct backoff *backoff);
+
+/* Whether this is the arm64 guest, where everything is many times slower. */
+static inline bool test_is_emulated(void)
+{
+    return getenv("TEST_EMULATED") != NULL;
+}
 
 static inline int64_t now_ms(void)
 {

@@ -5,16 +5,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static bool is_emulated(void)
-{
-    return getenv("TEST_EMULATED") != NULL;
-}
-
 TEST(nothing_overlaps_or_stalls_while_workers_and_the_daemon_are_killed)
 {
     /* An emulator is so slow that the usual rates would leave no time between the deaths. */
     struct program *run =
-        is_emulated()
+        test_is_emulated()
             ? TOOL("stress", "--clients=24", "--duration=15s", "--kill=600", "--kill-daemon=12")
             : TOOL("stress", "--clients=24", "--duration=5s", "--kill=12000", "--kill-daemon=120");
 
@@ -84,7 +79,7 @@ static struct program *run_with_bug(const char *bug, const char *stall_timeout)
     /* An emulator needs a longer time between the waiters' polls, to sample a standstill. */
     return RUN(build_path("tests/cli/stress/buggy-holdfast"), "stress", "--clients=8",
                "--duration=25s", "--stall-timeout", stall_timeout, "--set",
-               is_emulated() ? "claim_timeout=2s" : "claim_timeout=1s");
+               test_is_emulated() ? "claim_timeout=2s" : "claim_timeout=1s");
 }
 
 static const struct {
