@@ -9,10 +9,10 @@ enum {
     HISTORY_STEP = TABLE_ALIGN * IDS_PER_BYTE,
 };
 
-/* The cluster's annex. With no base, only its sizes are of use. */
+/* Lays out the cluster's annex at base. With a NULL base it only works out the sizes. */
 void regions_lay_out_cluster(struct table *table, char *base);
 
-/* All but the id windows and the annexes, which table->size leaves out. */
+/* The same for the main part. table->size leaves out the id windows and the annexes. */
 void regions_lay_out(struct table *table, const struct table_header *header, char *base);
 
 /* The address space that both windows take. */
@@ -21,13 +21,13 @@ size_t regions_windows_size(const struct table *table);
 /* The windows lie side by side, from start on. */
 void regions_place_windows(struct table *table, char *start);
 
-/* Of the annexes that come before end. */
+/* The total size of the annexes that come before end. */
 size_t regions_annexes_size(const struct table *table, enum annex end);
 
-/* Of the file, for a table that has been laid out without a base. */
+/* The size of the whole file, for a table that has been laid out without a base. */
 size_t regions_file_size(const struct table *table);
 
-/* All but the cluster's, which is the last. */
+/* Places the annexes from start on, except for the cluster's, which is the last. */
 void regions_place_annexes(struct table *table, char *start);
 
 #endif

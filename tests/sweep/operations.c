@@ -207,7 +207,7 @@ static void leave_unmapped_waiter(void)
 
     ASSERT_STATUS(party_lock(PARTY_VICTIM, victim, operation->mode, 0, 0), HF_BUSY);
     queue_silently(silent)->woken = WAKE_SKIPPED;
-    /* Only a recent wait makes a crowd, however long the victim now waits for its tracer. */
+    /* Records are mapped only if a wait began in the last second, and the tracer may be slower. */
     silent->agent.slot->wait_since_ns += HOUR_MS * MILLISECOND_NS;
 }
 

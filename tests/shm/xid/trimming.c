@@ -56,7 +56,10 @@ TEST(a_snapshot_trims_if_its_oldest_id_was_never_given)
 static const hf_session *unlucky;
 static unsigned unlucky_draws;
 
-/* Much happens after its first draw, and then it finds the bucket of that id's lock latched. */
+/*
+ * Makes the unlucky session throw an old id away: after its first draw the counter moves far on,
+ * and the bucket of that id's lock is latched. The history must be trimmed before the second draw.
+ */
 WRAP(enum xid_result, xid_assign, (const struct agent *agent, uint64_t *out))
 {
     static struct latch latch;
