@@ -32,5 +32,8 @@ done
 for table in $tables; do
     sed -e "/^<!-- $table begin/r $results/$table.md" \
         -e "/^<!-- $table begin/,/^<!-- $table end/{/^<!-- $table /!d;}" "$page" >"$page.new"
+    # The last two columns of the cluster's table compare it with targets, which are not for users.
+    [ "$table" != cluster ] || sed -i \
+        '/^<!-- cluster begin/,/^<!-- cluster end/s/[^|]*|[^|]*|$//' "$page.new"
     mv "$page.new" "$page"
 done
